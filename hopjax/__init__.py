@@ -12,11 +12,17 @@ __all__ = ["load", "solve"]
 # Each function imports what it needs, so that no command waits for another's libraries.
 
 
-def load(run: str | Path, checkpoint: Literal["best", "latest"] = "best") -> "Policy":
-    """The policy in a run folder, or in a PyTorch file of the reference's format."""
+def load(
+    run: str | Path,
+    checkpoint: Literal["best", "latest"] = "best",
+    *,
+    rows: int | None = None,
+    columns: int | None = None,
+) -> "Policy":
+    """The policy in a run folder, a PyTorch file or a pickled table, which may need its size."""
     from train import saved
 
-    return saved.load(Path(run), checkpoint)
+    return saved.load(Path(run), checkpoint, rows, columns)
 
 
 def solve(

@@ -12,12 +12,13 @@ from pgx_like.errors import GoalError, InputError
 
 COMMANDS = {
     "train-dqn": "train a Double DQN until its greedy policy wins",
-    "train-qtable": "train a Q-table until its greedy play is optimal",
-    "evaluate": "play a run or a .pt file greedily and report how it did",
-    "export": "write a run's policy as a PyTorch file",
-    "solve": "find a winning line, or prove that there is none",
+    "train-qtable": "train a Q-table on JumpIN' or Connect Four",
+    "evaluate": "play a run or a file greedily and report how it did",
+    "export": "write a run's policy for use without hopjax",
+    "solve": "find a winning line or a position's exact value",
     "count": "count reachable positions, winning positions and solutions",
     "play": "play in the terminal, with hints",
+    "match": "set two Connect Four players against each other",
     "generate": "make new JumpIN' puzzles of a chosen length",
     "analyze": "rerun the JumpIN' study: figures, CSV and a report",
 }

@@ -12,9 +12,10 @@ from pgx_like.options import GameOptions, Problem, named
 @dataclass(frozen=True, kw_only=True)
 class PositionArguments(GameOptions):
     game: Positional[str] = field()
-    """solitaire or jumpin."""
+    """solitaire, jumpin or connect-four."""
     file: Positional[str | None] = None
     """Boards parted by blank lines, each with an optional `# name` line; - is standard input.
+    For connect-four, grids of .XO, or a string of columns a line.
     None: the start, or the puzzles."""
     name: str | None = None
     """Take only the position with this name. Unnamed ones are 1, 2, 3 and so on."""

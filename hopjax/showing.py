@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from pgx_like.game import Array, Game
-from pgx_like.kits import kit_for
+from pgx_like.kits import kit_for, write_line
 from pgx_like.options import Problem
+from pgx_like.solvers.answers import Verdict
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -30,13 +31,37 @@ def draw_line(game: Game, position: Array, actions: list[int]) -> Columns:
     pictures = [Text.assemble("Start\n", kit.draw_text(game, position, ""))]
     for number, action in enumerate(actions, start=1):
         move, position = kit.write_move(game, position, action), game.apply(position, action)
-        board = kit.draw_text(game, position, move.partition("-")[2])
+        board = kit.draw_text(game, position, move.rpartition("-")[2])
         pictures.append(Text.assemble(f"{number}. {move}\n", board))
     return Columns(pictures, padding=(1, 3))
 
 
 def wrap_moves(moves: list[str]) -> str:
     return textwrap.indent(textwrap.fill(" ".join(moves), 72, break_on_hyphens=False), "  ")
+
+
+def describe_rates(rates: dict[str, Any], labels: tuple[str, str, str]) -> str:
+    """Wins, draws and losses."""
+    width, lines = max(map(len, labels)), []
+    for label, name in zip(labels, ("win", "draw", "loss"), strict=True):
+        low, high = rates[f"{name}_interval"]
+        rate = rates[f"{name}_rate"]
+        lines.append(f"{label:<{width}}  {rate:>7.2%}  (95% interval {low:.2%} to {high:.2%})")
+    return "\n".join(lines)
+
+
+def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
+    if verdict.value is None:
+        return f"Not settled: {verdict.reason}."
+    if not verdict.best:
+        return f"The game is over. Value: {verdict.value}."
+    mover, line = "XO"[game.current_player(position)], verdict.lines[0]
+    fate = ("draws", "wins", "loses")[verdict.value]
+    return (
+        f"Value: {verdict.value} ({mover} {fate}). "
+        f"Best columns: {' '.join(str(action + 1) for action in verdict.best)}\n"
+        f"Perfect play:\n{wrap_moves(write_line(game, position, line))}"
+    )
 
 
 def describe_lengths(games: list[dict[str, Any]]) -> str:

@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +16,7 @@ from hopjax.progress import ProgressLine
 from hopjax.showing import describe_lengths, wrap_moves
 from pgx_like.errors import GoalError
 from pgx_like.solvers.screening import screen
-from train import run_folder
+from train import presets, run_folder
 from train.config import RunConfig
 from train.presets import Preset
 
@@ -29,6 +28,7 @@ SHOWN = {
     "greedy/mean_pegs_left": "greedy pegs {:.0f}",
     "train/positions": "{:,.0f} positions",
     "greedy/win_rate": "greedy wins {:.0%}",
+    "greedy/loss_rate": "losses {:.1%}",
     "play/mean_return": "return {:.1f}",
     "train/loss": "loss {:.3f}",
 }
@@ -37,7 +37,8 @@ SHOWN = {
 @dataclass(frozen=True, kw_only=True)
 class TrainingArguments:
     preset: Preset | None = None
-    """The recipe whose settings the other flags change. None: fast, whose defaults are shown."""
+    """The recipe whose settings the other flags change. None: fast. The defaults shown are
+    those of fast for the default game."""
     run_dir: Path | None = None
     """The run's folder. None: a new one under logs."""
     resume: FlagCreatePairsOff[bool] = False
@@ -50,10 +51,9 @@ class TrainingArguments:
 A = TypeVar("A", bound=TrainingArguments)
 
 
-def main(
-    kind: type[A], presets: Mapping[Preset, dict[str, Any]], command: str, argv: list[str]
-) -> int:
-    arguments = _read_arguments(kind, presets, command, argv)
+def main(kind: type[A], command: str, argv: list[str]) -> int:
+    jax_setup.configure()
+    arguments = _read_arguments(kind, command, argv)
     config = arguments.settings
     whole = config.build_game()
     screened = screen(whole)
@@ -62,6 +62,8 @@ def main(
         _say(line)
 
     result = _train(arguments)
+    if not whole.deterministic:
+        return _report_chance(result, arguments)
     from train.evaluate import describe_games
 
     report = describe_games(screened.game, result.wins, result.lines, screened.kept_optima, {})
@@ -83,21 +85,22 @@ def main(
     )
 
 
-def _read_arguments(
-    kind: type[A], presets: Mapping[Preset, dict[str, Any]], command: str, argv: list[str]
-) -> A:
+def _read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
     """Flags override the preset, which overrides the resumed run's settings or the defaults."""
     given = parse(kind, command, argv)
-    if given.resume or given.preset:
-        base = run_folder.settle_config(type(given.settings), None, given.run_dir, given.resume)
-        base = replace(base, **presets[given.preset]) if given.preset else base
+    config = type(given.settings)
+    base = config(game=given.settings.game)
+    if given.resume:
+        base = run_folder.settle_config(config, None, given.run_dir, given.resume)
+    if given.preset:
+        base = replace(base, **presets.settings(config, given.preset, base.game))
+    if base != config():
         given = parse(kind, command, argv, default=kind(settings=base))
-        run_folder.settle_config(type(base), given.settings, given.run_dir, given.resume)
+    run_folder.settle_config(config, given.settings, given.run_dir, given.resume)
     return given
 
 
 def _train(arguments: TrainingArguments) -> "Result":
-    jax_setup.configure()
     from train import devices
 
     if devices.has_idle_nvidia_gpu():
@@ -133,17 +136,47 @@ def _train(arguments: TrainingArguments) -> "Result":
 
 
 def _describe_result(result: "Result", report: dict[str, Any], learner: str) -> str:
-    folder, games = shlex.quote(str(result.run_dir)), report["games"]
-    spent = f"{result.steps:,} steps, {result.episodes:,} episodes and {result.seconds:.1f} s"
+    games, spent = report["games"], _spent(result)
     if "optimal" in games[0]:
         lines = [describe_lengths(games), f"That took {spent}."]
     elif result.won:
         lines = [f"The greedy policy wins, after {spent}:", wrap_moves(games[0]["moves"])]
     else:
         lines = [f"No greedy win after {spent}. Its best game:", wrap_moves(games[0]["moves"])]
-    lines += ["Next:", f"  hopjax evaluate {folder}{' --render' if len(games) == 1 else ''}"]
-    if learner == "dqn":
-        lines.append(f"  hopjax export {folder} --format torch")
+    return "\n".join(
+        [
+            *lines,
+            _next_steps(
+                result, " --render" * (len(games) == 1), "torch" if learner == "dqn" else None
+            ),
+        ]
+    )
+
+
+def _report_chance(result: "Result", arguments: TrainingArguments) -> int:
+    from hopjax import curves
+
+    picture = curves.draw_training(result.run_dir)
+    if arguments.json:
+        print(json.dumps(result.to_json() | {"picture": str(picture)}))
+        return 0
+    figures = (f"{name.replace('_', ' ')} {value:.3g}" for name, value in result.greedy.items())
+    print(f"After {_spent(result)}, greedy play has:\n  {', '.join(figures)}")
+    print(f"The curves are in {picture}")
+    kind = "torch" if arguments.settings.learner == "dqn" else "pickle"
+    print(_next_steps(result, "", kind))
+    return 0
+
+
+def _spent(result: "Result") -> str:
+    return f"{result.steps:,} steps, {result.episodes:,} episodes and {result.seconds:.1f} s"
+
+
+def _next_steps(result: "Result", evaluate_flags: str, export_format: str | None) -> str:
+    folder = shlex.quote(str(result.run_dir))
+    lines = ["Next:", f"  hopjax evaluate {folder}{evaluate_flags}"]
+    if export_format:
+        lines.append(f"  hopjax export {folder} --format {export_format}")
     lines.append(
         f"  tensorboard --logdir {'logs' if result.run_dir.parent == Path('logs') else folder}"
     )

@@ -32,7 +32,7 @@ class State:
         """A picture of the board; of a batch, its first."""
         first = (0,) * jnp.ndim(self.terminated)
         position = jax.tree.map(lambda x: np.asarray(x)[first], self.position)
-        return kit_for(self.game).draw_svg(self.game, position, [], "")
+        return kit_for(self.game.rules).draw_svg(self.game.rules, position, [], "")
 
     def _repr_svg_(self) -> str:
         return str(self.to_svg())

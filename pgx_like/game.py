@@ -44,6 +44,11 @@ class Game(ABC):
     def observation_shape(self) -> tuple[int, ...]: ...
 
     @property
+    def rules(self) -> "Game":
+        """The game itself, without any wrapper such as an opponent."""
+        return self
+
+    @property
     def horizon(self) -> int:
         """The most steps in an episode of legal moves."""
         return self.time_limit
@@ -53,8 +58,16 @@ class Game(ABC):
 
     @property
     def starts(self) -> Position:
-        """The problems that a policy is judged on, along a leading axis."""
-        return self.start()[None]
+        """The problems that a policy is judged on, along a leading axis.
+
+        A game that is not deterministic is judged on many games from `start` instead.
+        """
+        start = self.start()
+        if isinstance(start, np.ndarray):
+            return start[None]
+        import jax  # here, as the solvers never wait for JAX
+
+        return jax.tree.map(lambda x: x[None], start)
 
     @property
     def start_names(self) -> list[str]:

@@ -6,17 +6,20 @@ from typing import Any
 
 from rich.text import Text
 
+from pgx_like.connect_four import ConnectFour
 from pgx_like.game import Array, Game
 from pgx_like.jumpin import JumpIn
+from pgx_like.notation import connect_four as connect_four_text
 from pgx_like.notation import jumpin as jumpin_text
 from pgx_like.notation import solitaire as solitaire_text
+from pgx_like.render import connect_four as connect_four_pictures
 from pgx_like.render import jumpin as jumpin_pictures
 from pgx_like.render import solitaire as solitaire_pictures
 from pgx_like.render.svg import Svg
 from pgx_like.solitaire import Solitaire
+from pgx_like.solvers import connect_four as connect_four_solver
 from pgx_like.solvers import jumpin as jumpin_solver
 from pgx_like.solvers import solitaire as solitaire_solver
-from pgx_like.solvers.answers import PuzzleSolver
 from pgx_like.solvers.peg_invariants import parity_objection
 
 
@@ -32,7 +35,8 @@ class Kit:
     """The last argument is the name of a cell to pick out."""
     draw_svg: Callable[[Any, Array, list[int], str], Svg]
     """With the actions to animate, and a title."""
-    solver: Callable[..., PuzzleSolver]
+    solver: Callable[..., Any]
+    """A `PuzzleSolver`, or for two players, its like that gives a `Verdict`."""
     count: Callable[..., dict[str, Any]]
     objection: Callable[[Any, Array], str | None]
     """Why the position is lost, where that needs no search."""
@@ -58,6 +62,16 @@ KITS: dict[type[Game], Kit] = {
         jumpin_solver.Solver,
         jumpin_solver.count,
         jumpin_solver.objection,
+    ),
+    ConnectFour: Kit(
+        connect_four_text.write_move,
+        connect_four_text.read_moves,
+        connect_four_pictures.summary,
+        connect_four_pictures.draw_text,
+        connect_four_pictures.draw_svg,
+        connect_four_solver.Solver,
+        connect_four_solver.count,
+        lambda game, position: None,
     ),
 }
 

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.files import read_text, source_name
 from pgx_like.game import Array, Game
 from pgx_like.jumpin import JumpIn
+from pgx_like.notation import connect_four as connect_four_text
 from pgx_like.notation.jumpin import read_puzzles, write_puzzles
 from pgx_like.notation.moves import read_cell
 from pgx_like.notation.peg_boards import read_positions
@@ -19,7 +21,11 @@ from pgx_like.notation.peg_shapes import read_shape, write_shape
 from pgx_like.pegboard import NAMED, Pegboard, name_of
 from pgx_like.solitaire import Solitaire
 
-OPTIONS = {"solitaire": ("board", "start", "finish"), "jumpin": ("puzzles", "slides")}
+OPTIONS = {
+    "solitaire": ("board", "start", "finish"),
+    "jumpin": ("puzzles", "slides"),
+    "connect-four": ("rows", "columns"),
+}
 DEFAULT_PROBLEMS = {
     "english": ("d4", "d4"),
     "french": ("c1", "any"),
@@ -38,7 +44,7 @@ class Problem(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class GameOptions:
     game: str = "solitaire"
-    """The game: solitaire or jumpin."""
+    """The game: solitaire, jumpin or connect-four."""
     board: str | None = None
     """solitaire: english, french, wiegleb, diamond, or a file with a drawn shape. None: english, or
     the named board whose outline a position shows."""
@@ -51,6 +57,10 @@ class GameOptions:
     """jumpin: a file of puzzles. None: the 60 that come with hopjax."""
     slides: bool = False
     """jumpin: a fox's whole slide is one move."""
+    rows: int | None = None
+    """connect-four: from 2 to 7. None: 4."""
+    columns: int | None = None
+    """connect-four: from 2 to 8. None: 5."""
 
     def __post_init__(self) -> None:
         """Spells the options one way, with a file's drawing in place of its path: a saved run must
@@ -71,6 +81,8 @@ class GameOptions:
                 object.__setattr__(self, name, getattr(self, name).strip().lower())
 
     def build_game(self) -> Game:
+        if self.game == "connect-four":
+            return self._connect_four() or ConnectFour()
         if self.game == "jumpin":
             shipped = files("pgx_like").joinpath("puzzles.txt")
             return _jumpin(self.puzzles or shipped.read_text("utf-8"), "the puzzles", self.slides)
@@ -80,6 +92,11 @@ class GameOptions:
         self, text: str | None = None, source: str = "the board", peg: str | None = None
     ) -> list[Problem]:
         """The positions drawn in a text, or with no text, the game's starts."""
+        if self.game == "connect-four":
+            if text is None:
+                return [Problem("1", self.build_game(), self.build_game().start())]
+            found = connect_four_text.read_positions(text, source, self._connect_four())
+            return [Problem(*position) for position in found]
         if text is not None and self.game == "solitaire":
             names = {_shape(name)[0]: name for name in ([self.board] if self.board else NAMED)}
             problems = []
@@ -91,6 +108,13 @@ class GameOptions:
             raise InputError("give the puzzles as FILE or as --puzzles, not both")
         game = self.build_game() if text is None else _jumpin(text, source, self.slides)
         return [Problem(n, game, p) for n, p in zip(game.start_names, game.starts, strict=True)]
+
+    def _connect_four(self) -> ConnectFour | None:
+        """If a size is given."""
+        size = {
+            n: getattr(self, n) for n in OPTIONS["connect-four"] if getattr(self, n) is not None
+        }
+        return ConnectFour(**size) if size else None
 
 
 def named(problems: list[Problem], name: str | None) -> list[Problem]:
@@ -112,6 +136,9 @@ def only_one(problems: list[Problem]) -> Problem:
 
 def options_of(game: Game) -> dict[str, Any]:
     """The options that build this game."""
+    game = game.rules
+    if isinstance(game, ConnectFour):
+        return {"game": "connect-four", "rows": game.rows, "columns": game.columns}
     if isinstance(game, JumpIn):
         return {
             "game": "jumpin",
@@ -138,6 +165,8 @@ def read_position(game: Game, text: str, peg: str | None = None) -> Array:
 def position_in(game: Game, problem: Problem) -> Array:
     """A problem's position as `game` holds it, if the two have the same rules."""
     _, other, position = problem
+    if game.rules == other:
+        return position
     if isinstance(game, JumpIn) and isinstance(other, JumpIn):
         puzzle = other.puzzle_at(position)
         fits = all(len(kind) <= room for kind, room in zip(puzzle[1:], game.room, strict=True))

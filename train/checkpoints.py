@@ -62,6 +62,10 @@ def save(run_dir: Path, steps: int, trees: dict[str, Any], notes: dict[str, Any]
     _prune(run_dir)
 
 
+def exist(run_dir: Path) -> bool:
+    return bool(_saved(run_dir))
+
+
 def load(run_dir: Path) -> Checkpoint | None:
     """The newest checkpoint, if there is one."""
     saved = _saved(run_dir)

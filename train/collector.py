@@ -99,6 +99,15 @@ def sum_episodes(game: Game, moves: Moves) -> dict[str, Array]:
     return dict(zip(figures, (stacked * moves.ended).sum(axis=(1, 2)), strict=True))
 
 
+def remember_returns(returns: Array, moves: Moves) -> Array:
+    """The last episodes' returns, oldest first, after moves [steps, num_envs]."""
+    ended = moves.ended.ravel()
+    count = ended.sum(dtype=jnp.int32)
+    place = len(returns) - 1 - count + jnp.cumsum(ended, dtype=jnp.int32)
+    place = jnp.where(ended & (place >= 0), place, len(returns))
+    return jnp.roll(returns, -count).at[place].set(moves.earned.ravel(), mode="drop")
+
+
 def empty_boards(game: Game, count: int) -> Boards:
     return jax.tree.map(lambda x: x[:, 0], empty_moves(game, count, 1).after)
 

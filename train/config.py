@@ -2,18 +2,34 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
+from pgx_like.game import Game
 
 MAX_SIZE = 2**30
 """Sizes become int32 indices on the device."""
 
 
+class _WithGameDefaults(type):
+    """A setting that is left out takes the value that suits the game."""
+
+    def __call__(cls: Any, **settings: Any) -> Any:
+        from train import presets  # here, as it imports the configs
+
+        suited = presets.changes(cls.learner, "fast", settings.get("game", cls.game))
+        return type.__call__(cls, **suited | settings)
+
+
 @dataclass(frozen=True, kw_only=True)
-class RunConfig(GameOptions):
+class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     learner: ClassVar[str]
+
+    opponent: str | None = None
+    """connect-four: random, mcts:N (N playouts a move) or perfect. None: mcts:40."""
+    seat: Literal["first", "second"] | None = None
+    """connect-four: when the learner moves. None: second."""
 
     seed: int = 0
     """The same seed, settings, versions and device give the same run."""
@@ -24,7 +40,7 @@ class RunConfig(GameOptions):
     episodes: int | None = None
     """Play at least this many games, with no stop at the first win."""
     give_up_episodes: int | None = None
-    """With neither budget above, give up after this many games.
+    """With neither budget above, stop after this many games, if the goal is not reached sooner.
     None: 250 for each environment, and at least a million."""
     checkpoint_seconds: float = 30.0
     """Seconds between checkpoints. One is also written whenever the run stops."""
@@ -37,6 +53,23 @@ class RunConfig(GameOptions):
         for budget in ("total_steps", "episodes", "give_up_episodes"):
             if getattr(self, budget) is not None:
                 self.require(budget, 1)
+        if self.seat not in (None, "first", "second"):
+            raise InputError(f"--seat must be first or second, not {self.seat!r}")
+
+    def build_game(self) -> Game:
+        return self.for_one(super().build_game())
+
+    def for_one(self, game: Game) -> Game:
+        """The game as a learner sees it: with the opponent, if it needs one."""
+        if game.num_players == 1:
+            if self.opponent or self.seat:
+                raise InputError("--opponent and --seat are for a game of two players")
+            return game
+        from pgx_like.opponent import Versus
+        from train import players
+
+        opponent = players.built_in(self.opponent or "mcts:40", game)
+        return Versus(game, opponent, int(self.seat != "first"))
 
     @property
     def has_budget(self) -> bool:
@@ -68,10 +101,11 @@ class RunConfig(GameOptions):
         """Refuses settings that would make a resumed run a different one."""
         if self.build_game() != saved.build_game():
             raise InputError(
-                "cannot resume with another game, board or puzzles than the run was started with. "
-                "Leave those flags out, or start a new run."
+                "cannot resume with another game, board, puzzles or opponent than the run was "
+                "started with. Leave those flags out, or start a new run."
             )
-        free = ("checkpoint_seconds", "give_up_episodes", *(f.name for f in fields(GameOptions)))
+        free: tuple[str, ...] = ("checkpoint_seconds", "give_up_episodes", "opponent", "seat")
+        free += tuple(field.name for field in fields(GameOptions))
         for name, was in vars(saved).items():
             now = getattr(self, name)
             if now == was or name in free:

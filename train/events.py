@@ -14,6 +14,19 @@ from tensorboard.util.tensor_util import make_tensor_proto
 FILES = "events.out.tfevents.*.hopjax"
 
 
+def read_scalars(run_dir: Path) -> dict[str, dict[int, float]]:
+    """Each tag's values, by step."""
+    from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+    curves: dict[str, dict[int, float]] = {}
+    for path in sorted(run_dir.glob(FILES)):
+        for event in LegacyEventFileLoader(str(path)).Load():
+            for value in event.summary.value:
+                if value.HasField("simple_value"):
+                    curves.setdefault(value.tag, {})[event.step] = value.simple_value
+    return curves
+
+
 class EventLog:
     """Appends a new file to a run's events.
 

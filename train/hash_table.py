@@ -6,6 +6,7 @@ row. Row 0 belongs to no position: it answers for those that the table has not m
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -15,6 +16,7 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.game import Array, Game, Position
+from pgx_like.wrappers import least_image
 
 SLOTS_A_ROW = 4
 """Every environment waits for the longest probe, so the index is kept sparse."""
@@ -31,10 +33,18 @@ class Table(NamedTuple):
 class Lookup:
     """A table's counterpart to a network."""
 
+    is_folded: bool = False
+    """The table was learnt on the `Folded` game, where symmetric positions are one."""
+
     def q_values(self, game: Game, table: Table, positions: Position) -> Array:
-        return table.values[self.rows(game, table, positions)]
+        values = table.values[self.rows(game, table, positions)]
+        if not self.is_folded:
+            return values
+        return jnp.take_along_axis(values, jax.vmap(partial(least_image, game))(positions)[1], 1)
 
     def rows(self, game: Game, table: Table, positions: Position) -> Array:
+        if self.is_folded:
+            positions = jax.vmap(partial(least_image, game))(positions)[0]
         keys = jax.vmap(game.key)(positions)
         return _probe(jax.tree.map(jnp.asarray, table), keys, _home(keys, len(table.index)))[1]
 
@@ -43,6 +53,12 @@ def empty(rows: int, words: int, num_actions: int) -> Table:
     """`rows` is a power of two."""
     keys, values = np.zeros((rows, words), np.uint32), np.zeros((rows, num_actions), np.float32)
     return Table(np.zeros(rows * SLOTS_A_ROW, np.int32), keys, values, np.int32(1))
+
+
+def of(keys: np.ndarray, values: np.ndarray) -> Table:
+    """A table of these distinct keys. On the host."""
+    keys, values = (np.pad(x, ((1, 0), (0, 0))) for x in (keys, values))
+    return grow(Table(None, keys, values, len(keys)), 1 << len(keys).bit_length())
 
 
 def insert(table: Table, keys: Array, first_values: Callable[[], Array]) -> tuple[Table, Array]:
@@ -75,6 +91,8 @@ def grow(table: Table, rows: int) -> Table:
     used = int(table.used)
     larger = empty(rows, table.keys.shape[1], table.values.shape[1])._replace(used=np.int32(used))
     larger.keys[:used], larger.values[:used] = (np.asarray(x)[:used] for x in table[1:3])
+    if used == 1:
+        return larger
     waiting = np.arange(1, used)
     slots = np.asarray(_home(larger.keys[waiting], len(larger.index)))
     while len(waiting):

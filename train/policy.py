@@ -13,6 +13,7 @@ from pgx_like import rng
 from pgx_like.core import select
 from pgx_like.game import Array, Game, Position
 from pgx_like.kits import kit_for
+from pgx_like.opponent import Choice
 from pgx_like.options import read_position
 from train import collector
 from train.collector import Boards
@@ -41,8 +42,10 @@ class Games(NamedTuple):
         ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Policy:
+    """In a two-player game it is a `Player` too."""
+
     game: Game
     network: Network
     params: Any
@@ -57,17 +60,23 @@ class Policy:
         There is none once the game is over, or where a table has never met the position.
         """
         position = read_position(self.game, board, peg) if isinstance(board, str) else board
-        if self.game.outcome(position).terminated:
+        rules, network, batch = self.game.rules, self.network, batch_of_one(position)
+        if rules.outcome(position).terminated:
             return None
-        network = self.network
-        if isinstance(network, Lookup) and not network.rows(self.game, self.params, position[None]):
+        if isinstance(network, Lookup) and not network.rows(self.game, self.params, batch):
             return None
-        legal = self.game.legal_action_mask(position)
-        action = int(masked_argmax(self.q_values(position[None])[0], legal))
-        return kit_for(self.game).write_move(self.game, position, action)
+        action = int(self.choose(rules, batch, None).action[0])
+        return kit_for(rules).write_move(rules, position, action)
+
+    def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
+        return _choose(game, self.network, self.params, positions)
 
     def play(self, positions: Position) -> Games:
         return jax.device_get(play_greedy(self.game, self.network, self.params, positions))
+
+
+def batch_of_one(position: Position) -> Position:
+    return jax.tree.map(lambda x: np.asarray(x)[None], position)
 
 
 def masked_argmax(values: Array, legal_action_mask: Array) -> Array:
@@ -75,20 +84,35 @@ def masked_argmax(values: Array, legal_action_mask: Array) -> Array:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def play_greedy(game: Game, network: Network, params: Any, positions: Position) -> Games:
+def play_greedy(
+    game: Game, network: Network, params: Any, positions: Position, seed: Array = 1
+) -> Games:
     def play(carry: tuple[Boards, Array], seed: Array) -> tuple[tuple[Boards, Array], Any]:
         boards, ended = carry
-        values = _q_values(game, network, params, boards.position)
-        legal = jax.vmap(game.legal_action_mask)(boards.position)
-        moves = collector.step(game, boards, masked_argmax(values, legal), seed, game.time_limit)
-        value = values.max(axis=1, where=legal, initial=-jnp.inf)
+        action, value = _choose(game, network, params, boards.position)
+        moves = collector.step(game, boards, action, seed, game.time_limit)
         return (select(ended, boards, moves.after), ended | moves.ended), (moves.action, value)
 
     ended = jax.vmap(game.outcome)(positions).terminated
     boards = Boards(positions, np.zeros(len(ended), np.int32), np.zeros(len(ended), np.float32))
-    seeds = rng.bits(np.uint32(1), (game.horizon,))
+    seeds = rng.bits(seed, (game.horizon,))
     (boards, _), (actions, values) = lax.scan(play, (boards, ended), seeds)
     return Games(actions.T, collector.episode_figures(game, boards), values[0])
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def judge(game: Game, network: Network, count: int, params: Any, seed: Array) -> Games:
+    """A greedy game from each of the starts; in a game of chance, `count` new games."""
+    if game.deterministic:
+        return play_greedy(game, network, params, game.starts)
+    return play_greedy(game, network, params, collector.start_positions(game, ~seed, count), seed)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _choose(game: Game, network: Network, params: Any, positions: Position) -> Choice:
+    values = _q_values(game, network, params, positions)
+    legal = jax.vmap(game.legal_action_mask)(positions)
+    return Choice(masked_argmax(values, legal), values.max(axis=1, where=legal, initial=-jnp.inf))
 
 
 @partial(jax.jit, static_argnums=(0, 1))

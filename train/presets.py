@@ -1,8 +1,8 @@
 """Named recipes. This is the only file among the learners that may name a game."""
 
-from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
+from pgx_like.errors import InputError
 from train.config import MAX_SIZE
 from train.dqn_config import DQNConfig
 from train.qtable_config import QTableConfig
@@ -31,11 +31,6 @@ _DQN_REFERENCE: dict[str, Any] = {
     "elite_episodes": 0,
 }
 
-DQN_PRESETS: dict[Preset, dict[str, Any]] = {
-    "fast": {name: getattr(DQNConfig, name) for name in _DQN_REFERENCE},
-    "reference": _DQN_REFERENCE,
-}
-
 _QTABLE_REFERENCE: dict[str, Any] = {
     "num_envs": 60,
     "give_up_episodes": 600_000,  # 10,000 times over 60 puzzles
@@ -48,16 +43,54 @@ _QTABLE_REFERENCE: dict[str, Any] = {
     "rounds_per_chunk": 16,
 }
 
-QTABLE_PRESETS: dict[Preset, dict[str, Any]] = {
-    "fast": {name: getattr(QTableConfig, name) for name in _QTABLE_REFERENCE},
-    "reference": _QTABLE_REFERENCE,
+_QTABLE_CONNECT_FOUR: dict[str, Any] = {
+    "give_up_episodes": 1_000_000,
+    "alpha": 0.1,
+    "alpha_boost": 2.0,
+    "epsilon": 0.1,
+    "share_symmetries": True,
+}
+
+_QTABLE_CONNECT_FOUR_REFERENCE: dict[str, Any] = {
+    "num_envs": 512,
+    "give_up_episodes": 50_000,
+    "alpha": 0.6,
+    "gamma": 0.8,
+    "epsilon": 0.1,
+    "backward_pass": False,
+    "share_symmetries": True,
+    "steps_per_round": 16,
+    "rounds_per_chunk": 1,
+}
+
+_RECIPES: dict[tuple[str, Preset, str], dict[str, Any]] = {
+    ("dqn", "reference", "solitaire"): _DQN_REFERENCE,
+    ("qtable", "reference", "jumpin"): _QTABLE_REFERENCE,
+    ("qtable", "reference", "solitaire"): _QTABLE_REFERENCE,
+    ("qtable", "fast", "connect-four"): _QTABLE_CONNECT_FOUR,
+    ("qtable", "reference", "connect-four"): _QTABLE_CONNECT_FOUR_REFERENCE,
 }
 
 
-def dqn(preset: Preset, **settings: Any) -> DQNConfig:
+def changes(learner: str, preset: Preset, game: str) -> dict[str, Any]:
+    """How a preset differs from the defaults that the config's class shows."""
+    if preset != "fast" and (learner, preset, game) not in _RECIPES:
+        raise InputError(f"train-{learner} has no preset {preset} for {game}")
+    return _RECIPES.get((learner, preset, game), {})
+
+
+def settings(kind: Any, preset: Preset, game: str) -> dict[str, Any]:
+    """The preset's value for every setting on which the game's presets differ."""
+    recipes = (r for (learner, _, g), r in _RECIPES.items() if (learner, g) == (kind.learner, game))
+    plain = {name: getattr(kind, name) for recipe in recipes for name in recipe}
+    return plain | changes(kind.learner, preset, game)
+
+
+def dqn(preset: Preset, **changed: Any) -> DQNConfig:
     """A preset's config, with any of its settings changed."""
-    return replace(DQNConfig(), **DQN_PRESETS[preset] | settings)
+    return DQNConfig(**settings(DQNConfig, preset, changed.get("game", DQNConfig.game)) | changed)
 
 
-def qtable(preset: Preset, **settings: Any) -> QTableConfig:
-    return replace(QTableConfig(), **QTABLE_PRESETS[preset] | settings)
+def qtable(preset: Preset, **changed: Any) -> QTableConfig:
+    game = changed.get("game", QTableConfig.game)
+    return QTableConfig(**settings(QTableConfig, preset, game) | changed)

@@ -18,11 +18,14 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
+from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.solvers.screening import screen
-from train import collector, devices, hash_table, run, run_folder
+from pgx_like.wrappers import Folded
+from train import checkpoints, collector, devices, hash_table, run, run_folder
 from train.collector import Boards, Moves
+from train.export import pickle
 from train.hash_table import Lookup, Table
 from train.policy import Games
 from train.qtable_config import QTableConfig
@@ -30,6 +33,7 @@ from train.qtable_config import QTableConfig
 LOG_ZERO = np.float32(-1e30)
 """With the reward 1 / length, the table holds logarithms: a discount of 0.5 would otherwise take a
 value out of float32 within 126 moves. This stands for 0, and leaves -inf for illegal actions."""
+AVERAGED_EPISODES = 1000
 
 
 class Rates(NamedTuple):
@@ -47,6 +51,7 @@ class Trace(NamedTuple):
     action: Array  # int32
     next_row: Array  # int32, 0 where the game is over
     reward: Array  # float32
+    alpha: Array | None  # float32, where the rate depends on visits
 
 
 class Starts(NamedTuple):
@@ -68,18 +73,25 @@ class State(NamedTuple):
     seed: Array  # uint32[]
     rounds: Array  # uint32[]
     rates: Rates
+    visits: Array | None  # uint16[rows, num_actions], with `alpha_boost`
+    returns: Array | None  # float32[AVERAGED_EPISODES], in a game of chance
 
 
 class QTable:
     """The pure functions of one learner, around its static settings."""
 
-    network = Lookup()
     grows = True
     params_path = "table"
 
-    def __init__(self, config: QTableConfig, game: Game | None = None) -> None:
-        self.config = config
+    def __init__(
+        self, config: QTableConfig, game: Game | None = None, first: Table | None = None
+    ) -> None:
+        """`first` is a table to go on from."""
+        self.config, self.first = config, first
         self.game = game or config.build_game()
+        self.network = Lookup(config.share_symmetries)
+        self.played = Folded(self.game) if config.share_symmetries else self.game
+        self.num_starts = len(self.game.start_names) if self.game.deterministic else config.num_envs
         self.episodic = config.reward == "inverse-length"
         steps = config.steps_per_round
         self.memory = steps + (-(-config.trace_length // steps) * steps if self.episodic else 0)
@@ -94,7 +106,7 @@ class QTable:
 
     def rows_of(self, table: Table, positions: Position) -> tuple[Table, Array]:
         def first_values() -> Array:
-            legal = jax.vmap(self.game.legal_action_mask)(positions)
+            legal = jax.vmap(self.played.legal_action_mask)(positions)
             return jnp.where(legal, LOG_ZERO if self.episodic else np.float32(0), -jnp.inf)
 
         return hash_table.insert(table, jax.vmap(self.game.key)(positions), first_values)
@@ -108,14 +120,15 @@ class QTable:
     def update(self, values: Array, moves: Trace, wanted: Array, rates: Rates) -> Array:
         """One Bellman update for each environment where `wanted`."""
         old, future = values[moves.row, moves.action], values[moves.next_row].max(axis=1)
+        alpha = rates.alpha if moves.alpha is None else moves.alpha
         if self.episodic:
             target = jnp.where(
                 moves.next_row == 0, jnp.log(moves.reward), jnp.log(rates.gamma) + future
             )
-            new = jnp.logaddexp(jnp.log1p(-rates.alpha) + old, jnp.log(rates.alpha) + target)
+            new = jnp.logaddexp(jnp.log1p(-alpha) + old, jnp.log(alpha) + target)
             new = jnp.maximum(new, LOG_ZERO)
         else:  # row 0 is all zeros
-            new = old + rates.alpha * (moves.reward + rates.gamma * future - old)
+            new = old + alpha * (moves.reward + rates.gamma * future - old)
         row, action = jnp.where(wanted, moves.row, len(values)), moves.action
         if self.episodic or not self.game.deterministic:
             # Environments can disagree about one entry. The highest-numbered decides, on any
@@ -125,9 +138,28 @@ class QTable:
             row = jnp.where(overruled, len(values), row)
         return values.at[row, action].set(new, mode="drop")  # a row past the end is dropped
 
+    def visit(self, state: State, row: Array, action: Array) -> tuple[State, Array | None]:
+        """Counts the moves, and gives their learning rates: high at first, to forget the 0."""
+        if state.visits is None:
+            return state, None
+        times = jnp.minimum(state.visits[row, action], 60_000) + 1
+        alpha = jnp.clip(np.float32(self.config.alpha_boost) / (times + 1), state.rates.alpha, 1)
+        return state._replace(visits=state.visits.at[row, action].set(times)), alpha
+
+    def draw_starts(self, state: State, seed: Array) -> tuple[State, Starts]:
+        """For a round. Where an opponent moves first, that is far cheaper than for each step."""
+        if self.game.deterministic:
+            positions = jax.tree.map(
+                lambda x: jnp.asarray(x)[state.start_order], self.played.starts
+            )
+        else:
+            positions = collector.start_positions(self.played, seed, self.num_starts)
+        table, rows = self.rows_of(state.table, positions)
+        return state._replace(table=table), Starts(positions, rows, state.open_starts)
+
     def play(self, state: State, seed: Array, starts: Starts) -> tuple[State, tuple[Moves, Trace]]:
         """One move on every board."""
-        game, table = self.game, state.table
+        game, table = self.played, state.table
         drawn = rng.below(rng.fold(seed, 0), (self.config.num_envs,), starts.count)
         boards = collector.begin(state.boards, jax.tree.map(lambda x: x[drawn], starts.positions))
         row = jnp.where(boards.length == 0, starts.rows[drawn], state.rows)
@@ -137,7 +169,8 @@ class QTable:
 
         won = jax.vmap(game.outcome)(moves.next_position).won
         reward = won / moves.length.astype(jnp.float32) if self.episodic else moves.reward
-        trace = Trace(row, action, jnp.where(moves.terminated, 0, next_row), reward)
+        state, alpha = self.visit(state, row, action)
+        trace = Trace(row, action, jnp.where(moves.terminated, 0, next_row), reward, alpha)
         if not self.episodic:
             table = table._replace(values=self.update(table.values, trace, np.True_, state.rates))
         return state._replace(table=table, boards=moves.onward, rows=next_row), (moves, trace)
@@ -161,11 +194,11 @@ class QTable:
         values, _ = lax.fori_loop(np.int32(0), span, learn, (state.table.values, reach[0]))
         return values
 
-    def round(self, state: State, starts: Starts) -> tuple[State, dict[str, Any]]:
-        steps = self.config.steps_per_round
-        seeds = rng.bits(rng.fold(state.seed, state.rounds), (steps,))
+    def round(self, state: State, _: None) -> tuple[State, dict[str, Any]]:
+        steps, seed = self.config.steps_per_round, rng.fold(state.seed, state.rounds)
+        state, starts = self.draw_starts(state, ~seed)
         play: Any = partial(self.play, starts=starts)
-        state, (moves, trace) = lax.scan(play, state, seeds)
+        state, (moves, trace) = lax.scan(play, state, rng.bits(seed, (steps,)))
         state = state._replace(
             trace=jax.tree.map(
                 lambda ring, new: lax.dynamic_update_slice_in_dim(ring, new, state.cursor, axis=0),
@@ -175,17 +208,18 @@ class QTable:
             cursor=(state.cursor + steps) % self.memory,
             rounds=state.rounds + 1,
         )
-        state = state._replace(table=state.table._replace(values=self.backward(state, moves)))
+        if self.config.backward_pass or self.episodic:
+            state = state._replace(table=state.table._replace(values=self.backward(state, moves)))
+        if state.returns is not None:
+            state = state._replace(returns=collector.remember_returns(state.returns, moves))
         sums = {"episodes": moves.ended.sum(dtype=jnp.int32)}
         return state, sums | {"figures": collector.sum_episodes(self.game, moves)}
 
     def chunk(self, state: State) -> tuple[State, run.Tally]:
-        positions = jax.tree.map(lambda x: jnp.asarray(x)[state.start_order], self.game.starts)
-        table, rows = self.rows_of(state.table, positions)
-        state, starts = state._replace(table=table), Starts(positions, rows, state.open_starts)
-        rounds = self.config.rounds_per_chunk
-        state, sums = lax.scan(lambda state, _: self.round(state, starts), state, length=rounds)
+        state, sums = lax.scan(self.round, state, length=self.config.rounds_per_chunk)
         gauges = {"epsilon": state.rates.epsilon, "positions": state.table.used - 1}
+        if state.returns is not None:
+            gauges["moving_average_return"] = jnp.nanmean(state.returns)
         sums = jax.tree.map(lambda x: x.sum(), sums)
         return state, run.Tally(self.config.chunk_steps, updates=0, loss=0, gauges=gauges, **sums)
 
@@ -206,27 +240,39 @@ class QTable:
         if rows <= len(state.table.keys):
             return state
         devices.require_memory(self._table_bytes(rows))
-        return state._replace(table=hash_table.grow(state.table, rows))
+        visits = state.visits
+        if visits is not None:
+            visits = np.pad(visits, ((0, rows - len(visits)), (0, 0)))
+        return state._replace(table=hash_table.grow(state.table, rows), visits=visits)
 
     def init(self) -> State:
-        config = self.config
-        ring = (np.zeros((self.memory, config.num_envs), t) for t in 3 * [np.int32] + [np.float32])
+        config, first = self.config, self.first or self.new_params()
+        table = hash_table.grow(first, self._rows_for(int(first.used)))
+        ring = [
+            np.zeros((self.memory, config.num_envs), t) for t in 3 * [np.int32] + 2 * [np.float32]
+        ]
+        # A value that training starts from is trusted as one that is well visited.
+        visits = (table.values != 0) * np.uint16(1000) if config.alpha_boost else None
+        returns = np.full(AVERAGED_EPISODES, np.nan, np.float32)
         return State(
-            table=self.new_params(self._rows_for(1)),
+            table=table,
             boards=collector.empty_boards(self.game, config.num_envs),
             rows=np.zeros(config.num_envs, np.int32),
-            trace=Trace(*ring),
+            trace=Trace(*ring) if config.alpha_boost else Trace(*ring)._replace(alpha=None),
             cursor=np.int32(0),
-            start_order=np.arange(len(self.game.start_names), dtype=np.int32),
-            open_starts=np.int32(len(self.game.start_names)),
+            start_order=np.arange(self.num_starts, dtype=np.int32),
+            open_starts=np.int32(self.num_starts),
             seed=np.uint32(config.seed),
             rounds=np.uint32(0),
             rates=Rates(*(np.float32(getattr(config, name)) for name in Rates._fields)),
+            visits=visits,
+            returns=None if self.game.deterministic else returns,
         )
 
-    def new_params(self, rows: int = 2) -> Table:
-        words = jax.eval_shape(jax.vmap(self.game.key), self.game.starts).shape[1]
-        return hash_table.empty(rows, words, self.game.num_actions)
+    def new_params(self) -> Table:
+        rules = self.game.rules
+        words = jax.eval_shape(lambda: rules.key(rules.start(rng.keys(0, 1)[0]))).shape[0]
+        return hash_table.empty(2, words, rules.num_actions)
 
     def policy_params(self, state: State) -> Table:
         return state.table
@@ -241,7 +287,7 @@ class QTable:
         return self._table_bytes(self._rows_for(1)) + moves
 
     def _rows_for(self, used: int) -> int:
-        wanted = used + self.config.chunk_steps + len(self.game.start_names)
+        wanted = used + self.config.chunk_steps + self.num_starts * self.config.rounds_per_chunk
         return 1 << (max(wanted, self.config.table_rows) - 1).bit_length()
 
     def _table_bytes(self, rows: int) -> int:
@@ -264,4 +310,11 @@ def train(
     longest = max((optimum or 0 for optimum in screened.kept_optima), default=0)
     if longest > config.episode_limit:
         raise InputError(f"--episode-limit must be at least {longest}, the longest puzzle's length")
-    return run.run(QTable(config, screened.game), run_dir, resume, on_progress)
+    first = None
+    if config.start_from and not (resume and checkpoints.exist(Path(run_dir or ""))):
+        rules = screened.game.rules
+        if not isinstance(rules, ConnectFour):
+            raise InputError("--start-from reads a table for connect-four")
+        entries = pickle.read_entries(Path(config.start_from), rules)
+        first = pickle.to_table(rules, entries, config.share_symmetries)
+    return run.run(QTable(config, screened.game, first), run_dir, resume, on_progress)

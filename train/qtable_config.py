@@ -1,6 +1,7 @@
 """The settings of tabular Q-learning. They stand apart from it so that `--help` needs no JAX."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from pgx_like.errors import InputError
@@ -14,19 +15,27 @@ class QTableConfig(RunConfig):
     learner: ClassVar[str] = "qtable"
 
     game: str = "jumpin"
-    """The game: jumpin or solitaire."""
+    """The game: jumpin, connect-four or solitaire."""
     num_envs: int = 2048
     """Boards played at once."""
 
     reward: Literal["game", "inverse-length"] = "game"
-    """game: the game's own, learnt after each move and again backwards after each round.
+    """game: the game's own, learnt after each move.
     inverse-length: 1 / length for a win, learnt only then, backwards along the episode."""
     alpha: float = 1.0
     """Learning rate."""
+    alpha_boost: float = 0.0
+    """A move that is learnt for the nth time has a rate of at least this / (n + 1), up to 1."""
     gamma: float = 1.0
     """Discount."""
     epsilon: float = 0.0
     """Chance of a random legal move. Ties between values are always broken at random."""
+    backward_pass: bool = True
+    """With the game's reward, learn each round's moves again, newest first."""
+    share_symmetries: bool = False
+    """Positions that are turns or mirror images of each other share their values."""
+    start_from: str | None = None
+    """connect-four: a q_data.dat or q_data.dat.gz to go on from."""
     episode_limit: int = 1000
     """A training episode is cut after this many moves."""
 
@@ -45,10 +54,13 @@ class QTableConfig(RunConfig):
             self.require(size, 1, MAX_SIZE)
         self.require("table_rows", 2, MAX_SIZE // 64)
         self.require("alpha", 1e-12, 1)
+        self.require("alpha_boost", 0, 100)
         self.require("gamma", 1e-12, 1)
         self.require("epsilon", 0, 1)
         if self.reward not in ("game", "inverse-length"):
             raise InputError(f"--reward must be game or inverse-length, not {self.reward!r}")
+        if self.start_from is not None:
+            object.__setattr__(self, "start_from", str(Path(self.start_from).resolve()))
 
     @property
     def stops_early(self) -> bool:

@@ -19,7 +19,10 @@ from pgx_like.game import Array, Game
 from train import checkpoints, devices, run_folder
 from train.config import RunConfig
 from train.events import EventLog
-from train.policy import Games, Network, play_greedy
+from train.policy import Games, Network, judge
+
+JUDGED_GAMES = 1024
+"""After each chunk, in a game of chance; fewer after a short chunk."""
 
 
 class Tally(NamedTuple):
@@ -143,6 +146,10 @@ class _Loop:
                     if time.perf_counter() - self.saved_at >= self.config.checkpoint_seconds:
                         self.save()
                 self.save()
+        if not self.learner.game.deterministic:  # the best score of many is partly luck
+            game, network = self.learner.game, self.learner.network
+            games = judge(game, network, JUDGED_GAMES, self.best, np.uint32(2**32 - 1))
+            self.result.greedy = jax.device_get(games).means()
         run_folder.write_result(self.result.run_dir, self.result.to_json())
 
     def make_room(self) -> bool:
@@ -162,13 +169,14 @@ class _Loop:
             lowered = jax.jit(learner.chunk, donate_argnums=0).lower(self.state)
             chunk = pool.submit(lowered.compile, devices.compiler_options())
             params = learner.policy_params(self.state)
-            self.play = play_greedy.lower(game, learner.network, params, game.starts).compile()
+            count = min(max(self.config.chunk_steps // (6 * game.horizon), 64), JUDGED_GAMES)
+            self.play = judge.lower(game, learner.network, count, params, np.uint32(0)).compile()
             self.chunk = chunk.result()
 
     def advance(self) -> dict[str, float]:
         began, learner, result = time.perf_counter(), self.learner, self.result
         self.state, tally = self.chunk(self.state)
-        games = self.play(learner.policy_params(self.state), learner.game.starts)
+        games = self.play(learner.policy_params(self.state), np.uint32(result.steps % 2**32))
         tally, games = jax.device_get((tally, games))
         if not np.isfinite(tally.loss):
             kept = f"the checkpoint at step {self.saved_steps:,} is unharmed"
@@ -182,11 +190,13 @@ class _Loop:
         result.updates += int(tally.updates)
         result.seconds = time.perf_counter() - self.began
         greedy = games.means()
-        if _merit(greedy) > _merit(result.greedy):
+        if _merit(learner.game, greedy) > _merit(learner.game, result.greedy):
             self.best, result.greedy = learner.snapshot(self.state), greedy
-            result.lines, result.wins = games.lines(), games.figures["win_rate"].tolist()
-        self.state, settled = learner.review(self.state, games)
-        result.settled |= settled
+            if learner.game.deterministic:
+                result.lines, result.wins = games.lines(), games.figures["win_rate"].tolist()
+        if learner.game.deterministic:
+            self.state, settled = learner.review(self.state, games)
+            result.settled |= settled
 
         scalars = {f"greedy/{name}": value for name, value in greedy.items()}
         if tally.episodes:
@@ -194,6 +204,7 @@ class _Loop:
         if tally.updates:
             scalars["train/loss"] = float(tally.loss / tally.updates)
         scalars |= {f"train/{name}": float(value) for name, value in tally.gauges.items()}
+        scalars["train/episodes"] = result.episodes
         scalars["train/steps_per_second"] = int(tally.steps) / (time.perf_counter() - began)
         self.events.scalars(result.steps, scalars)
         return scalars
@@ -210,8 +221,9 @@ class _Loop:
         self.saved_steps, self.saved_at = result.steps, time.perf_counter()
 
 
-def _merit(greedy: dict[str, float]) -> tuple[float, float]:
-    return greedy.get("win_rate", 0), greedy.get("mean_return", -math.inf)
+def _merit(game: Game, greedy: dict[str, float]) -> tuple[float, float]:
+    """Wins come first in a puzzle. Against chance, a win more is not worth two losses more."""
+    return game.deterministic * greedy.get("win_rate", 0), greedy.get("mean_return", -math.inf)
 
 
 @contextmanager

@@ -3,20 +3,40 @@
 from pathlib import Path
 from typing import Literal
 
+from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
+from pgx_like.options import GameOptions
 from train import checkpoints, run_folder
 from train.dqn import DQN
 from train.dqn_config import DQNConfig
-from train.export import torch
+from train.export import pickle, torch
 from train.policy import Policy
 from train.qtable import QTable
 from train.qtable_config import QTableConfig
 
 
-def load(path: Path, checkpoint: Literal["best", "latest"] = "best") -> Policy:
-    """The policy in a run folder, or in a PyTorch file of the reference's format."""
-    if path.is_file():
-        return torch.read(path)
+def load(
+    path: Path,
+    checkpoint: Literal["best", "latest"] = "best",
+    rows: int | None = None,
+    columns: int | None = None,
+) -> Policy:
+    """The policy in a run folder, or in a file of a reference's format.
+
+    A pickled table does not say what board it is for. Any other policy must fit a given size.
+    """
+    if path.is_file() and path.suffix.lower() in pickle.SUFFIXES:
+        game = GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
+        assert isinstance(game, ConnectFour)
+        return pickle.read(path, game)
+    policy = torch.read(path) if path.is_file() else _load_run(path, checkpoint)
+    for name, wanted in ("rows", rows), ("columns", columns):
+        if wanted not in (None, own := getattr(policy.game.rules, name, "no")):
+            raise InputError(f"{path} was trained with {own} {name}, not {wanted}; drop --{name}")
+    return policy
+
+
+def _load_run(path: Path, checkpoint: str) -> Policy:
     if not path.exists():
         raise InputError(f"there is no run folder or file at {path}")
     config = run_folder.read_config(path, DQNConfig, QTableConfig)

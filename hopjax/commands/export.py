@@ -22,10 +22,11 @@ class Arguments:
     """A run folder."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
-    format: Literal["torch"] = "torch"
-    """torch: the reference agent's checkpoint."""
+    format: Literal["torch", "pickle"] = "torch"
+    """torch: the reference agent's checkpoint. pickle: the reference's Connect Four table."""
     out: Path | None = None
-    """The file to write. None: best.pt or latest.pt in the run's folder."""
+    """The file to write. None: in the run's folder, best.pt or latest.pt, or q_data.dat.gz.
+    A pickle is gzipped if its name ends in .gz."""
     force: FlagCreatePairsOff[bool] = False
     """Replace --out if it holds something else."""
 
@@ -34,13 +35,16 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "export", argv)
     if arguments.run.is_file():
         raise InputError(f"{arguments.run} is a file; export needs a run's folder")
-    out = arguments.out or arguments.run / f"{arguments.checkpoint}.pt"
+    name = "q_data.dat.gz" if arguments.format == "pickle" else f"{arguments.checkpoint}.pt"
+    out = arguments.out or arguments.run / name
     jax_setup.configure(cpu_only=True)
-    from train.export import torch
+    from train.export import pickle, torch
 
     policy = hopjax.load(arguments.run, arguments.checkpoint)
-    write_output(out, torch.write(policy), arguments.force)
-    if not torch.fits_reference(policy):
+    is_torch = arguments.format == "torch"
+    data = torch.write(policy) if is_torch else pickle.write(policy, out.suffix.lower() == ".gz")
+    write_output(out, data, arguments.force)
+    if is_torch and not torch.fits_reference(policy):
         print(
             "Note: the reference's loader opens only the English board with hidden sizes 128 128, "
             "so not this file.",

@@ -5,30 +5,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal, cast
 
-import numpy as np
 from tyro.conf import FlagCreatePairsOff
 
 import hopjax
 from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
-from hopjax.progress import ProgressLine
-from hopjax.showing import draw_line, plain_console, show_problem, wrap_moves
+from hopjax.showing import plain_console, show_problem
+from hopjax.sitting import Sitting
+from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
-from pgx_like.game import Array
-from pgx_like.kits import kit_for, write_line
+from pgx_like.kits import kit_for
 from pgx_like.options import Problem, only_one, options_of, position_in
-from pgx_like.solvers.answers import Answer
+from pgx_like.solvers.connect_four import require_solvable
 from pgx_like.solvers.levels import Limits
-
-if TYPE_CHECKING:
-    from train.policy import Policy
-
-HELP = """\
-Type a move such as d2-d4, d2 to d4 or d2-d4-f4 (the letter is the column), or:
-  hint   moves   solve   boards   undo   restart   help   quit"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,111 +31,27 @@ class Arguments(PositionArguments):
     """Say so at the move that loses the game."""
     run: Path | None = None
     """Take hints from this trained run or .pt file, and play its problem unless told otherwise."""
-
-
-class Sitting:
-    """One player at one board. Each public method is a command."""
-
-    def __init__(self, problem: Problem, arguments: Arguments, policy: "Policy | None") -> None:
-        self._game, self._policy, self._warn = problem.game, policy, arguments.warn
-        self._positions = [problem.position]
-        self._console, self._progress = plain_console(), ProgressLine(quiet_seconds=0.5)
-        self._kit = kit_for(self._game)
-        self._solver = self._kit.solver(
-            self._game, Limits(arguments.memory_gb, self._progress.show)
-        )
-
-    def move(self, text: str) -> None:
-        """Plays every move in the text, or if one is illegal, none."""
-        actions = self._kit.read_moves(self._game, self._position, text)
-        before, moves = self._positions[-1:], write_line(self._game, self._position, actions)
-        for action in actions:
-            self._positions.append(self._game.apply(self._position, action))
-        self._show(moves[-1].partition("-")[2])
-        if self._warn and self._ask(self._position).solvable is False:
-            steps = zip(moves, before + self._positions[-len(actions) :], strict=False)
-            winnable = [move for move, position in steps if self._ask(position).solvable]
-            if winnable:
-                print(f"Warning: {winnable[-1]} loses the game. Type undo to take back a move.")
-
-    def hint(self) -> None:
-        if self._policy is not None and not self._game.outcome(self._position).terminated:
-            games = self._policy.play(self._position[None])
-            move = self._kit.write_move(self._game, self._position, games.lines()[0][0])
-            if games.figures["win_rate"][0]:
-                print(f"Hint from the trained policy: {move}")
-                return
-            print(f"The trained policy would play {move}, but does not win from here.")
-        if line := self._line_of(self._ask(self._position)):
-            print(f"Hint: {self._kit.write_move(self._game, self._position, line[0])}")
-
-    def moves(self) -> None:
-        legal = np.flatnonzero(self._game.legal_action_mask(self._position)).tolist()
-        listed = wrap_moves([self._kit.write_move(self._game, self._position, a) for a in legal])
-        print(f"Legal moves:\n{listed}" if legal else "There is no legal move.")
-
-    def solve(self) -> None:
-        if line := self._winning_line():
-            print(f"Solution:\n{wrap_moves(write_line(self._game, self._position, line))}")
-
-    def boards(self) -> None:
-        if line := self._winning_line():
-            self._console.print(draw_line(self._game, self._position, line))
-
-    def undo(self) -> None:
-        if len(self._positions) == 1:
-            print("There is nothing to undo.")
-        else:
-            self._positions.pop()
-            self._show()
-
-    def restart(self) -> None:
-        del self._positions[1:]
-        self._show()
-
-    @property
-    def _position(self) -> Array:
-        return self._positions[-1]
-
-    def _ask(self, position: Array) -> Answer:
-        with self._progress:
-            return self._solver.hint(position)
-
-    def _winning_line(self) -> list[int]:
-        with self._progress:
-            answer = self._solver.solve(self._position)
-        return self._line_of(answer)
-
-    def _line_of(self, answer: Answer) -> list[int]:
-        """The answer's line; or nothing, after saying why."""
-        if answer.solvable is None:
-            print(f"Not settled: {answer.reason}.")
-        elif not answer.solvable:
-            print(f"No solution from here. {answer.reason}")
-        elif not answer.lines[0]:
-            print("Already solved.")
-        return next(iter(answer.lines), [])
-
-    def _show(self, marked: str = "") -> None:
-        self._console.print(self._kit.draw_text(self._game, self._position, marked))
-        outcome = self._game.outcome(self._position)
-        summary = self._kit.summary(self._game, self._position)
-        print(f"After move {len(self._positions) - 1}: {summary}")
-        if outcome.won:
-            print("You win!")
-        elif outcome.terminated:
-            print("No more moves. Type undo, restart or quit.")
+    opponent: str | None = None
+    """connect-four: random, mcts:N, perfect, or a trained run or table. None: mcts:40."""
+    seat: Literal["first", "second"] | None = None
+    """connect-four: whether you are X, who moves first. None: the side to move, or the side that a
+    trained opponent leaves you."""
+    seed: int | None = None
+    """connect-four: fixes the opponent's luck. None: a new game every time."""
 
 
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "play", argv)
     if "-" in (arguments.file, arguments.board, arguments.puzzles):
         raise InputError("play reads moves from standard input, so save the board in a file")
-    problem, policy = _set_up(arguments)
-    sitting = Sitting(problem, arguments, policy)
+    arguments.only_for("connect-four", "opponent", "seat", "seed")
+    problem, sitting = _duel(arguments) if arguments.game == "connect-four" else _puzzle(arguments)
     show_problem(plain_console(), problem)
-    print(kit_for(problem.game).objection(problem.game, problem.position) or "", HELP, sep="\n")
-    commands: dict[str, Callable[[], None]] = {"help": lambda: print(HELP)}
+    print(kit_for(problem.game).objection(problem.game, problem.position) or "")
+    print(sitting.HELP)
+    if arguments.game == "connect-four":
+        sitting.restart()
+    commands: dict[str, Callable[[], None]] = {"help": lambda: print(sitting.HELP)}
     for command in (sitting.hint, sitting.solve, sitting.boards, sitting.undo, sitting.restart):
         commands |= {command.__name__: command, command.__name__[0]: command}
     commands |= dict.fromkeys(("moves", "m", "list", "legal"), sitting.moves)
@@ -158,7 +66,38 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _set_up(arguments: Arguments) -> tuple[Problem, "Policy | None"]:
+def _duel(arguments: Arguments) -> tuple[Problem, Sitting]:
+    if arguments.run:
+        raise InputError("in connect-four, a trained run is your opponent: use --opponent")
+    jax_setup.configure(cpu_only=True)
+    from hopjax.duel import Duel
+    from train import players
+
+    name, policy = arguments.opponent or "mcts:40", None
+    if not players.is_built_in(name):
+        policy = players.trained(name, arguments.rows, arguments.columns)
+        arguments = replace(arguments, **options_of(policy.game))
+    problem = only_one(arguments.read_problems())
+    trained_for = getattr(policy.game, "seat", 0) if policy else None
+    seat = (
+        int(problem.game.current_player(problem.position))
+        if trained_for is None
+        else 1 - trained_for
+    )
+    seat = int(arguments.seat == "second") if arguments.seat else seat
+    if name.strip().lower() == "perfect":
+        require_solvable(
+            cast(ConnectFour, problem.game), problem.position, Limits(arguments.memory_gb)
+        )
+        opponent = None
+    else:
+        opponent = players.seat(name, problem.game, 1 - seat, policy)
+    return problem, Duel(
+        problem, arguments.memory_gb, arguments.warn, opponent, seat, arguments.seed
+    )
+
+
+def _puzzle(arguments: Arguments) -> tuple[Problem, Sitting]:
     policy = None
     if arguments.run is not None:
         jax_setup.configure(cpu_only=True)
@@ -175,7 +114,7 @@ def _set_up(arguments: Arguments) -> tuple[Problem, "Policy | None"]:
     problem = only_one(problems) if arguments.file or arguments.name else problems[0]
     if policy is not None:
         problem = Problem(problem.name, policy.game, position_in(policy.game, problem))
-    return problem, policy
+    return problem, Sitting(problem, arguments.memory_gb, arguments.warn, policy)
 
 
 def _prompt() -> str:

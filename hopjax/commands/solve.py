@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from rich.console import Console
@@ -13,11 +13,11 @@ from tyro.conf import FlagCreatePairsOff
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
 from hopjax.progress import ProgressLine
-from hopjax.showing import draw_line, plain_console, show_problem, wrap_moves
+from hopjax.showing import describe_verdict, draw_line, plain_console, show_problem, wrap_moves
 from pgx_like.files import write_output
 from pgx_like.kits import kit_for
 from pgx_like.options import Problem, only_one
-from pgx_like.solvers.answers import Answer
+from pgx_like.solvers.answers import Answer, Verdict
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.move_orders import Order
 from pgx_like.solvers.solution import Solution
@@ -25,7 +25,10 @@ from pgx_like.solvers.solution import Solution
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments(PositionArguments):
-    """Find a winning line for each position, or prove that there is none."""
+    """Find a winning line for each position, or prove that there is none.
+
+    For connect-four: the value for the player to move, and the columns that keep it.
+    """
 
     solutions: int | None = None
     """solitaire: how many distinct lines to list."""
@@ -62,21 +65,27 @@ def main(argv: list[str]) -> int:
             console.print(draw_line(problem.game, problem.position, answer.lines[0]), "")
         if arguments.svg:
             write_output(arguments.svg, solution.to_svg().encode(), arguments.force)
-        code |= answer.solvable is None
+        code |= solution.solvable is None
     return code
 
 
-def _answers(problems: list[Problem], arguments: Arguments, limits: Limits) -> Iterator[Answer]:
+def _answers(
+    problems: list[Problem], arguments: Arguments, limits: Limits
+) -> Iterator[Answer | Verdict]:
     options = arguments.only_for("solitaire", "solutions") | arguments.only_for("jumpin", "order")
     solver_for = cache(lambda game: kit_for(game).solver(game, limits, **options))
-    for game, group in groupby(problems, lambda problem: problem.game):
-        yield from solver_for(game).solve_all([problem.position for problem in group])
+    groups = groupby(problems, lambda problem: problem.game)
+    # A list, so that a position that is too large is refused before any answer.
+    answers = [solver_for(game).solve_all([p.position for p in group]) for game, group in groups]
+    return chain.from_iterable(answers)
 
 
 def _describe(console: Console, solution: Solution, wanted: int) -> None:
     show_problem(console, solution.problem)
     lines, reason = solution.lines, solution.answer.reason
-    if solution.solvable is None:
+    if isinstance(solution.answer, Verdict):
+        print(describe_verdict(*solution.problem[1:], solution.answer))
+    elif solution.solvable is None:
         print(f"Not settled: {reason}.")
     elif not lines:
         print(f"No solution. {reason}")

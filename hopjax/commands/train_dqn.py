@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from hopjax import training
 from train.dqn_config import DQNConfig
-from train.presets import DQN_PRESETS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,4 +14,4 @@ class Arguments(training.TrainingArguments):
 
 
 def main(argv: list[str]) -> int:
-    return training.main(Arguments, DQN_PRESETS, "train-dqn", argv)
+    return training.main(Arguments, "train-dqn", argv)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from hopjax import training
-from train.presets import QTABLE_PRESETS
 from train.qtable_config import QTableConfig
 
 
@@ -15,4 +14,4 @@ class Arguments(training.TrainingArguments):
 
 
 def main(argv: list[str]) -> int:
-    return training.main(Arguments, QTABLE_PRESETS, "train-qtable", argv)
+    return training.main(Arguments, "train-qtable", argv)

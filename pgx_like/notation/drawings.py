@@ -68,6 +68,12 @@ def find_drawings(text: str, source: str, symbols: str, height: int | None) -> l
     return drawings
 
 
+def read_name(line: str) -> str | None:
+    """From a `# name` line, and safe to print."""
+    title = line.strip().lstrip("#").strip(" \t,;")
+    return "".join(c if c.isprintable() else "\ufffd" for c in title) or None
+
+
 def _blocks(
     text: str, source: str, symbols: str
 ) -> Iterator[tuple[str | None, list[tuple[int, str]]]]:
@@ -81,8 +87,7 @@ def _blocks(
         if _is_name(line, symbols):
             if block:
                 yield name, block
-            title = line.strip().lstrip("#").strip(" \t,;")
-            name, block = "".join(c if c.isprintable() else "\ufffd" for c in title) or None, []
+            name, block = read_name(line), []
         elif not line.strip(" \t\xa0,;"):
             if block:
                 yield name, block

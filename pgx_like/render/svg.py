@@ -53,7 +53,13 @@ class Clock:
         return f'<g class="{kind}" transform="translate({spots[0]})">{shape}{motion}{more}</g>'
 
 
-def frame(shape: tuple[int, int], title: str, parts: list[str], moves: list[str]) -> Svg:
+def frame(
+    shape: tuple[int, int],
+    title: str,
+    parts: list[str],
+    moves: list[str],
+    numbers_columns: bool = False,
+) -> Svg:
     """The parts within labels, with each move's name below. Unanimated, it shows the start."""
     rows, columns = shape
     width, height, clock = (columns + 2) * CELL, (rows + 2) * CELL, Clock(len(moves))
@@ -63,14 +69,17 @@ def frame(shape: tuple[int, int], title: str, parts: list[str], moves: list[str]
         'text-anchor="middle">',
         f"<title>{escape(title)}</title>",
         f'<rect width="{width}" height="{height}" rx="12" fill="#faf6ee"/>',
-        *(_text(i + 1.5, 0.7, chr(ord("a") + i)) for i in range(columns)),
-        *(_text(0.55, i + 1.62, str(i + 1)) for i in range(rows)),
+        *(
+            _text(i + 1.5, 0.7, chr(ord("1" if numbers_columns else "a") + i))
+            for i in range(columns)
+        ),
+        *(_text(0.55, i + 1.62, str(i + 1)) for i in range(rows) if not numbers_columns),
         *parts,
     ]
     for i, move in enumerate(moves):
         until = i + 1 if i + 1 < len(moves) else i + 1 + PAUSE
         blink = clock.animate("opacity", 0, [(i, 1), (until, 0)], "discrete")
-        label = _text(columns / 2 + 1, rows + 1.7, f"{i + 1}. {move}")
+        label = _text(columns / 2 + 1, rows + 1.7, f"{i + 1}. {'column ' * numbers_columns}{move}")
         lines.append(f'<g opacity="0">{blink}{label}</g>')
     return Svg("\n".join([*lines, "</svg>\n"]))
 

@@ -1,4 +1,4 @@
-"""What every puzzle's solver gives."""
+"""What the solvers give."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
@@ -11,6 +11,17 @@ EXHAUSTED = "Every line was searched."
 class Answer(NamedTuple):
     solvable: bool | None
     """None: the search reached its limit."""
+    lines: list[list[int]]
+    reason: str | None = None
+
+
+class Verdict(NamedTuple):
+    """On a two-player position."""
+
+    value: int | None
+    """1, 0 or -1 for the player to move. None: the search reached its limit."""
+    best: list[int]
+    """The actions that keep that value."""
     lines: list[list[int]]
     reason: str | None = None
 

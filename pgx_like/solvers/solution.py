@@ -6,7 +6,7 @@ from typing import Any
 from pgx_like.kits import kit_for, write_line
 from pgx_like.options import Problem
 from pgx_like.render import svg
-from pgx_like.solvers.answers import Answer
+from pgx_like.solvers.answers import Answer, Verdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -14,12 +14,24 @@ class Solution:
     """A notebook shows it as an animation."""
 
     problem: Problem
-    answer: Answer
+    answer: Answer | Verdict
 
     @property
     def solvable(self) -> bool | None:
-        """False is proved. None means that the search reached its limit."""
-        return self.answer.solvable
+        """Whether the player to move can win. None means that the search reached its limit."""
+        if isinstance(self.answer, Answer):
+            return self.answer.solvable
+        return None if self.value is None else self.value > 0
+
+    @property
+    def value(self) -> int | None:
+        """With two players: 1, 0 or -1 for the one to move."""
+        return self.answer.value if isinstance(self.answer, Verdict) else None
+
+    @property
+    def best(self) -> list[int]:
+        """With two players: the columns, from 1, that keep that value."""
+        return [a + 1 for a in self.answer.best] if isinstance(self.answer, Verdict) else []
 
     @property
     def lines(self) -> list[list[str]]:
@@ -31,7 +43,8 @@ class Solution:
         return next(iter(self.lines), None)
 
     def to_json(self) -> dict[str, Any]:
-        found = {"name": self.problem.name, "solvable": self.solvable, "moves": self.moves}
+        keys = ("value", "best") if isinstance(self.answer, Verdict) else ("solvable",)
+        found = {"name": self.problem.name} | {key: getattr(self, key) for key in (*keys, "moves")}
         return found | ({"reason": self.answer.reason} if self.answer.reason else {})
 
     def to_svg(self) -> svg.Svg:

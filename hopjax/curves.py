@@ -1,0 +1,54 @@
+"""Pictures of a run's curves, drawn from its TensorBoard events."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from pgx_like.files import write_atomically
+from train.events import read_scalars
+
+RETURNS = {
+    "train/moving_average_return": "training, last 1,000 episodes",
+    "play/mean_return": "training",
+}
+RATES = {"win": "tab:green", "draw": "tab:gray", "loss": "tab:red"}
+
+
+def draw_training(run_dir: Path) -> Path:
+    """The return, and the win, draw and loss rates, by episode."""
+    curves = read_scalars(run_dir)
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    returns, rates = figure.subplots(1, 2)
+
+    def plot(axes: Axes, tag: str, label: str, **style: Any) -> None:
+        if points := curves.get(tag):
+            episodes = [curves["train/episodes"][step] for step in points]
+            marker = "." if len(points) < 10 else ""
+            axes.plot(episodes, list(points.values()), label=label, marker=marker, **style)
+
+    tag = next((tag for tag in RETURNS if tag in curves), "play/mean_return")
+    plot(returns, tag, RETURNS[tag])
+    plot(returns, "greedy/mean_return", "greedy", linestyle=":", color="tab:blue")
+    for name, colour in RATES.items():
+        plot(rates, f"play/{name}_rate", name, color=colour)
+        plot(rates, f"greedy/{name}_rate", "", color=colour, linestyle=":")
+    returns.set(title="Mean return", xlabel="Episodes")
+    rates.set(title="Results in training (dotted: greedy)", xlabel="Episodes", ylim=(-0.02, 1.02))
+    rates.yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (returns, rates):
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.locator_params(axis="x", nbins=5)
+        axes.grid(alpha=0.3)
+        axes.legend()
+    return _save(figure, run_dir / "curves.png")
+
+
+def _save(figure: Figure, path: Path) -> Path:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=110)
+    write_atomically(path, file.getvalue())
+    return path

@@ -1,0 +1,166 @@
+"""Connect Four: players drop discs in turn, and four in a line win. Player 0, X, moves first.
+
+A bitboard holds the columns from the left, each from the bottom, with a spare bit above each so
+that no line runs on into the next column. With 4 rows and 5 columns:
+
+     .  .  .  .  .
+     3  8 13 18 23
+     2  7 12 17 22
+     1  6 11 16 21
+     0  5 10 15 20
+
+The functions run on NumPy and JAX arrays alike, and broadcast over leading axes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import or_
+from typing import NamedTuple
+
+import numpy as np
+
+from pgx_like import bitboard
+from pgx_like.bitboard import Bits, Wide
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game, Outcome
+
+MAX_ROWS, MAX_COLUMNS = 7, 8
+
+
+class Discs(NamedTuple):
+    mover: Bits  # of the player to move
+    filled: Bits  # of both
+
+
+@dataclass(frozen=True)
+class ConnectFour(Game):
+    rows: int = 4
+    columns: int = 5
+    num_players = 2
+
+    def __post_init__(self) -> None:
+        for name, most in ("rows", MAX_ROWS), ("columns", MAX_COLUMNS):
+            if not 2 <= getattr(self, name) <= most:
+                raise InputError(f"--{name} must be from 2 to {most}, not {getattr(self, name)}")
+        object.__setattr__(self, "time_limit", self.rows * self.columns)
+
+    @property
+    def num_actions(self) -> int:
+        return self.columns
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self.rows, self.columns, 2
+
+    def start(self, key: Array = None) -> Discs:
+        return self.pack(np.zeros((self.rows, self.columns), int))
+
+    def legal_action_mask(self, position: Discs) -> Array:
+        return bitboard.pick(position.filled, self.cells[0]) == 0
+
+    def apply(self, position: Discs, action: Array, key: Array = None) -> Discs:
+        # Adding a column's bottom bit carries up to its first empty cell:  0011 + 0001 = 0100
+        mover, filled = position
+        return Discs(
+            mover ^ filled, filled | filled + bitboard.single(action * self.stride, filled)
+        )
+
+    def forfeit(self, position: Discs) -> Outcome:
+        return Outcome(self._rewards_if_lost(position), np.True_, np.False_)
+
+    def observe(self, position: Discs) -> Array:
+        """As in Pgx: the top row first; the discs of the player to move, then the other's."""
+        mover, filled = position
+        own, other = ((self.cells[..., None] * side).ravel() for side in np.eye(2, dtype=np.uint64))
+        planes = bitboard.pick(mover, own) | bitboard.pick(mover ^ filled, other)
+        return (planes != 0).astype(np.float32).reshape(*planes.shape[:-1], *self.observation_shape)
+
+    def outcome(self, position: Discs) -> Outcome:
+        """`won`: the player who moved last has four in a line."""
+        won = self.has_four(position.mover ^ position.filled)
+        xp = won.__array_namespace__()
+        rewards = xp.where(won[..., None], self._rewards_if_lost(position), np.float32(0))
+        return Outcome(rewards, self.is_over(position), won)
+
+    def key(self, position: Discs) -> Array:
+        words = bitboard.words(position.mover + position.filled)
+        return words[0].__array_namespace__().stack(words, axis=-1)
+
+    def current_player(self, position: Discs) -> Array:
+        return bitboard.count(position.filled) & 1
+
+    @cached_property
+    def action_permutations(self) -> np.ndarray:
+        columns = np.arange(self.columns, dtype=np.int32)
+        return np.stack([columns, columns[::-1]])
+
+    def transform(self, position: Discs, symmetry: Array) -> Discs:
+        return Discs(*(bitboard.where(symmetry == 1, self.mirror(x), x) for x in position))
+
+    def is_over(self, position: Discs) -> Array:
+        is_full = ~bitboard.is_set(position.filled ^ self.every_cell)
+        return self.has_four(position.mover ^ position.filled) | is_full
+
+    def from_keys(self, keys: np.ndarray) -> Discs:
+        """Undoes `mover + filled`, for keys that are one NumPy integer each."""
+        # With the bottom row added, a column's highest bit is its first empty cell.
+        below = marked = keys + int(self.cells[-1].sum())
+        for shift in (1, 2, 4):
+            column = 2 ** max(self.stride - shift, 0) - 1
+            below = below | below >> shift & column * int(self.cells[-1].sum())
+        filled = below >> 1 & self.every_cell
+        return Discs(marked & filled, filled)
+
+    def has_four(self, discs: Bits) -> Array:
+        """Up, down the diagonal, along, and up the diagonal: two pairs, two cells apart."""
+        steps = 1, self.stride - 1, self.stride, self.stride + 1
+        pairs = ((discs & discs >> step, step) for step in steps)
+        return bitboard.is_set(reduce(or_, (pair & pair >> 2 * step for pair, step in pairs)))
+
+    def mirror(self, bits: Bits) -> Bits:
+        places = range(0, self.columns * self.stride, self.stride)
+        column = 2**self.stride - 1
+        return reduce(or_, ((bits >> place & column) << places[-1] - place for place in places))
+
+    def pack(self, grid: np.ndarray) -> Discs:
+        """From int[..., rows, columns], top row first: 0 for empty, 1 for X and 2 for O."""
+        second_moves = np.count_nonzero(grid, axis=(-2, -1)) % 2
+        own = grid == 1 + second_moves[..., None, None]
+        boards = (np.einsum("...ij,ij->...", x, self.cells) for x in (own, grid > 0))
+        return Discs(*map(self.narrow, boards))
+
+    def unpack(self, position: Discs) -> np.ndarray:
+        own, other = np.unstack(np.asarray(self.observe(position), np.uint8), axis=-1)
+        player = np.asarray(self.current_player(position), np.uint8)[..., None, None]
+        return own * (1 + player) + other * (2 - player)
+
+    def narrow(self, bits: np.ndarray) -> Bits:
+        """From uint64 to the words that a position is made of."""
+        low = bits.astype(np.uint32)
+        return low if self.is_one_word else Wide(low, (bits >> 32).astype(np.uint32))
+
+    @property
+    def is_one_word(self) -> bool:
+        return (self.rows + 1) * self.columns < 32
+
+    @property
+    def stride(self) -> int:
+        """Bits a column. Where there are two words, no column lies across both."""
+        return self.rows + 1 if self.is_one_word else 8
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """uint64[rows, columns], each cell's bit, top row first."""
+        row, column = np.indices((self.rows, self.columns), np.uint64)
+        return 1 << column * self.stride + row[::-1]
+
+    @cached_property
+    def every_cell(self) -> int:
+        return int(self.cells.sum())
+
+    def _rewards_if_lost(self, position: Discs) -> Array:
+        """By the player to move."""
+        player = self.current_player(position)[..., None]
+        return player.__array_namespace__().where(
+            player == np.arange(2), np.float32(-1), np.float32(1)
+        )

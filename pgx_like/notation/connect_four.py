@@ -1,0 +1,134 @@
+"""Connect Four as text: a string of columns from 1, or a grid of `.XO` where X moves first."""
+
+import re
+from typing import NoReturn
+
+import numpy as np
+
+from pgx_like.connect_four import ConnectFour, Discs
+from pgx_like.errors import InputError
+from pgx_like.notation.drawings import Drawing, find_drawings, read_name
+
+EMPTY = ".·_"
+SYMBOLS = "XOxo" + EMPTY
+USUAL_SIZES = ConnectFour(), ConnectFour(6, 7)
+
+_GRID_ROW = re.compile(
+    rf"""(?m)^[^\w#\r\n]*\d?[^\w\r\n]*([{SYMBOLS}][ \t,;|"'\u2502]*){{2,}}\W*?$"""
+)
+_FIELD = re.compile(r"""[^\s,;|"'\[\]]+""")
+_SCORED = re.compile(r"\W*\d+[\s,;\"]+(-?\d{1,2})\W*")
+
+Read = list[tuple[str, ConnectFour, Discs]]
+
+
+def write_move(game: ConnectFour, position: Discs, action: int) -> str:
+    return str(action + 1)
+
+
+def read_moves(game: ConnectFour, position: Discs, text: str) -> list[int]:
+    """Digits, run together or all parted."""
+    return _replay(game, position, text)[0]
+
+
+def read_positions(text: str, source: str, game: ConnectFour | None) -> Read:
+    """Each with its name and game. With no `game`, a grid may be of either usual size."""
+    if not _GRID_ROW.search(text.replace("\r", "\n")):
+        return _read_strings(text, source, game or USUAL_SIZES[0])
+    drawings = find_drawings(text, source, SYMBOLS, (game or USUAL_SIZES[0]).rows)
+    return [
+        (drawing.name or str(number), *_read_grid(drawing, game))
+        for number, drawing in enumerate(drawings, start=1)
+    ]
+
+
+def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
+    lines: list[tuple[int, str | None, str]] = []
+    name = None
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+        line = line.strip()
+        is_title = not lines and re.match(r"\W*[^\W\d]{3}", line)
+        if line.startswith("#"):
+            name = read_name(line)
+        elif re.search(r"\w", line) and not line.startswith("```") and not is_title:
+            lines.append((number, name, line))
+            name = None
+    if not lines:
+        raise InputError(
+            f"{source}: there is no position here; give columns such as 334, or a grid"
+        )
+
+    # Test sets put a score after each string. Only one below 1 tells that from a last move.
+    scores = [_SCORED.fullmatch(line) for *_, line in lines]
+    has_scores = all(scores) and any(score and int(score[1]) < 1 for score in scores)
+    positions = []
+    for count, (number, name, line) in enumerate(lines, start=1):
+        try:
+            moves = _FIELD.findall(line)[0] if has_scores else line
+            positions.append((name or str(count), game, _replay(game, game.start(), moves)[1]))
+        except InputError as error:
+            size = f"--rows {game.rows} --columns {game.columns}"
+            raise InputError(f"{source}, line {number}: {error} ({size})") from None
+    return positions
+
+
+def _replay(game: ConnectFour, position: Discs, text: str) -> tuple[list[int], Discs]:
+    fields = _FIELD.findall(re.sub(r"(?<=\d)-(?=\d)", " ", text))
+    columns, actions = [str(n + 1) for n in range(game.columns)], []
+    if not fields:
+        raise InputError(f"a move is a column, from 1 to {game.columns}")
+    for number, move in enumerate(fields if len(fields) > 1 else fields[0], start=1):
+        if game.outcome(position).terminated:
+            problem = "comes after the end of the game"
+        elif move not in columns:
+            problem = f"is not a column from 1 to {game.columns}"
+            problem += "; part all the moves or none, and add no score" * (len(move) > 1)
+        elif not game.legal_action_mask(position)[int(move) - 1]:
+            problem = "is into a full column"
+        else:
+            actions.append(int(move) - 1)
+            position = game.apply(position, actions[-1])
+            continue
+        raise InputError(f"move {number}, {move[:20]!r}, {problem}")
+    return actions, position
+
+
+def _read_grid(drawing: Drawing, game: ConnectFour | None) -> tuple[ConnectFour, Discs]:
+    rows = drawing.rows
+    for mark in drawing.marks:
+        if len(mark.symbol) > 1 or mark.symbol not in SYMBOLS:
+            drawing.refuse(mark, f"unknown symbol {mark.symbol[:20]!r}; use X, O and .")
+    for number, row in enumerate(rows, start=1):
+        if len(row) != len(rows[0]):
+            drawing.refuse(row[-1], f"row {number} has {len(row)} cells, not {len(rows[0])}")
+    grid = np.array([["XO".find(mark.symbol.upper()) + 1 for mark in row] for row in rows])
+
+    def refuse(problem: str, row: int = 0, column: int = 0) -> NoReturn:
+        drawing.refuse(rows[row][column], problem)
+
+    fitting = [g for g in ([game] if game else USUAL_SIZES) if (g.rows, g.columns) == grid.shape]
+    if not fitting:
+        size = "--rows {} --columns {}".format(*grid.shape)
+        refuse(f"this board is of another size; draw every row, or give {size}")
+    game, (x, o) = fitting[0], (int((grid == side).sum()) for side in (1, 2))
+    for row, column in np.argwhere((grid[:-1] > 0) & (grid[1:] == 0)):
+        refuse(f"this disc in column {column + 1} floats over an empty cell", row, column)
+    if x - o not in (0, 1):
+        refuse(f"there are {x} X and {o} O; X moves first, so it has as many as O, or one more")
+    position = game.pack(grid)
+    last, other = "XO" if x > o else "OX"
+    if game.has_four(position.mover):
+        refuse(f"{other} has four in a line, yet {last} has moved since")
+    if x and not _has_last_move(game, grid, 1 if x > o else 2):
+        refuse(f"{last} moved last, yet no {last} on top of a column can have been that move")
+    return game, position
+
+
+def _has_last_move(game: ConnectFour, grid: np.ndarray, side: int) -> bool:
+    """Whether the side has a disc on top of a column, without which it has no four."""
+    for cell in np.argwhere(((grid > 0).cumsum(axis=0) == 1) & (grid == side)):
+        before = grid.copy()
+        before[tuple(cell)] = 0
+        if not game.has_four(game.pack(before).mover):
+            return True
+    return False

@@ -1,0 +1,50 @@
+"""Pictures of Connect Four. X is red and O is yellow."""
+
+import numpy as np
+from rich.text import Text
+
+from pgx_like.connect_four import ConnectFour, Discs
+from pgx_like.render import svg
+
+STYLES = "bright_black", "red", "yellow"
+DISCS = '<circle r="16" fill="#d23b30"/>', '<circle r="16" fill="#f2c230"/>'
+
+
+def summary(game: ConnectFour, position: Discs) -> str:
+    outcome, player = game.outcome(position), int(game.current_player(position))
+    if outcome.won:
+        return f"{'OX'[player]} has won"
+    return "drawn" if outcome.terminated else f"{'XO'[player]} to move"
+
+
+def draw_text(game: ConnectFour, position: Discs, marked: str = "") -> Text:
+    """The top disc of the `marked` column stands out."""
+    grid, text = game.unpack(position), Text()
+    is_top = (grid > 0).cumsum(axis=0) == 1
+    text.append(" ".join(str(column + 1) for column in range(game.columns)), "cyan")
+    for (row, column), side in np.ndenumerate(grid):
+        is_marked = is_top[row, column] and str(column + 1) == marked
+        text.append(" " if column else "\n")
+        text.append(".XO"[side], STYLES[side] + " reverse" * bool(is_marked))
+    return text
+
+
+def draw_svg(game: ConnectFour, position: Discs, actions: list[int], title: str) -> svg.Svg:
+    clock, grid, cell = svg.Clock(len(actions)), game.unpack(position), svg.CELL
+    size = f'width="{game.columns * cell + 8}" height="{game.rows * cell + 8}"'
+    parts = [f'<rect x="{cell - 4}" y="{cell - 4}" {size} rx="8" fill="#24588f"/>']
+    for (row, column), side in np.ndenumerate(grid):
+        parts.append(
+            '<circle cx="{}" cy="{}" r="16" fill="#faf6ee"/>'.format(*svg.centre(row, column))
+        )
+        if side:
+            parts.append(clock.piece("disc", DISCS[side - 1], [(0, (row, column))]))
+    for move, column in enumerate(actions):
+        row = int((game.unpack(position)[:, column] == 0).sum()) - 1
+        disc = DISCS[game.current_player(position)]
+        appear = clock.animate("opacity", 0, [(move, 1)], "discrete")
+        fall = clock.piece("disc", disc, [(0, (-1, column)), (move, (row, column))])
+        parts.append(f'<g opacity="0">{appear}{fall}</g>')
+        position = game.apply(position, column)
+    moves = [str(column + 1) for column in actions]
+    return svg.frame(grid.shape, title or "Connect Four", parts, moves, numbers_columns=True)

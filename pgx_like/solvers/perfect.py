@@ -1,0 +1,64 @@
+"""The perfect Connect Four player: the score of every position, looked up on the device."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pgx_like import rng
+from pgx_like.connect_four import ConnectFour, Discs
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game
+from pgx_like.opponent import Choice
+from pgx_like.solvers.connect_four import Search, move_scores, require_solvable
+from pgx_like.solvers.levels import Limits
+
+
+@dataclass(frozen=True)
+class PerfectPlayer:
+    """It takes the fastest win or the slowest loss, and draws lots among equal moves."""
+
+    def choose(self, game: Game, positions: Discs, seeds: Array) -> Choice:
+        return _choose(column_scores(game, positions), seeds)
+
+
+def require_whole_game(game: Game) -> ConnectFour:
+    """Refuses at once a game that cannot be solved from its start."""
+    if not isinstance(game, ConnectFour):
+        raise InputError("there is a perfect player only for connect-four")
+    require_solvable(game, game.start(), Limits(), mend="a perfect player needs a smaller one")
+    if not game.is_one_word:
+        raise InputError("a perfect player needs a board where (rows + 1) × columns is below 32")
+    return game
+
+
+def column_scores(game: Game, positions: Discs) -> Array:
+    """int8[boards, columns], as `move_scores` gives them, for positions reached in play."""
+    return _column_scores(game, *_table(game), positions)
+
+
+@lru_cache(maxsize=2)
+def _table(game: Game) -> tuple[Array, Array]:
+    game = require_whole_game(game)
+    scored = Search(game, game.start(), Limits()).scored(prune=False)
+    # One sort of [ key | score ] words is several times as fast as an argsort.
+    words = np.concatenate([k.astype(np.uint64) << 8 | s.view(np.uint8) for k, s in scored])
+    words.sort()
+    return (words >> 8).astype(np.uint32), words.astype(np.int8)
+
+
+@partial(jax.jit, static_argnums=0)
+def _column_scores(game: ConnectFour, keys: Array, scores: Array, positions: Discs) -> Array:
+    def look_up(wanted: Array) -> Array:
+        return scores[jnp.searchsorted(keys, jnp.minimum(wanted, game.mirror(wanted)))]
+
+    return jnp.stack(move_scores(game, positions, look_up), axis=1)
+
+
+@jax.jit
+def _choose(scores: Array, seeds: Array) -> Choice:
+    best = scores.max(axis=1)
+    action = jax.vmap(rng.legal_action)(seeds, scores == best[:, None])
+    return Choice(action, jnp.sign(best).astype(jnp.float32))

@@ -1,0 +1,169 @@
+"""UCT with random playouts, for many boards of a two-player game at once.
+
+Every board has its own tree, and all grow in step: playout i adds node i + 1. Nodes hold no
+positions, as playing the moves again on the way down is quicker than fetching them.
+"""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like import rng
+from pgx_like.core import select
+from pgx_like.game import Array, Game, Position
+from pgx_like.opponent import Choice
+
+MAX_PLAYOUTS = 30_000
+VISIT = np.uint32(1 << 16)
+"""An edge's tally is one word, [ visits | points ], with 2 points for a win and 1 for a draw."""
+BLOCK_BYTES = 2**23
+"""Boards are searched in blocks whose trees are about this large."""
+
+
+class Tree(NamedTuple):
+    """Edges, flat, by (node, action, board). Node 0 is the root."""
+
+    tally: Array  # uint32, for the player who makes the move
+    child: Array  # int16, the node that it leads to; 0 until it is tried
+
+
+class Descent(NamedTuple):
+    depth: Array  # int32[]
+    position: Position  # [boards]
+    node: Array  # int32[boards], -1 once the board has left its tree or ended its game
+    edge: Array  # int32[boards], the last one taken
+    path: Array  # int32[horizon, boards], 2 × edge + the player who took it
+
+
+@dataclass(frozen=True)
+class MCTS:
+    """A player. It takes the most visited move, and among those, the one with most points."""
+
+    playouts: int
+    exploration: float = 2.0
+    """UCB1's C, for values from -1 to 1."""
+
+    @partial(jax.jit, static_argnums=(0, 1))
+    def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
+        tally = self.search(game, positions, seeds)
+        action = tally.argmax(axis=1).astype(jnp.int32)
+        return Choice(action, _mean_value(tally.max(axis=1)))
+
+    def search(self, game: Game, positions: Position, seeds: Array) -> Array:
+        """uint32[boards, num_actions], the root's tallies."""
+        count, tree_bytes = len(seeds), 6 * (self.playouts + 1) * game.num_actions
+        blocks = -(-count // max(BLOCK_BYTES // tree_bytes, 64))
+        size = -(-count // blocks)
+
+        def in_blocks(x: Array) -> Array:
+            return jnp.resize(x, (blocks, size, *x.shape[1:]))
+
+        boards = jax.tree.map(in_blocks, (positions, seeds))
+        tallies = lax.map(lambda block: self._search(game, *block), boards)
+        return tallies.reshape(-1, game.num_actions)[:count]
+
+    def _search(self, game: Game, positions: Position, seeds: Array) -> Array:
+        shape = self.playouts + 1, game.num_actions, len(seeds)
+
+        def simulate(i: Array, tree: Tree) -> Tree:
+            seed = rng.fold(seeds, i)
+            leaf = self._descend(game, tree, positions, seed)
+            rewards = play_out(game, leaf.position, ~seed)
+            child = tree.child.at[leaf.edge].set((i + 1).astype(jnp.int16), mode="drop")
+            return Tree(_back_up(tree.tally, leaf, rewards), child)
+
+        tree = Tree(*(jnp.zeros(np.prod(shape), kind) for kind in (jnp.uint32, jnp.int16)))
+        tree = lax.fori_loop(np.int32(0), np.int32(self.playouts), simulate, tree)
+        return tree.tally.reshape(shape)[0].T
+
+    def _descend(self, game: Game, tree: Tree, positions: Position, seed: Array) -> Descent:
+        """Follows UCB1 to a move that is untried or ends the game, and plays that too."""
+        count, nowhere = len(seed), len(tree.tally)
+        boards = jnp.arange(count, dtype=jnp.int32)
+
+        def step(at: Descent) -> Descent:
+            first = at.node * game.num_actions * count + boards
+            tallies = [_take(tree.tally, first + a * count) for a in range(game.num_actions)]
+            action = self._select(tallies, _legal(game, at.position), rng.fold(seed, at.depth))
+            inside, edge = at.node >= 0, first + action * count
+            position = select(inside, jax.vmap(game.apply)(at.position, action), at.position)
+            child = _take(tree.child, edge).astype(jnp.int32)
+            goes_on = inside & (child > 0) & ~jax.vmap(game.outcome)(position).terminated
+            edge = jnp.where(inside, edge, nowhere)
+            taken = 2 * edge + jax.vmap(game.current_player)(at.position)
+            return Descent(
+                at.depth + 1,
+                position,
+                jnp.where(goes_on, child, -1),
+                jnp.where(inside, edge, at.edge),
+                lax.dynamic_update_index_in_dim(at.path, taken, at.depth, 0),
+            )
+
+        node = -jax.vmap(game.outcome)(positions).terminated.astype(jnp.int32)
+        path = jnp.zeros((min(game.horizon, self.playouts), count), jnp.int32)
+        root = Descent(np.int32(0), positions, node, jnp.full_like(node, nowhere), path)
+        return lax.while_loop(lambda at: at.node.max() >= 0, step, root)
+
+    def _select(self, tallies: list[Array], legal: list[Array], seed: Array) -> Array:
+        """An untried move at random, or with none left, the highest upper bound."""
+        visits = [(tally >> 16).astype(jnp.float32) for tally in tallies]
+        untried = [ok & (n == 0) for ok, n in zip(legal, visits, strict=True)]
+        spread = self.exploration * jnp.sqrt(jnp.log(1 + sum(visits)))
+        best: Array = np.float32(-np.inf)
+        action: Array = np.int32(0)
+        for a, (tally, n) in enumerate(zip(tallies, visits, strict=True)):
+            bound = jnp.where(n > 0, _mean_value(tally) + spread / jnp.sqrt(n), -jnp.inf)
+            best, action = jnp.maximum(best, bound), jnp.where(bound > best, np.int32(a), action)
+        return jnp.where(reduce(jnp.logical_or, untried), _one_of(untried, seed), action)
+
+
+def play_out(game: Game, positions: Position, seeds: Array) -> Array:
+    """The rewards at the end of a random game from each position."""
+
+    def step(carry: tuple[Array, Position, Array]) -> tuple[Array, Position, Array]:
+        ply, position, over = carry
+        action = _one_of(_legal(game, position), rng.fold(seeds, ply))
+        position = select(over, position, jax.vmap(game.apply)(position, action))
+        return ply + 1, position, jax.vmap(game.outcome)(position).terminated
+
+    first = np.int32(0), positions, jax.vmap(game.outcome)(positions).terminated
+    _, last, _ = lax.while_loop(lambda carry: ~carry[2].all(), step, first)
+    return jax.vmap(game.outcome)(last).rewards
+
+
+def _back_up(tally: Array, leaf: Descent, rewards: Array) -> Array:
+    first, second = (VISIT + (1 + jnp.sign(rewards[:, p])).astype(jnp.uint32) for p in range(2))
+
+    def credit(depth: Array, tally: Array) -> Array:
+        taken = leaf.path[depth]
+        return tally.at[taken >> 1].add(jnp.where(taken & 1, second, first), mode="drop")
+
+    return lax.fori_loop(np.int32(0), leaf.depth, credit, tally)
+
+
+def _mean_value(tally: Array) -> Array:
+    return (tally & 0xFFFF).astype(jnp.float32) / (tally >> 16).astype(jnp.float32) - 1
+
+
+def _legal(game: Game, positions: Position) -> list[Array]:
+    """One array an action: XLA vectorises across boards, but not across a short last axis."""
+    mask = jax.vmap(game.legal_action_mask)(positions)
+    return [mask[:, action] for action in range(game.num_actions)]
+
+
+def _one_of(allowed: list[Array], bits: Array) -> Array:
+    """For each board, the k-th allowed action, with k drawn evenly from 32 random bits."""
+    counts = [allowed[0].astype(jnp.int32)]
+    for ok in allowed[1:]:
+        counts.append(counts[-1] + ok)
+    k = (bits >> 12).astype(jnp.int32) * counts[-1] >> 20
+    return sum((count <= k).astype(jnp.int32) for count in counts[:-1])
+
+
+def _take(array: Array, index: Array) -> Array:
+    return array.at[index].get(mode="clip", wrap_negative_indices=False)
