@@ -83,11 +83,3 @@ def where(condition: Array, if_true: Bits, if_false: Bits) -> Bits:
     if isinstance(if_true, Wide):
         return Wide(*(choose(condition, a, b) for a, b in zip(if_true, if_false, strict=True)))
     return choose(condition, if_true, if_false)
-
-
-def pick(bits: Bits, masks: np.ndarray) -> Array:
-    """[..., len(masks)]: not 0 where the board shares a bit with each of uint64[n]."""
-    if isinstance(bits, Wide):
-        low, high = masks.astype(np.uint32), (masks >> 32).astype(np.uint32)
-        return bits.low[..., None] & low | bits.high[..., None] & high
-    return bits[..., None] & masks.astype(bits.dtype)

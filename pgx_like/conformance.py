@@ -19,8 +19,9 @@ BOARDS = 64
 
 def states_have_the_documented_shapes(env: Env) -> None:
     state = _random_games(env)[0]
+    is_binary = state.observation.dtype == np.bool_
     expected = {
-        "observation": (env.observation_shape, np.float32),
+        "observation": (env.observation_shape, np.bool_ if is_binary else np.float32),
         "legal_action_mask": ((env.num_actions,), np.bool_),
         "rewards": ((env.num_players,), np.float32),
         "terminated": ((), np.bool_),

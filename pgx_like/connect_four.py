@@ -56,7 +56,10 @@ class ConnectFour(Game):
         return self.pack(np.zeros((self.rows, self.columns), int))
 
     def legal_action_mask(self, position: Discs) -> Array:
-        return bitboard.pick(position.filled, self.cells[0]) == 0
+        if self.is_one_word:
+            return position.filled[..., None] & self.narrow(self.cells[0]) == 0
+        top = self._rows(position.filled, np.array([self.rows - 1], np.uint32))
+        return top & 1 << np.arange(self.columns, dtype=np.uint32) == 0
 
     def apply(self, position: Discs, action: Array, key: Array = None) -> Discs:
         # Adding a column's bottom bit carries up to its first empty cell:  0011 + 0001 = 0100
@@ -70,10 +73,16 @@ class ConnectFour(Game):
 
     def observe(self, position: Discs) -> Array:
         """As in Pgx: the top row first; the discs of the player to move, then the other's."""
-        mover, filled = position
-        own, other = ((self.cells[..., None] * side).ravel() for side in np.eye(2, dtype=np.uint64))
-        planes = bitboard.pick(mover, own) | bitboard.pick(mover ^ filled, other)
-        return (planes != 0).astype(np.float32).reshape(*planes.shape[:-1], *self.observation_shape)
+        sides = position.mover, position.mover ^ position.filled
+        xp = bitboard.words(position.mover)[0].__array_namespace__()
+        if self.is_one_word:
+            return (
+                xp.stack(sides, axis=-1)[..., None, None, :] & self.narrow(self.cells)[..., None]
+                != 0
+            )
+        heights = np.arange(self.rows, dtype=np.uint32)[::-1]
+        own, other = (self._rows(side, heights) for side in sides)
+        return xp.asarray(self._row_pictures)[own | other << self.columns]  # twice as fast
 
     def outcome(self, position: Discs) -> Outcome:
         """`won`: the player who moved last has four in a line."""
@@ -157,6 +166,17 @@ class ConnectFour(Game):
     @cached_property
     def every_cell(self) -> int:
         return int(self.cells.sum())
+
+    def _rows(self, bits: Wide, heights: np.ndarray) -> Array:
+        """uint32[..., len(heights)], with bit c for column c. The product gathers a bit a byte."""
+        low, high = (word[..., None] >> heights & 0x01010101 for word in bits)
+        return (low | high << 4) * np.uint32(0x01020408) >> 24
+
+    @cached_property
+    def _row_pictures(self) -> np.ndarray:
+        """bool[columns, 2] for every row, by its bits: [ the other's | the mover's ]"""
+        places = np.arange(2 * self.columns).reshape(2, -1).T
+        return np.arange(4**self.columns)[:, None, None] >> places & 1 != 0
 
     def _rewards_if_lost(self, position: Discs) -> Array:
         """By the player to move."""

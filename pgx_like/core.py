@@ -18,7 +18,7 @@ class State:
     position: Position
     step_count: Array  # int32[]
     current_player: Array  # int32[]
-    observation: Array  # float32[observation_shape]
+    observation: Array  # float32 or bool [observation_shape]
     legal_action_mask: Array  # bool[num_actions], all true once terminated
     rewards: Array  # float32[num_players], for the step that led here
     terminated: Array  # bool[], the game is over

@@ -87,7 +87,7 @@ class Game(ABC):
 
     @abstractmethod
     def observe(self, position: Position) -> Array:
-        """float32[observation_shape], between 0 and 1."""
+        """[observation_shape]: bool, or float32 between 0 and 1."""
 
     @abstractmethod
     def outcome(self, position: Position) -> Outcome: ...

@@ -11,8 +11,11 @@ from pgx.experimental import auto_reset as pgx_auto_reset
 
 import pgx_like
 from pgx_like import conformance, rng
+from pgx_like.connect_four import ConnectFour
 from pgx_like.core import Env, auto_reset
+from pgx_like.opponent import Versus
 from pgx_like.solitaire import Solitaire
+from train.mcts import MCTS
 
 SEVEN = "B.M....\n.HH....\n..B..V.\n.....V.\n.MBB...\n.......\n.......\n"
 GAMES = {
@@ -22,6 +25,9 @@ GAMES = {
     "jumpin": pgx_like.make("jumpin"),
     "jumpin 7": pgx_like.make("jumpin", puzzles=SEVEN, slides=True),
     "one word": pgx_like.make("solitaire", board="OOOO\nOOOO\nO.OO\n", finish="b1"),
+    "connect four": pgx_like.make("connect-four"),
+    "connect four 6x7": pgx_like.make("connect-four", rows=6, columns=7),
+    "against mcts": Env(Versus(ConnectFour(), MCTS(3))),
 }
 
 

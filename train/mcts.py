@@ -132,7 +132,9 @@ def play_out(game: Game, positions: Position, seeds: Array) -> Array:
         return ply + 1, position, jax.vmap(game.outcome)(position).terminated
 
     first = np.int32(0), positions, jax.vmap(game.outcome)(positions).terminated
-    _, last, _ = lax.while_loop(lambda carry: ~carry[2].all(), step, first)
+    _, last, _ = lax.while_loop(
+        lambda carry: (carry[0] < game.horizon) & ~carry[2].all(), step, first
+    )
     return jax.vmap(game.outcome)(last).rewards
 
 

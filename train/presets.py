@@ -44,7 +44,7 @@ _QTABLE_REFERENCE: dict[str, Any] = {
 }
 
 _QTABLE_CONNECT_FOUR: dict[str, Any] = {
-    "give_up_episodes": 1_000_000,
+    "give_up_episodes": 400_000,
     "alpha": 0.1,
     "alpha_boost": 2.0,
     "epsilon": 0.1,

@@ -1,6 +1,5 @@
 """The host loop that every learner shares: compile, call chunks, log, checkpoint, stop."""
 
-import math
 import signal
 import threading
 import time
@@ -190,7 +189,7 @@ class _Loop:
         result.updates += int(tally.updates)
         result.seconds = time.perf_counter() - self.began
         greedy = games.means()
-        if _merit(learner.game, greedy) > _merit(learner.game, result.greedy):
+        if _is_better(learner.game, greedy, result.greedy):
             self.best, result.greedy = learner.snapshot(self.state), greedy
             if learner.game.deterministic:
                 result.lines, result.wins = games.lines(), games.figures["win_rate"].tolist()
@@ -221,9 +220,13 @@ class _Loop:
         self.saved_steps, self.saved_at = result.steps, time.perf_counter()
 
 
-def _merit(game: Game, greedy: dict[str, float]) -> tuple[float, float]:
-    """Wins come first in a puzzle. Against chance, a win more is not worth two losses more."""
-    return game.deterministic * greedy.get("win_rate", 0), greedy.get("mean_return", -math.inf)
+def _is_better(game: Game, new: dict[str, float], old: dict[str, float]) -> bool:
+    """Wins come first in a puzzle. Against chance the return decides, then the later policy."""
+    if not old:
+        return True
+    if game.deterministic:
+        return (new["win_rate"], new["mean_return"]) > (old["win_rate"], old["mean_return"])
+    return new["mean_return"] >= old["mean_return"]
 
 
 @contextmanager

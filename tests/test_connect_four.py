@@ -1,0 +1,231 @@
+import json
+from functools import cache
+from xml.etree import ElementTree
+
+import jax
+import numpy as np
+import pgx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hopjax as api
+import pgx_like
+from pgx_like import bitboard, rng
+from pgx_like.connect_four import ConnectFour
+from pgx_like.errors import InputError
+from pgx_like.notation.connect_four import read_positions
+from pgx_like.solvers import connect_four as solver
+from pgx_like.solvers.perfect import column_scores
+from train.policy import batch_of_one
+
+SMALL, FULL = ConnectFour(), ConnectFour(6, 7)
+GRID = ".....\n.....\n..O..\n.XXO.\n"
+
+
+def after(game, moves):
+    return read_positions(moves, "test", game)[0][2] if moves else game.start()
+
+
+def has_line(cells):
+    rows, columns = cells.shape
+    return any(
+        all(
+            0 <= r + i * down < rows
+            and 0 <= c + i * right < columns
+            and cells[r + i * down, c + i * right]
+            for i in range(4)
+        )
+        for r, c in np.ndindex(rows, columns)
+        for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
+    )
+
+
+def test_it_agrees_with_pgx_move_for_move():
+    ours, theirs = pgx_like.make("connect-four", rows=6, columns=7), pgx.make("connect_four")
+    keys = jax.random.split(jax.random.key(0), 4096)
+    a, b = (jax.jit(jax.vmap(env.init))(keys) for env in (ours, theirs))
+    steps = [jax.jit(jax.vmap(env.step)) for env in (ours, theirs)]
+    swapped = np.asarray(b.current_player) == 1  # Pgx draws lots for who moves first
+    results = np.zeros(4096)
+    for ply in range(43):
+        action = rng.legal_action(np.uint32(ply), a.legal_action_mask)
+        a, b = (jax.device_get(f(x, action)) for f, x in zip(steps, (a, b), strict=True))
+        for field in ("observation", "legal_action_mask", "terminated"):
+            np.testing.assert_array_equal(getattr(a, field), getattr(b, field))
+        np.testing.assert_array_equal(a.current_player, b.current_player ^ swapped)
+        np.testing.assert_array_equal(
+            a.rewards, np.where(swapped[:, None], b.rewards[:, ::-1], b.rewards)
+        )
+        results += a.rewards[:, 0]
+    assert a.terminated.all() and set(results) == {-1, 0, 1}
+
+
+@pytest.mark.parametrize("size", [(4, 5), (5, 4), (6, 7), (7, 8), (2, 8), (7, 2), (6, 5), (3, 8)])
+def test_every_line_counts_to_the_edges_and_none_wraps(size):
+    game, generator = ConnectFour(*size), np.random.default_rng(0)
+    for cells in generator.random((150, *size)) < generator.uniform(0.2, 0.8, (150, 1, 1)):
+        assert game.has_four(game.pack(cells.astype(int)).filled) == has_line(cells)
+    position = game.start()
+    while not game.is_over(position):
+        position = game.apply(
+            position, generator.choice(np.flatnonzero(game.legal_action_mask(position)))
+        )
+        key = np.array([bitboard.to_int(position.mover + position.filled)], np.uint64)
+        assert game.pack(game.unpack(position)) == position
+        assert (game.legal_action_mask(position) == (game.unpack(position)[0] == 0)).all()
+        assert [int(x[0]) for x in game.from_keys(key)] == list(map(bitboard.to_int, position))
+
+
+def test_a_win_on_the_last_free_cell_is_a_win():
+    game = ConnectFour(4, 4)
+    full = game.from_keys(solver.Search(game, game.start(), solver.Limits()).reachable(None)[16])
+    lines = np.array([has_line(grid == 2) for grid in game.unpack(full)])
+    assert lines.any() and not lines.all()
+    assert (game.outcome(full).rewards == lines[:, None] * [-1, 1]).all()
+
+
+@pytest.mark.parametrize("column", [0, -1, 5])
+def test_a_full_or_missing_column_loses(column):
+    env = pgx_like.make("connect-four")
+    state = env.step(env.state_at(after(SMALL, "11112")), column)
+    assert state.terminated and state.rewards.tolist() == [1, -1]
+
+
+def test_the_perfect_player_takes_a_win_at_once_over_a_slower_one():
+    # X wins with column 2, and would still win after a move in column 3.
+    verdict = api.solve("connect-four", "334455", rows=4, columns=6)
+    assert verdict.value == 1 and len(verdict.best) > 2 and verdict.moves in (["2"], ["6"])
+    scores = np.asarray(column_scores(SMALL, batch_of_one(after(SMALL, "223344"))))[0]
+    assert scores[0] == scores[4] == 14 > scores[1:4].max() > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "total"), [("--columns 4", 161_029), ("--rows 4 --columns 5", 3_945_711)]
+)
+def test_small_boards_have_the_published_counts_and_are_drawn(hopjax, flags, total):
+    arguments = "connect-four", *flags.split(), "--json"
+    assert json.loads(hopjax("count", *arguments).stdout)["total"] == total
+    assert json.loads(hopjax("solve", *arguments).stdout)["value"] == 0
+
+
+def test_the_full_board_has_the_published_counts_by_ply():
+    expected = [1, 7, 49, 238, 1120, 4263, 16422, 54859, 184275, 558186, 1662623]
+    assert solver.count(FULL, FULL.start(), depth=10)["levels"] == expected
+
+
+def test_every_value_of_the_pons_set(hopjax, data):
+    path = data / "connect_four/pons_endgames.txt"
+    done = hopjax("solve", "connect-four", path, "--rows", 6, "--columns", 7, "--json")
+    values = [json.loads(line)["value"] for line in done.stdout.splitlines()]
+    assert values == [np.sign(int(line.split()[1])) for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("game", [SMALL, FULL])
+def test_the_solver_agrees_with_plain_negamax(game):
+    @cache
+    def scores(position):
+        free, found = game.time_limit - int(bitboard.count(position.filled)), {}
+        for column in np.flatnonzero(game.legal_action_mask(position)).tolist():
+            child = game.apply(position, column)
+            outcome = game.outcome(child)
+            found[column] = (
+                free * outcome.won if outcome.terminated else -max(scores(child).values())
+            )
+        return found
+
+    def threatens(position):
+        legal = np.flatnonzero(game.legal_action_mask(position))
+        return any(game.outcome(game.apply(position, column)).won for column in legal)
+
+    generator, values = np.random.default_rng(1), set()
+    for _ in range(12):
+        position = game.start()
+        while bitboard.count(position.filled) < game.time_limit - 7:
+            legal = np.flatnonzero(game.legal_action_mask(position))
+            options = [p for c in legal if not game.is_over(p := game.apply(position, c))]
+            calm = [p for p in options if not threatens(p)] or options
+            position = calm[generator.integers(len(calm))] if calm else game.start()
+        verdict, truth = solver.Solver(game).solve(position), scores(position)
+        assert verdict.value == np.sign(max(truth.values()))
+        assert verdict.best == [c for c, x in truth.items() if np.sign(x) == verdict.value]
+        assert truth[verdict.lines[0][0]] == max(truth.values())
+        if game == SMALL:
+            table = np.asarray(column_scores(game, batch_of_one(position)))[0]
+            assert {c: table[c] for c in truth} == truth
+        values.add(verdict.value)
+    assert len(values) > 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3324",
+        "3 3 2 4\r\n",
+        "Openings to try\n\n```\n3,3,2,4\n```\n",
+        "3324 0\n",
+        "3-3-2-4",
+        GRID,
+        GRID.lower().replace("\n", " \r\n"),
+        "My game\n1 2 3 4 5\n" + "".join(f"| {' '.join(row)} |\n" for row in GRID.split()),
+        "".join("\t".join(row) + "\n\n" for row in GRID.split()),
+    ],
+)
+def test_a_position_reads_the_same_however_it_is_typed(text):
+    assert read_positions(text, "test", None) == [("1", SMALL, after(SMALL, "3324"))]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("12\n1236", "line 2: move 4, '6', is not a column"),
+        ("120", "move 3, '0'"),
+        ("12x", "move 3, 'x'"),
+        ("11111", "move 5, '1', is into a full column"),
+        ("12121213", "move 8, '3', comes after the end"),
+        ("3324 2", "add no score"),
+        (".....\n..X..\n.....\n..O..\n", "line 2, column 3: this disc in column 3 floats"),
+        (".....\n.....\n.....\nXXXO.\n", "3 X and 1 O"),
+        (".....\n.....\nOOO..\nXXXXO\n", "X has four in a line, yet O has moved since"),
+        (".....\n.....\nX....\nO....\n", "O moved last"),
+        (".....\n.....\n..X..\n", "--rows 3 --columns 5"),
+        (".....\n.....\n.....\n..R..\n", "unknown symbol 'R'"),
+        ("", "no position"),
+    ],
+)
+def test_a_bad_position_is_refused_by_its_place(refusal, tmp_path, text, words):
+    (tmp_path / "p.txt").write_text(text)
+    assert words in refusal("solve", "connect-four", "p.txt")
+
+
+@given(st.text("0123456XOxo. \n#-,|[]", max_size=60) | st.text(max_size=30))
+def test_any_text_gives_positions_or_a_message(text):
+    try:
+        assert read_positions(text, "test", None)
+    except InputError as error:
+        assert str(error).startswith("test")
+
+
+def test_what_is_too_large_is_refused_at_once(refusal, tmp_path):
+    size = "--rows", 6, "--columns", 7
+    assert "too large" in refusal("solve", "connect-four", *size)
+    assert "--depth" in refusal("count", "connect-four", *size)
+    assert "too large" in refusal("match", "random", "perfect", *size)
+    assert "too large" in refusal("play", "connect-four", "--opponent", "perfect", *size)
+    assert "--rows must be from 2 to 7" in refusal("solve", "connect-four", "--rows", 0)
+
+
+def test_a_finished_game_has_a_value_and_no_best_column():
+    assert api.solve("connect-four", "1212121").to_json() == {
+        "name": "1",
+        "value": -1,
+        "best": [],
+        "moves": [],
+    }
+
+
+def test_the_picture_has_a_disc_for_every_move():
+    solution = api.solve("connect-four", "# <a&b>\n3324")
+    picture = ElementTree.fromstring(solution.to_svg())
+    assert len(picture.findall(".//*[@class='disc']")) == 4 + len(solution.moves)
+    assert picture[0].text == "<a&b>"
