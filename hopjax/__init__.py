@@ -18,11 +18,16 @@ def load(
     *,
     rows: int | None = None,
     columns: int | None = None,
+    network: Any = None,
+    game: Any = None,
 ) -> "Policy":
-    """The policy in a run folder, a PyTorch file or a pickled table, which may need its size."""
+    """The policy in a run folder, a PyTorch file or a pickled table, which may need its size.
+
+    A run that was trained with your own `network` or `game` needs it again.
+    """
     from train import saved
 
-    return saved.load(Path(run), checkpoint, rows, columns)
+    return saved.load(Path(run), checkpoint, rows, columns, network, game)
 
 
 def solve(

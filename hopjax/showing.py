@@ -12,6 +12,11 @@ from pgx_like.kits import kit_for, write_line
 from pgx_like.options import Problem
 from pgx_like.solvers.answers import Verdict
 
+ONE_LINE = (
+    "This policy was trained from the opening only, and knows one line. For one that plays from\n"
+    "any position: hopjax train-dqn --preset general"
+)
+
 
 def plain_console(stderr: bool = False) -> Console:
     """A console where text is never read as markup."""
@@ -64,18 +69,23 @@ def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
     )
 
 
-def describe_lengths(games: list[dict[str, Any]]) -> str:
-    """Each puzzle's greedy length beside its optimum."""
+def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> str:
+    """Each puzzle's length beside its optimum."""
     width = max(6, *(len(game["name"]) for game in games))
-    lines = [f"{'Puzzle':<{width}}    Greedy  Optimal"]
+    lines = [f"{'Puzzle':<{width}}    {'Greedy' if 'Greedy' in how else '  Beam'}  Optimal"]
     for game in games:
         length = len(game["moves"]) if game["won"] else "unsolved"
         optimum = "-" if game["optimal"] is None else game["optimal"]
         lines.append(
             f"{game['name']:<{width}}  {length:>8}  {optimum:>7}  {game.get('note', '')}".rstrip()
         )
-    solved = sum(game["won"] for game in games)
-    optimal = sum(game["won"] and len(game["moves"]) == game["optimal"] for game in games)
-    return "\n".join(
-        [*lines, f"Greedy play solves {solved} of {len(games)}, {optimal} of them optimally."]
+    solved = [game for game in games if game["won"]]
+    excess = [len(g["moves"]) - g["optimal"] for g in solved if g["optimal"] is not None]
+    lines.append(
+        f"{how} solves {len(solved)} of {len(games)}, {excess.count(0)} of them optimally."
     )
+    if any(excess):
+        lines.append(
+            f"Its solutions are {sum(excess) / len(excess):.2f} moves too long on average."
+        )
+    return "\n".join(lines)

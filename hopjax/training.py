@@ -13,7 +13,7 @@ from tyro.conf import FlagCreatePairsOff
 from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.progress import ProgressLine
-from hopjax.showing import describe_lengths, wrap_moves
+from hopjax.showing import ONE_LINE, describe_lengths, wrap_moves
 from pgx_like.errors import GoalError
 from pgx_like.solvers.screening import screen
 from train import presets, run_folder
@@ -66,15 +66,24 @@ def main(kind: type[A], command: str, argv: list[str]) -> int:
         return _report_chance(result, arguments)
     from train.evaluate import describe_games
 
-    report = describe_games(screened.game, result.wins, result.lines, screened.kept_optima, {})
+    game, optima = screened.game, screened.kept_optima
+    report = describe_games(
+        game, game.start_names, game.starts, result.wins, result.lines, optima, {}
+    )
     if arguments.json:
         only = {"moves": report["games"][0]["moves"]} if len(report["games"]) == 1 else {}
         print(
             json.dumps(result.to_json() | only | report | ({"remarks": remarks} if remarks else {}))
         )
     else:
-        print(_describe_result(result, report, config.learner))
-    if result.settled or config.has_budget or (result.won and not config.stops_early):
+        print(_describe_result(result, report, config))
+    is_scheduled = getattr(config, "schedule_steps", None)
+    if (
+        result.settled
+        or config.has_budget
+        or is_scheduled
+        or (result.won and not config.stops_early)
+    ):
         return 0
     missing = "greedy win" if len(result.wins) == 1 else "greedy win on some puzzles"
     missing = "proof that its play is optimal" if result.won else missing
@@ -115,7 +124,8 @@ def _train(arguments: TrainingArguments) -> "Result":
             verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
             setting = f"device: {devices.describe()}, environments: {config.num_envs:,}"
             _say(f"{verb} in {folder} ({setting})")
-        hidden = "greedy/win_rate" if len(result.wins) == 1 else None
+        has_one_start = len(result.wins) == 1 and not getattr(config, "practice", False)
+        hidden = "greedy/win_rate" if has_one_start else None
         shown = [
             text.format(scalars[tag])
             for tag, text in SHOWN.items()
@@ -135,7 +145,7 @@ def _train(arguments: TrainingArguments) -> "Result":
         raise GoalError(f"stopped. To go on: {_resume_command(config.learner, folder)}") from None
 
 
-def _describe_result(result: "Result", report: dict[str, Any], learner: str) -> str:
+def _describe_result(result: "Result", report: dict[str, Any], config: RunConfig) -> str:
     games, spent = report["games"], _spent(result)
     if "optimal" in games[0]:
         lines = [describe_lengths(games), f"That took {spent}."]
@@ -143,12 +153,16 @@ def _describe_result(result: "Result", report: dict[str, Any], learner: str) -> 
         lines = [f"The greedy policy wins, after {spent}:", wrap_moves(games[0]["moves"])]
     else:
         lines = [f"No greedy win after {spent}. Its best game:", wrap_moves(games[0]["moves"])]
+    if presets.learns_one_line(config):
+        lines.append(ONE_LINE)
+    flags = " --render" * (len(games) == 1)
+    if getattr(config, "practice", False):
+        lines.append(f"It wins {result.greedy['win_rate']:.0%} of a fixed set of practice starts.")
+        flags = " --score"
     return "\n".join(
         [
             *lines,
-            _next_steps(
-                result, " --render" * (len(games) == 1), "torch" if learner == "dqn" else None
-            ),
+            _next_steps(result, flags, "torch" if config.learner == "dqn" else None),
         ]
     )
 

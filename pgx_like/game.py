@@ -69,6 +69,14 @@ class Game(ABC):
 
         return jax.tree.map(lambda x: x[None], start)
 
+    def practice_start(self, key: Array, level: Array) -> Position:
+        """One of many unfinished positions to train from: easy at level 0, and any at level 1."""
+        return self.start(key)
+
+    def restart(self, position: Position) -> Position:
+        """A position that can be won, given one from a game that was won."""
+        return position
+
     @property
     def start_names(self) -> list[str]:
         return ["1"]
@@ -102,6 +110,11 @@ class Game(ABC):
     def figures(self, position: Position) -> dict[str, Array]:
         """Numbers worth averaging over the last positions of episodes, by the average's name."""
         return {}
+
+    @property
+    def action_effects(self) -> np.ndarray | None:
+        """float32[num_actions, *observation_shape], if each action always adds the same to it."""
+        return None
 
     @property
     def action_permutations(self) -> np.ndarray:

@@ -25,7 +25,7 @@ from pgx_like.solvers.peg_invariants import parity_objection
 
 @dataclass(frozen=True)
 class Kit:
-    """Each function takes the game first; all but `solver` take a position next."""
+    """Each function takes the game first; all but `solver` and `describe` take a position next."""
 
     write_move: Callable[[Any, Array, int], str]
     read_moves: Callable[[Any, Array, str], list[int]]
@@ -40,6 +40,8 @@ class Kit:
     count: Callable[..., dict[str, Any]]
     objection: Callable[[Any, Array], str | None]
     """Why the position is lost, where that needs no search."""
+    describe: Callable[[Any], tuple[str, list[str]]]
+    """For an export: the flat observation's layout in words, and what each action does."""
 
 
 KITS: dict[type[Game], Kit] = {
@@ -52,6 +54,7 @@ KITS: dict[type[Game], Kit] = {
         solitaire_solver.Solver,
         solitaire_solver.count,
         parity_objection,
+        solitaire_text.describe,
     ),
     JumpIn: Kit(
         jumpin_text.write_move,
@@ -62,6 +65,7 @@ KITS: dict[type[Game], Kit] = {
         jumpin_solver.Solver,
         jumpin_solver.count,
         jumpin_solver.objection,
+        jumpin_text.describe,
     ),
     ConnectFour: Kit(
         connect_four_text.write_move,
@@ -72,6 +76,7 @@ KITS: dict[type[Game], Kit] = {
         connect_four_solver.Solver,
         connect_four_solver.count,
         lambda game, position: None,
+        connect_four_text.describe,
     ),
 }
 
@@ -84,6 +89,9 @@ def kit_for(game: Game) -> Kit:
 
 
 def write_line(game: Game, position: Array, actions: list[int]) -> list[str]:
+    """A game with no kit has its actions' numbers for moves."""
+    if not isinstance(game, tuple(KITS)):
+        return [str(action) for action in actions]
     write_move, moves = kit_for(game).write_move, []
     for action in actions:
         moves.append(write_move(game, position, action))

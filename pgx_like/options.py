@@ -92,22 +92,21 @@ class GameOptions:
         self, text: str | None = None, source: str = "the board", peg: str | None = None
     ) -> list[Problem]:
         """The positions drawn in a text, or with no text, the game's starts."""
+        if text is None:
+            return starting_problems(self.build_game())
         if self.game == "connect-four":
-            if text is None:
-                return [Problem("1", self.build_game(), self.build_game().start())]
             found = connect_four_text.read_positions(text, source, self._connect_four())
             return [Problem(*position) for position in found]
-        if text is not None and self.game == "solitaire":
+        if self.game == "solitaire":
             names = {_shape(name)[0]: name for name in ([self.board] if self.board else NAMED)}
             problems = []
             for name, board, pegs in read_positions(text, source, list(names), peg):
                 solitaire = _solitaire(names[board], self.start, self.finish)
                 problems.append(Problem(name, solitaire, solitaire.pack(pegs)))
             return problems
-        if text is not None and self.puzzles is not None:
+        if self.puzzles is not None:
             raise InputError("give the puzzles as FILE or as --puzzles, not both")
-        game = self.build_game() if text is None else _jumpin(text, source, self.slides)
-        return [Problem(n, game, p) for n, p in zip(game.start_names, game.starts, strict=True)]
+        return starting_problems(_jumpin(text, source, self.slides))
 
     def _connect_four(self) -> ConnectFour | None:
         """If a size is given."""
@@ -156,16 +155,23 @@ def options_of(game: Game) -> dict[str, Any]:
     }
 
 
-def read_position(game: Game, text: str, peg: str | None = None) -> Array:
-    """One drawn position, as `game` holds it."""
+def starting_problems(game: Game) -> list[Problem]:
+    if len(game.start_names) == 1:
+        return [Problem(game.start_names[0], game, game.start())]
+    return [Problem(n, game, p) for n, p in zip(game.start_names, game.starts, strict=True)]
+
+
+def problems_for(game: Game, text: str, source: str, peg: str | None = None) -> list[Problem]:
+    """The positions drawn in a text, as `game` holds them."""
     options: dict[str, Any] = options_of(game) | {"puzzles": None}
-    return position_in(game, only_one(GameOptions(**options).problems(text, peg=peg)))
+    found = GameOptions(**options).problems(text, source, peg)
+    return [Problem(problem.name, game.rules, position_in(game, problem)) for problem in found]
 
 
 def position_in(game: Game, problem: Problem) -> Array:
     """A problem's position as `game` holds it, if the two have the same rules."""
     _, other, position = problem
-    if game.rules == other:
+    if game.rules is other or game.rules == other:
         return position
     if isinstance(game, JumpIn) and isinstance(other, JumpIn):
         puzzle = other.puzzle_at(position)
@@ -175,7 +181,10 @@ def position_in(game: Game, problem: Problem) -> Array:
     if isinstance(game, Solitaire) and isinstance(other, Solitaire):  # noqa: SIM102
         if (game.board, game.finish) == (other.board, other.finish):
             return position
-    raise InputError("the policy was trained for another board or other rules, or on fewer pieces")
+    raise InputError(
+        f"position {problem.name}: the policy was trained for another board or other rules, or on "
+        "fewer pieces"
+    )
 
 
 def _text_of(option: str, what: str) -> tuple[str, str]:

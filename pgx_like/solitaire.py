@@ -41,6 +41,29 @@ class Solitaire(Game):
     def start(self, key: Array = None) -> Array:
         return self.pack(np.arange(len(self.board.holes)) != self.vacancy)
 
+    def practice_start(self, key: Array, level: Array) -> Array:
+        """Jumps unplayed from the goal. With pegs and holes swapped, that is just playing them."""
+        import jax  # here, as the solvers use these rules and never wait for JAX
+
+        from pgx_like import rng
+
+        xp, holes, seed = jax.numpy, len(self.board.holes), rng.fold(*jax.random.key_data(key))
+        finish = rng.below(seed, (), holes) if self.finish is None else self.finish
+        jumps = rng.uniform(rng.fold(seed, 1), ()) * level * self.horizon
+
+        def jump(i: Array, position: Array) -> Array:
+            legal = self.legal_action_mask(position)
+            after = self.apply(position, rng.legal_action(rng.fold(~seed, i), legal))
+            return xp.where(legal.any() & (i <= jumps), after, position)
+
+        first = self.pack(xp.arange(holes) != finish)
+        position = self._swap(jax.lax.fori_loop(np.int32(0), np.int32(self.horizon), jump, first))
+        return xp.where(self.outcome(position).terminated, self.start(), position)
+
+    def restart(self, position: Array) -> Array:
+        """Swapped, a won game runs backwards to the hole where it began. That makes new boards."""
+        return self._swap(position) if self.finish in (None, self.vacancy) else position
+
     def legal_action_mask(self, position: Array) -> Array:
         # A jump needs:  from over to      and flips all three.
         #                 1    1   0
@@ -76,6 +99,11 @@ class Solitaire(Game):
         return {"one_peg_rate": pegs == 1, "mean_pegs_left": pegs}
 
     @cached_property
+    def action_effects(self) -> np.ndarray:
+        touched, needed = self.jump_masks
+        return self.observe(touched ^ needed) - self.observe(needed)
+
+    @cached_property
     def symmetries(self) -> np.ndarray:
         """The board's symmetries that keep the finish where it is."""
         every = self.board.symmetries
@@ -107,6 +135,9 @@ class Solitaire(Game):
         """uint32[num_actions, W] twice: the holes a jump touches, and those it needs pegs in."""
         source, over, to = self._hole_masks[self.board.jumps.T]
         return source | over | to, source | over
+
+    def _swap(self, position: Array) -> Array:
+        return position ^ self._hole_masks.sum(axis=0, dtype=np.uint32)
 
     @cached_property
     def _hole_masks(self) -> np.ndarray:

@@ -23,6 +23,11 @@ def after_chunks(learner, count):
     return state, tallies
 
 
+def batch_from(state, seed):
+    places = replay.draw(state.replay, np.uint32(seed), (64,))
+    return replay.look_up(state.replay, places, state.rates.gamma, 31)
+
+
 @pytest.fixture(scope="module")
 def reference():
     learner = DQN(presets.dqn("reference", rounds_per_chunk=50))
@@ -55,13 +60,13 @@ def test_reference_updates_equal_those_of_plain_pytorch(reference):
     weights = weights._replace(params=as_params(online), target_params=as_params(target))
     update = jax.jit(learner.update)
     for seed in range(5):
-        batch = replay.sample(state.replay, np.uint32(seed), (64,), state.rates.gamma, 31)
+        batch = batch_from(state, seed)
         moves = jax.device_get(batch.moves)
         masks = np.pad(GAME.legal_action_mask(moves.next_position), ((0, 0), (0, 24)))
         boards, next_boards = GAME.observe(moves.position), GAME.observe(moves.next_position)
         rows = boards, moves.action.astype(int), moves.reward, next_boards, masks, moves.terminated
         baseline.update(online, target, optimizer, list(zip(*rows, strict=True)))
-        weights, _ = update(weights, batch, state.rates)
+        weights, *_ = update(weights, batch, state.rates)
     for ours, theirs in zip(
         *map(jax.tree.leaves, (weights.params, as_params(online))), strict=True
     ):
@@ -90,7 +95,7 @@ class Chancy(Solitaire):
 def test_only_a_deterministic_game_raises_targets_to_the_return(reference, game, raised):
     learner = DQN(DQNConfig(return_weight=0), game)
     state = learner.init()
-    batch = replay.sample(reference[1].replay, np.uint32(0), (64,), state.rates.gamma, 31)
+    batch = batch_from(reference[1], 0)
     targets = learner.targets(
         state.weights, batch._replace(obtained=np.full(64, 500.0)), state.rates
     )

@@ -8,7 +8,8 @@ import pytest
 
 from pgx_like import rng
 from pgx_like.solitaire import Solitaire
-from train import collector, replay
+from train import collector, priorities, replay, symmetry
+from train import elite as elites
 
 ENVS, STEPS, CAPACITY, ROUNDS, ELITE, GAMMA = 6, 4, 36, 40, 5, np.float32(0.9)
 
@@ -20,11 +21,15 @@ def random_play(game):
     def choose(positions, seed):
         return rng.legal_action(seed, game.legal_action_mask(positions))
 
+    starts = np.tile(game.start(), (ENVS, 1))
+
     @jax.jit
     def play_round(boards, ring, elite, seed):
-        boards, moves = collector.collect(game, boards, choose, seed, STEPS)
+        boards, moves = collector.collect(
+            game, boards, starts, choose, seed, STEPS, game.time_limit
+        )
         ring = replay.add(ring, moves)
-        return boards, ring, replay.keep_best(game, elite, ring, moves), moves
+        return boards, ring, elites.keep_best(game, elite, ring, moves), moves
 
     boards = collector.empty_boards(game, ENVS)
     ring = replay.Replay(collector.empty_moves(game, ENVS, CAPACITY), 0, 0)
@@ -65,9 +70,11 @@ def test_a_time_limit_resets_the_board_but_records_the_real_successor():
 def test_samples_carry_the_return_that_followed(game):
     history, ring, elite = random_play(game)
     expected = discounted_returns(history)
-    recent = jax.device_get(replay.sample(ring, np.uint32(1), (3000,), GAMMA, game.horizon))
-    best = jax.device_get(replay.sample_elite(elite, np.uint32(1), (300,), GAMMA, np.float32(5)))
-    for moves, obtained in (recent, best):
+    recent = jax.device_get(
+        replay.look_up(ring, replay.draw(ring, 1, (3000,)), GAMMA, game.horizon)
+    )
+    best = jax.device_get(elites.sample(elite, np.uint32(1), (300,), GAMMA, np.float32(5)))
+    for moves, obtained, *_ in (recent, best):
         for i, value in enumerate(obtained):
             assert np.isclose(value, expected[identify(moves, i)], atol=1e-3).any()
     assert np.isfinite(best.obtained).all()
@@ -88,3 +95,44 @@ def test_the_elite_are_the_best_episodes_with_distinct_endings():
             assert game.legal_action_mask(position)[action]
             position = game.apply(position, action)
         np.testing.assert_array_equal(position, elite.next_position[row, -1])
+
+
+@pytest.mark.parametrize("game", [Solitaire(), Solitaire(time_limit=24)])
+def test_a_multi_step_move_stops_at_an_episodes_end_and_at_the_newest_move(game):
+    history, ring, _ = random_play(game)
+    rows, ago = np.indices((ENVS, CAPACITY)).reshape(2, -1)
+    batch = jax.device_get(
+        replay.look_up(ring, (rows, (ring.cursor - 1 - ago) % CAPACITY), GAMMA, 1, 3)
+    )
+    for i, (env, first) in enumerate(zip(rows, ROUNDS * STEPS - 1 - ago, strict=True)):
+        last = first
+        while last < min(first + 2, ROUNDS * STEPS - 1) and not history.ended[env, last]:
+            last += 1
+        rewards = history.reward[env, first : last + 1]
+        assert identify(batch.moves, i) == identify(history, (env, first))
+        assert batch.moves.reward[i] == pytest.approx(rewards @ GAMMA ** np.arange(len(rewards)))
+        assert batch.discount[i] == pytest.approx(GAMMA ** len(rewards))
+        assert (batch.moves.next_position[i] == history.next_position[env, last]).all()
+        assert batch.moves.terminated[i] == history.terminated[env, last]
+
+
+def test_moves_are_drawn_in_proportion_to_their_priorities():
+    table = np.float32([[0, 1, 0, 0.5, 0.5], [0, 0, 0, 0, 0], [0.25, 0, 0.75, 1, 0]])
+    counts = np.zeros(table.shape)
+    np.add.at(counts, priorities.draw(table, np.uint32(0), (40_000,)), 1)
+    assert not counts[table == 0].any()
+    np.testing.assert_allclose(counts / 40_000, table / table.sum(), atol=0.01)
+    places = np.array([0, 0, 2]), np.array([1, 1, 3])
+    revised = priorities.revise(jax.numpy.asarray(table), places, np.float32([-0.24, 0.03, 9]), 0.5)
+    np.testing.assert_allclose(revised[places], [0.5, 0.5, 1])
+
+
+def test_an_augmented_move_is_a_real_move():
+    game = Solitaire()
+    history = random_play(game)[0]
+    moves = jax.device_get(symmetry.augment(game, history, np.uint32(0)))
+    assert 0.8 < np.mean(moves.action != history.action) < 0.9
+    assert np.take_along_axis(
+        game.legal_action_mask(moves.position), moves.action[..., None], 2
+    ).all()
+    assert (game.apply(moves.position, moves.action) == moves.next_position).all()

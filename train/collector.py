@@ -71,14 +71,20 @@ def step(game: Game, boards: Boards, action: Array, seed: Array, time_limit: int
 
 
 def collect(
-    game: Game, boards: Boards, choose: Callable[[Position, Array], Array], seed: Array, steps: int
+    game: Game,
+    boards: Boards,
+    starts: Position,
+    choose: Callable[[Position, Array], Array],
+    seed: Array,
+    steps: int,
+    time_limit: int,
 ) -> tuple[Boards, Moves]:
     """Plays `choose(positions, seed)` on each board. The moves are [num_envs, steps]."""
 
     def play(boards: Boards, seed: Array) -> tuple[Boards, Moves]:
-        boards = begin(boards, start_positions(game, rng.fold(seed, 0), len(boards.length)))
+        boards = begin(boards, starts)
         action = choose(boards.position, rng.fold(seed, 1))
-        moves = step(game, boards, action, rng.fold(seed, 2), game.time_limit)
+        moves = step(game, boards, action, rng.fold(seed, 2), time_limit)
         return moves.onward, moves
 
     boards, moves = lax.scan(play, boards, rng.bits(seed, (steps,)))

@@ -42,6 +42,8 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     give_up_episodes: int | None = None
     """With neither budget above, stop after this many games, if the goal is not reached sooner.
     None: 250 for each environment, and at least a million."""
+    score: bool = False
+    """Log how the policy does against the exact solver. The learner never sees the result."""
     checkpoint_seconds: float = 30.0
     """Seconds between checkpoints. One is also written whenever the run stops."""
 
@@ -104,7 +106,13 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
                 "cannot resume with another game, board, puzzles or opponent than the run was "
                 "started with. Leave those flags out, or start a new run."
             )
-        free: tuple[str, ...] = ("checkpoint_seconds", "give_up_episodes", "opponent", "seat")
+        free: tuple[str, ...] = (
+            "checkpoint_seconds",
+            "give_up_episodes",
+            "opponent",
+            "seat",
+            "score",
+        )
         free += tuple(field.name for field in fields(GameOptions))
         for name, was in vars(saved).items():
             now = getattr(self, name)

@@ -1,7 +1,8 @@
 """The settings of the Double DQN. They stand apart from it so that `--help` needs no JAX."""
 
+import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pgx_like.errors import InputError
 from train.config import MAX_SIZE, RunConfig
@@ -21,6 +22,24 @@ class DQNConfig(RunConfig):
     """The reward that a network output of 1 stands for. The loss is in this unit."""
     output_gain: float = 0.1
     """Scales the last layer's first weights."""
+    dueling: bool = False
+    """Learn a position's value and each move's advantage apart."""
+    afterstate: bool = False
+    """solitaire: the network has one output, for the board as a move would leave it."""
+    tie_weights: bool = False
+    """With --afterstate, share weights so that turns and mirror images have the same value."""
+    reward: Literal["game", "win"] = "game"
+    """game: the game's own, with a Huber loss. win: 1 for a win and nothing else, with outputs that
+    are log-odds and a cross-entropy loss."""
+
+    schedule_steps: int | None = None
+    """Train for this many moves, while the learning rate falls. None: stop at a win."""
+    practice: bool = False
+    """solitaire: begin episodes from many positions, not only the opening."""
+    curriculum_steps: int = 0
+    """With --practice, the starts grow from the easiest to any over this many moves."""
+    episode_limit: int | None = None
+    """A training episode is cut after this many moves. None: the game's time limit."""
 
     steps_per_round: int | None = None
     """Moves by each environment in a round. None: enough for about 4096 moves in all."""
@@ -50,10 +69,16 @@ class DQNConfig(RunConfig):
     """Gradients are clipped to this norm."""
     target_period: int = 16
     """Updates between copies to the target network."""
+    return_steps: int = 1
+    """Moves whose real rewards go into a target, before the network's estimate takes over."""
+    priority_exponent: float = 0.0
+    """Replay a move in proportion to its last error to this power. 0: all moves evenly."""
+    augment: bool = False
+    """Turn or mirror each replayed move at random."""
 
     elite_episodes: int = 64
     """Best episodes kept aside; half of each batch comes from them. 0: plain Double DQN, which
-    also leaves out the three settings below."""
+    also leaves out the three settings below. A game of chance has no elite."""
     elite_temperature: float = 1.0
     """An elite episode is drawn e times as often as one whose return is this much lower."""
     imitation_weight: float = 0.25
@@ -67,8 +92,14 @@ class DQNConfig(RunConfig):
             self.require(size, 1, MAX_SIZE)
         for size in ("batch_size", "target_period"):
             self.require(size, 1, MAX_SIZE)
-        if self.steps_per_round is not None:
-            self.require("steps_per_round", 1, MAX_SIZE)
+        for size in ("steps_per_round", "episode_limit"):
+            if getattr(self, size) is not None:
+                self.require(size, 1, MAX_SIZE)
+        if self.schedule_steps is not None:
+            self.require("schedule_steps", 1, 10**15)
+        self.require("curriculum_steps", 0, 10**15)
+        self.require("return_steps", 1, 100)
+        self.require("priority_exponent", 0, 1)
         self.require("elite_episodes", 0, 4096)
         for share in ("epsilon_start", "epsilon_end", "epsilon_decay", "gamma", "return_weight"):
             self.require(share, 0, 1)
@@ -76,8 +107,27 @@ class DQNConfig(RunConfig):
             self.require(scale, 1e-12)
         for weight in ("output_gain", "value_noise", "imitation_weight"):
             self.require(weight, 0)
-        if self.game != "solitaire":
-            raise InputError(f"train-dqn plays solitaire only; for {self.game}, use train-qtable")
+        if self.reward not in ("game", "win"):
+            raise InputError(f"--reward must be game or win, not {self.reward!r}")
+        if self.tie_weights and not self.afterstate:
+            raise InputError("--tie-weights needs --afterstate; add --no-tie-weights")
+        if self.afterstate and (self.dueling or self.elite_episodes):
+            raise InputError(
+                "--afterstate has one output: it needs --no-dueling --elite-episodes 0"
+            )
+
+    @property
+    def output_unit(self) -> float:
+        return self.value_unit if self.reward == "game" else 1.0
+
+    @property
+    def stops_early(self) -> bool:
+        return self.schedule_steps is None
+
+    def is_spent(self, steps: int, episodes: int) -> bool:
+        if self.schedule_steps is None or self.has_budget:
+            return super().is_spent(steps, episodes)
+        return steps >= self.schedule_steps or episodes >= (self.give_up_episodes or math.inf)
 
     @property
     def chunk_steps(self) -> int:

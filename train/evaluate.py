@@ -1,93 +1,127 @@
-"""Scoring a policy by its greedy games."""
+"""Scoring a policy by its games of a puzzle, and where there is one, against the exact solver."""
 
-from functools import cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.game import Game
+from pgx_like.game import Game, Position
+from pgx_like.jumpin import JumpIn
 from pgx_like.kits import write_line
-from pgx_like.opponent import DRAW, LOSS, MOVE, WIN, Player, Versus
-from pgx_like.solvers import perfect
-from pgx_like.solvers.screening import screen
-from train import match
-from train.policy import Policy
-
-MAX_GAMES = 100_000
-
-
-def evaluate(policy: Policy, episodes: int = 1) -> dict[str, Any]:
-    """Rates and means over `episodes` games from each start, and each game's moves."""
-    game, most = policy.game, max(MAX_GAMES // len(policy.game.start_names), 1)
-    if not 1 <= episodes <= most:
-        raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
-    games = policy.play(np.repeat(game.starts, episodes, axis=0))
-    won = games.figures["win_rate"]
-    _, notes, optima = screen(game)
-    report = describe_games(game, won.tolist(), games.lines(), optima, notes)
-    return games.means() | {"loss_rate": float(np.mean(~won))} | report
+from pgx_like.opponent import Versus
+from pgx_like.options import Problem, position_in
+from pgx_like.solitaire import Solitaire
+from pgx_like.solvers import peg_scoring
+from pgx_like.solvers.screening import assess
+from train import beam as beams
+from train.evaluate_versus import MAX_GAMES, evaluate_against
+from train.policy import Games, Policy, judge, play_lines
 
 
-def evaluate_against(
-    policy: Policy, opponent: Player | None = None, episodes: int = 2000, seed: int = 0
+def evaluate(
+    policy: Policy,
+    episodes: int = 1,
+    problems: list[Problem] | None = None,
+    beam: int | None = None,
+    seed: int = 0,
 ) -> dict[str, Any]:
-    """Greedy games of two players; by default, against the opponent that the policy learnt from."""
+    """Rates and means over `episodes` games from each problem, and each game's moves.
+
+    The problems are by default the game's starts. Play is greedy, or by a beam of this width.
+    """
     game = policy.game
-    assert isinstance(game, Versus)
-    if not 1 <= episodes <= MAX_GAMES:
-        raise InputError(f"--episodes must be from 1 to {MAX_GAMES:,}, not {episodes}")
-    sides: list[Player] = [opponent or game.opponent]
-    sides.insert(game.seat, policy)
-    record = match.play(game.rules, sides[0], sides[1], episodes, seed)
-    results = -record.results if game.seat else record.results
-    own_moves = (record.lengths + 1 - game.seat) // 2
-    returns = np.array([DRAW, WIN, LOSS])[results] + MOVE * (own_moves - 1)
-    games = [
-        {"name": str(i + 1), "won": bool(results[i] > 0), "moves": [str(a + 1) for a in line]}
-        for i, line in enumerate(record.lines())
-    ]
-    return record.rates(game.seat) | {
-        "mean_return": float(returns.mean(dtype=np.float64)),
-        "blunder_rate": _blunder_rate(game, record),
-        "games": games,
-    }
+    names = [problem.name for problem in problems] if problems else game.start_names
+    if not 1 <= episodes <= (most := max(MAX_GAMES // len(names), 1)):
+        raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
+    if not game.deterministic:
+        if problems or beam is not None:
+            raise InputError("--positions and --beam are for a game without chance")
+        games = judge(game, policy.network, episodes, policy.params, np.uint32(seed))
+        return jax.device_get(games).means()
+    starts = starts_of(game, problems)
+    games = play(policy, starts, beam)
+    won, lines = games.figures["win_rate"], games.lines()
+    report: dict[str, Any] = games.means() | {"loss_rate": float(np.mean(~won))}
+    if isinstance(game, Solitaire) and peg_scoring.can_score(game):
+        report |= peg_scoring.score(game, starts, lines)
+    if isinstance(game, JumpIn):
+        game = replace(game, puzzles=tuple(map(game.puzzle_at, starts, names)))
+    report |= describe_games(game, names, starts, won.tolist(), lines, *assess(game))
+    # Without chance, every game from one start is the same one.
+    report["games"] = [one for one in report["games"] for _ in range(episodes)]
+    if episodes > 1 and not problems and not isinstance(game, JumpIn):
+        report["games"] = [g | {"name": str(i + 1)} for i, g in enumerate(report["games"])]
+    return report
 
 
-def _blunder_rate(game: Versus, record: match.Record) -> float | None:
-    """The share of the learner's moves that threw away a win or a draw, where that is known."""
-    try:
-        perfect.require_whole_game(game.rules)
-    except InputError:
-        return None
-    ply = np.arange(len(record.actions))[:, None]
-    own = (ply % 2 == game.seat) & (ply < record.lengths)
-    positions = jax.tree.map(lambda x: x[own], record.positions)
-    values = np.sign(np.asarray(perfect.column_scores(game.rules, positions)))
-    return float(np.mean(values[np.arange(len(values)), record.actions[own]] < values.max(axis=1)))
+def starts_of(game: Game, problems: list[Problem] | None) -> Position:
+    if not problems:
+        return jax.device_get(game.starts)
+    return jax.tree.map(lambda *x: np.stack(x), *(position_in(game, p) for p in problems))
+
+
+def play(policy: Policy, starts: Position, beam: int | None) -> Games:
+    if beam is None:
+        return policy.play(starts)
+    return play_lines(policy.game, starts, beams.search(policy.game, policy.q_values, starts, beam))
 
 
 def describe_games(
     game: Game,
+    names: list[str],
+    starts: Position,
     won: list[bool],
     lines: list[list[int]],
     optima: list[int | None],
     notes: dict[int, str],
 ) -> dict[str, Any]:
-    """Games that come equally many from each start, with each one's optimum where it has one."""
-    names = game.start_names
-    moves = cache(lambda start, line: write_line(game, game.starts[start], list(line)))
+    """A game from each start, with its optimum where it has one."""
     games: list[dict[str, Any]] = []
     for i, line in enumerate(lines):
-        start = i * len(names) // len(lines)
-        name = names[start] if optima else str(i + 1)
-        games.append({"name": name, "won": won[i], "moves": moves(start, tuple(line))})
-        if optima:
-            games[-1] |= {"optimal": optima[start]} | (
-                {"note": notes[start]} if start in notes else {}
-            )
-    known = [
-        g["won"] and len(g["moves"]) == g["optimal"] for g in games if g.get("optimal") is not None
+        moves = write_line(game, jax.tree.map(lambda x, i=i: x[i], starts), line)
+        games.append({"name": names[i], "won": won[i], "moves": moves})
+        games[-1] |= {"optimal": optima[i]} if optima else {}
+        games[-1] |= {"note": notes[i]} if i in notes else {}
+    known = [game for game in games if game.get("optimal") is not None]
+    if not known:
+        return {"games": games}
+    excess = [len(game["moves"]) - game["optimal"] for game in known if game["won"]]
+    return {
+        "optimal_rate": excess.count(0) / len(known),
+        "mean_excess": float(np.mean(excess)) if excess else None,
+        "games": games,
+    }
+
+
+def solvable_problems(game: Game) -> list[Problem] | None:
+    """For scoring: in solitaire, 100 positions for each peg count. Other games use their starts."""
+    if not isinstance(game, Solitaire):
+        return None
+    return [
+        Problem(str(i + 1), game, p) for i, p in enumerate(peg_scoring.solvable_positions(game))
     ]
-    return ({"optimal_rate": float(np.mean(known))} if known else {}) | {"games": games}
+
+
+def scorer(game: Game) -> Callable[[Policy], dict[str, float]]:
+    """From a policy to TensorBoard scalars."""
+    report_on: Callable[[Policy], dict[str, Any]] = evaluate
+    if isinstance(game, Versus):
+        report_on = partial(evaluate_against, episodes=512)
+    elif isinstance(game, Solitaire):
+        starts = peg_scoring.solvable_positions(game)
+
+        def report_on(policy: Policy) -> dict[str, Any]:
+            return peg_scoring.score(game, starts, policy.play(starts).lines())
+
+    def scalars(policy: Policy) -> dict[str, float]:
+        report = report_on(policy)
+        names = "solvable_win_rate", "blunder_rate", "optimal_rate", "mean_excess"
+        found = {f"score/{name}": report[name] for name in names if report.get(name) is not None}
+        by_pegs = report.get("win_rate_by_pegs", {}).items()
+        return found | {f"win_rate_by_pegs/{int(pegs):02}": rate for pegs, rate in by_pegs}
+
+    return scalars

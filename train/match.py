@@ -21,7 +21,7 @@ class Record(NamedTuple):
     actions: np.ndarray  # int32[plies, games]
     values: np.ndarray  # float32[plies, games], as the mover saw them
     lengths: np.ndarray  # int32[games]; later plies mean nothing
-    results: np.ndarray  # int8[games], 1, 0 or -1 for the first player
+    results: np.ndarray  # int8[games], 1, 0 or -1 for player 0
 
     def lines(self) -> list[list[int]]:
         return [row[:n] for row, n in zip(self.actions.T.tolist(), self.lengths, strict=True)]
@@ -38,13 +38,21 @@ class Record(NamedTuple):
         return rates
 
 
-def play(game: Game, first: Player, second: Player, games: int = 1000, seed: int = 0) -> Record:
-    """The players must take turns."""
+def play(
+    game: Game,
+    first: Player,
+    second: Player,
+    games: int = 1000,
+    seed: int = 0,
+    starts: Position = None,
+) -> Record:
+    """The players must take turns. `starts`, one for each game, stand in for the game's own."""
     if not 1 <= games <= MAX_GAMES:
         raise InputError(f"--games must be from 1 to {MAX_GAMES:,}, not {games}")
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1:,}, not {seed}")
     position, seeds = _begin(game, games, np.uint32(seed))
+    position = position if starts is None else starts
     over, lengths = np.zeros(games, bool), np.zeros(games, np.int32)
     plies: list[Any] = []
     while not over.all():

@@ -1,7 +1,8 @@
 """A trained policy, and its greedy games."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -12,10 +13,11 @@ from jax import lax
 from pgx_like import rng
 from pgx_like.core import select
 from pgx_like.game import Array, Game, Position
-from pgx_like.kits import kit_for
+from pgx_like.kits import write_line
 from pgx_like.opponent import Choice
-from pgx_like.options import read_position
+from pgx_like.options import only_one, problems_for
 from train import collector
+from train.blocks import in_blocks
 from train.collector import Boards
 from train.hash_table import Lookup
 
@@ -49,30 +51,40 @@ class Policy:
     game: Game
     network: Network
     params: Any
+    gives_odds: bool = False
+    """Its values are the log-odds of a win, and not rewards."""
+    knows_one_line: bool = False
+    """It was trained from the opening alone."""
 
     def q_values(self, positions: Position) -> np.ndarray:
         """float32[batch, num_actions]. Those of illegal actions mean nothing."""
-        return np.asarray(_q_values(self.game, self.network, self.params, positions))
+        return in_blocks(partial(_q_values, self.game, self.network, self._on_device), positions)
 
     def best_move(self, board: str | Position, peg: str | None = None) -> str | None:
         """The greedy move from a drawn board or a position, or None if there is none.
 
         There is none once the game is over, or where a table has never met the position.
         """
-        position = read_position(self.game, board, peg) if isinstance(board, str) else board
+        position = board
+        if isinstance(board, str):
+            position = only_one(problems_for(self.game, board, "the board", peg)).position
         rules, network, batch = self.game.rules, self.network, batch_of_one(position)
         if rules.outcome(position).terminated:
             return None
         if isinstance(network, Lookup) and not network.rows(self.game, self.params, batch):
             return None
         action = int(self.choose(rules, batch, None).action[0])
-        return kit_for(rules).write_move(rules, position, action)
+        return write_line(rules, position, [action])[0]
 
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
-        return _choose(game, self.network, self.params, positions)
+        return _choose(game, self.network, self._on_device, positions)
 
     def play(self, positions: Position) -> Games:
-        return jax.device_get(play_greedy(self.game, self.network, self.params, positions))
+        return in_blocks(partial(play_greedy, self.game, self.network, self._on_device), positions)
+
+    @cached_property
+    def _on_device(self) -> Any:
+        return jax.device_put(self.params)
 
 
 def batch_of_one(position: Position) -> Position:
@@ -83,21 +95,49 @@ def masked_argmax(values: Array, legal_action_mask: Array) -> Array:
     return lax.argmax(jnp.where(legal_action_mask, values, -jnp.inf), values.ndim - 1, jnp.int32)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def play_greedy(
-    game: Game, network: Network, params: Any, positions: Position, seed: Array = 1
+def play(
+    game: Game, choose: Callable[[Position, Array, Array], Choice], positions: Position, seed: Array
 ) -> Games:
-    def play(carry: tuple[Boards, Array], seed: Array) -> tuple[tuple[Boards, Array], Any]:
+    """A game from each position, by `choose(positions, moves so far, seed)`. -1 stops a game."""
+
+    def turn(carry: tuple[Boards, Array], seed: Array) -> tuple[tuple[Boards, Array], Any]:
         boards, ended = carry
-        action, value = _choose(game, network, params, boards.position)
-        moves = collector.step(game, boards, action, seed, game.time_limit)
+        action, value = choose(boards.position, boards.length, ~seed)
+        moves, ended = (
+            collector.step(game, boards, action, seed, game.time_limit),
+            ended | (action < 0),
+        )
         return (select(ended, boards, moves.after), ended | moves.ended), (moves.action, value)
 
     ended = jax.vmap(game.outcome)(positions).terminated
     boards = Boards(positions, np.zeros(len(ended), np.int32), np.zeros(len(ended), np.float32))
-    seeds = rng.bits(seed, (game.horizon,))
-    (boards, _), (actions, values) = lax.scan(play, (boards, ended), seeds)
+    (boards, _), (actions, values) = lax.scan(
+        turn, (boards, ended), rng.bits(seed, (game.horizon,))
+    )
     return Games(actions.T, collector.episode_figures(game, boards), values[0])
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def play_greedy(
+    game: Game, network: Network, params: Any, positions: Position, seed: Array = 1
+) -> Games:
+    return play(game, lambda now, *_: _choose(game, network, params, now), positions, seed)
+
+
+def play_lines(game: Game, positions: Position, lines: list[list[int]]) -> Games:
+    """The games that these actions make."""
+    actions = np.full((len(lines), game.horizon + 1), -1, np.int32)
+    for row, line in zip(actions, lines, strict=True):
+        row[: len(line)] = line
+    return in_blocks(partial(_play_actions, game), positions, actions)
+
+
+@partial(jax.jit, static_argnums=0)
+def _play_actions(game: Game, positions: Position, actions: Array) -> Games:
+    def choose(_: Position, moves: Array, seed: Array) -> Choice:
+        return Choice(actions[np.arange(len(actions)), moves], jnp.zeros(len(actions)))
+
+    return play(game, choose, positions, 0)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))

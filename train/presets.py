@@ -3,11 +3,11 @@
 from typing import Any, Literal, TypeAlias
 
 from pgx_like.errors import InputError
-from train.config import MAX_SIZE
+from train.config import MAX_SIZE, RunConfig
 from train.dqn_config import DQNConfig
 from train.qtable_config import QTableConfig
 
-Preset: TypeAlias = Literal["fast", "reference"]
+Preset: TypeAlias = Literal["fast", "reference", "general"]
 
 _DQN_REFERENCE: dict[str, Any] = {
     "num_envs": 1,
@@ -29,6 +29,58 @@ _DQN_REFERENCE: dict[str, Any] = {
     "max_grad_norm": 10.0,
     "target_period": 100,
     "elite_episodes": 0,
+}
+
+_DQN_BROAD: dict[str, Any] = {
+    "num_envs": 1024,
+    "centre_inputs": False,
+    "steps_per_round": 8,
+    "updates_per_round": 32,
+    "rounds_per_chunk": 16,
+    "batch_size": 256,
+    "buffer_size": 65_536,
+    "learning_rate": 4e-3,
+    "gamma": 1.0,
+    "target_period": 8,
+    "elite_episodes": 0,
+}
+
+_DQN_GENERAL = _DQN_BROAD | {
+    "schedule_steps": 10_000_000,
+    "hidden_sizes": (384, 128),
+    "afterstate": True,
+    "tie_weights": True,
+    "reward": "win",
+    "practice": True,
+    "priority_exponent": 0.6,
+    "epsilon_start": 0.0,
+    "epsilon_end": 0.0,
+    "value_noise": 5.0,
+}
+
+_DQN_JUMPIN = _DQN_BROAD | {
+    "schedule_steps": 8_000_000,
+    "hidden_sizes": (256, 128),
+    "dueling": True,
+    "reward": "win",
+    "gamma": 0.9,
+    "epsilon_start": 0.4,
+    "epsilon_end": 0.4,
+    "priority_exponent": 0.6,
+    "value_noise": 1.0,
+    "episode_limit": 1000,
+    "buffer_size": 262_144,
+}
+
+_DQN_CONNECT_FOUR = _DQN_BROAD | {
+    "schedule_steps": 1_500_000,
+    "dueling": True,
+    "augment": True,
+    "learning_rate": 2e-3,
+    "value_unit": 50.0,
+    "epsilon_end": 0.1,
+    "value_noise": 0.0,
+    "rounds_per_chunk": 8,
 }
 
 _QTABLE_REFERENCE: dict[str, Any] = {
@@ -65,6 +117,9 @@ _QTABLE_CONNECT_FOUR_REFERENCE: dict[str, Any] = {
 
 _RECIPES: dict[tuple[str, Preset, str], dict[str, Any]] = {
     ("dqn", "reference", "solitaire"): _DQN_REFERENCE,
+    ("dqn", "general", "solitaire"): _DQN_GENERAL,
+    ("dqn", "fast", "jumpin"): _DQN_JUMPIN,
+    ("dqn", "fast", "connect-four"): _DQN_CONNECT_FOUR,
     ("qtable", "reference", "jumpin"): _QTABLE_REFERENCE,
     ("qtable", "reference", "solitaire"): _QTABLE_REFERENCE,
     ("qtable", "fast", "connect-four"): _QTABLE_CONNECT_FOUR,
@@ -84,6 +139,10 @@ def settings(kind: Any, preset: Preset, game: str) -> dict[str, Any]:
     recipes = (r for (learner, _, g), r in _RECIPES.items() if (learner, g) == (kind.learner, game))
     plain = {name: getattr(kind, name) for recipe in recipes for name in recipe}
     return plain | changes(kind.learner, preset, game)
+
+
+def learns_one_line(config: RunConfig) -> bool:
+    return isinstance(config, DQNConfig) and config.game == "solitaire" and not config.practice
 
 
 def dqn(preset: Preset, **changed: Any) -> DQNConfig:

@@ -89,6 +89,7 @@ class QTable:
         """`first` is a table to go on from."""
         self.config, self.first = config, first
         self.game = game or config.build_game()
+        self.exam = self.game
         self.network = Lookup(config.share_symmetries)
         self.played = Folded(self.game) if config.share_symmetries else self.game
         self.num_starts = len(self.game.start_names) if self.game.deterministic else config.num_envs
@@ -303,10 +304,14 @@ def train(
     *,
     resume: bool = False,
     on_progress: run.OnProgress | None = None,
+    game: Game | None = None,
 ) -> run.Result:
-    """Trains in `run_dir`, or a new folder under `logs`. To resume, the config may be left out."""
+    """Trains in `run_dir`, or a new folder under `logs`. To resume, the config may be left out.
+
+    A `game` of your own must be given again to resume or to load the run.
+    """
     config = run_folder.settle_config(QTableConfig, config, run_dir, resume)
-    screened = screen(config.build_game())
+    screened = screen(config.for_one(game) if game else config.build_game())
     longest = max((optimum or 0 for optimum in screened.kept_optima), default=0)
     if longest > config.episode_limit:
         raise InputError(f"--episode-limit must be at least {longest}, the longest puzzle's length")
@@ -317,4 +322,5 @@ def train(
             raise InputError("--start-from reads a table for connect-four")
         entries = pickle.read_entries(Path(config.start_from), rules)
         first = pickle.to_table(rules, entries, config.share_symmetries)
-    return run.run(QTable(config, screened.game, first), run_dir, resume, on_progress)
+    own = run_folder.name_parts(game=game)
+    return run.run(QTable(config, screened.game, first), run_dir, resume, on_progress, own)

@@ -18,10 +18,12 @@ from pgx_like.game import Array, Game
 from train import checkpoints, devices, run_folder
 from train.config import RunConfig
 from train.events import EventLog
-from train.policy import Games, Network, judge
+from train.policy import Games, Network, Policy, judge
 
 JUDGED_GAMES = 1024
 """After each chunk, in a game of chance; fewer after a short chunk."""
+SCORING_PACE = 10
+"""Scoring against the solver takes at most one part in so many of the time."""
 
 
 class Tally(NamedTuple):
@@ -43,6 +45,10 @@ class Learner(Protocol):
     def config(self) -> RunConfig: ...
     @property
     def game(self) -> Game: ...
+    @property
+    def exam(self) -> Game:
+        """The game that the policy is judged on. Its starts begin with those of `game`."""
+
     @property
     def network(self) -> Network: ...
     def bytes_needed(self) -> int: ...
@@ -78,7 +84,7 @@ class Result:
 
     @property
     def won(self) -> bool:
-        return self.greedy.get("win_rate") == 1
+        return all(self.wins) if self.wins else self.greedy.get("win_rate") == 1
 
     def to_json(self) -> dict[str, Any]:
         figures = {
@@ -87,30 +93,50 @@ class Result:
         return figures | {"run_dir": str(self.run_dir), "won": self.won}
 
 
+Score: TypeAlias = Callable[[Policy], dict[str, float]]
 OnProgress: TypeAlias = Callable[[Result, dict[str, float]], None]
 """Called once the folder is claimed, and after each chunk with its TensorBoard scalars."""
 
 
 def run(
-    learner: Learner, run_dir: str | Path | None, resume: bool, on_progress: OnProgress | None
+    learner: Learner,
+    run_dir: str | Path | None,
+    resume: bool,
+    on_progress: OnProgress | None,
+    own: dict[str, str],
 ) -> Result:
-    """Trains until the learner reaches its goal or the budget is spent."""
+    """Trains until the goal is reached or the budget is spent. `own` is from `name_parts`."""
     began, config = time.perf_counter(), learner.config
     devices.require_memory(learner.bytes_needed())
     if config.chunk_steps >= 2**31:
         raise InputError(
             "a chunk of 2^31 moves or more cannot be counted; lower --rounds-per-chunk"
         )
-    folder = Path(run_dir or run_folder.create_default(config.game, config.learner))
+    score = _scorer(learner)
+    name = own.get("game", config.game).lower()
+    folder = Path(run_dir or run_folder.create_default(name, config.learner))
+    if resume:
+        run_folder.require_parts(folder, own)
     with run_folder.claim(folder, resume):
-        loop = _Loop(learner, folder, began)
+        loop = _Loop(learner, folder, began, own, score)
         loop.train(on_progress or (lambda result, scalars: None))
         return loop.result
 
 
+def _scorer(learner: Learner) -> Score | None:
+    if not learner.config.score:
+        return None
+    from train.evaluate import scorer  # here, as most runs never wait for the solvers
+
+    return scorer(learner.game)
+
+
 class _Loop:
-    def __init__(self, learner: Learner, folder: Path, began: float) -> None:
+    def __init__(
+        self, learner: Learner, folder: Path, began: float, own: dict[str, str], score: Score | None
+    ) -> None:
         self.learner, self.config = learner, learner.config
+        self.score, self.score_due = score, 0.0
         self.state = learner.init()
         self.best = learner.snapshot(self.state)
         self.result, event_sizes = Result(folder), {}
@@ -123,7 +149,7 @@ class _Loop:
             )
         self.began = began - self.result.seconds
         self.saved_steps, self.saved_at = self.result.steps, began
-        record = run_folder.write_config(folder, self.config, devices.describe())
+        record = run_folder.write_config(folder, self.config, devices.describe(), own)
         self.events = EventLog(folder, self.result.steps, event_sizes)
         self.events.code_block(self.result.steps, "config", record)
 
@@ -162,7 +188,7 @@ class _Loop:
 
     def compile(self) -> None:
         """The two programs compile side by side."""
-        learner, game = self.learner, self.learner.game
+        learner, game = self.learner, self.learner.exam
         self.state = jax.device_put(self.state, may_alias=False)
         with ThreadPoolExecutor(1) as pool:
             lowered = jax.jit(learner.chunk, donate_argnums=0).lower(self.state)
@@ -192,7 +218,9 @@ class _Loop:
         if _is_better(learner.game, greedy, result.greedy):
             self.best, result.greedy = learner.snapshot(self.state), greedy
             if learner.game.deterministic:
-                result.lines, result.wins = games.lines(), games.figures["win_rate"].tolist()
+                count = len(learner.game.start_names)
+                result.lines = games.lines()[:count]
+                result.wins = games.figures["win_rate"][:count].tolist()
         if learner.game.deterministic:
             self.state, settled = learner.review(self.state, games)
             result.settled |= settled
@@ -205,6 +233,12 @@ class _Loop:
         scalars |= {f"train/{name}": float(value) for name, value in tally.gauges.items()}
         scalars["train/episodes"] = result.episodes
         scalars["train/steps_per_second"] = int(tally.steps) / (time.perf_counter() - began)
+        if self.score and (self.finished or time.perf_counter() >= self.score_due):
+            began = time.perf_counter()
+            scalars |= self.score(
+                Policy(learner.game, learner.network, learner.snapshot(self.state))
+            )
+            self.score_due = began + SCORING_PACE * (time.perf_counter() - began)
         self.events.scalars(result.steps, scalars)
         return scalars
 

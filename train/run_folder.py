@@ -58,13 +58,30 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
         yield
 
 
-def write_config(folder: Path, config: RunConfig, device: str) -> str:
+def name_parts(**parts: object) -> dict[str, str]:
+    """A run records only the class names of a user's own game and network, never their code."""
+    return {kind: type(part).__name__ for kind, part in parts.items() if part is not None}
+
+
+def require_parts(folder: Path, own: dict[str, str]) -> None:
+    """Call it once `read_config` has accepted the folder."""
+    saved = json.loads((folder / CONFIG).read_bytes()).get("own", {})
+    for kind in ("game", "network"):
+        was = saved.get(kind) if isinstance(saved, dict) else None
+        if was != own.get(kind):
+            mend = f"from Python, pass it as {kind}=" if was else f"leave out {kind}="
+            which = f"its own {kind}, {str(was)[:80]!r}" if was else f"a built-in {kind}"
+            raise InputError(f"{folder} was trained with {which}; {mend}")
+
+
+def write_config(folder: Path, config: RunConfig, device: str, own: dict[str, str]) -> str:
     record = {
         "format_version": FORMAT_VERSION,
         "learner": config.learner,
         "config": asdict(config),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
         "device": device,
+        "own": own,
     }
     return _write_json(folder / CONFIG, record)
 

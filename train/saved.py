@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
+from flax import linen as nn
+
 from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
+from pgx_like.game import Game
 from pgx_like.options import GameOptions
-from train import checkpoints, run_folder
+from train import checkpoints, presets, run_folder
 from train.dqn import DQN
 from train.dqn_config import DQNConfig
 from train.export import pickle, torch
@@ -20,31 +23,39 @@ def load(
     checkpoint: Literal["best", "latest"] = "best",
     rows: int | None = None,
     columns: int | None = None,
+    network: nn.Module | None = None,
+    game: Game | None = None,
 ) -> Policy:
     """The policy in a run folder, or in a file of a reference's format.
 
     A pickled table does not say what board it is for. Any other policy must fit a given size.
     """
     if path.is_file() and path.suffix.lower() in pickle.SUFFIXES:
-        game = GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
-        assert isinstance(game, ConnectFour)
-        return pickle.read(path, game)
-    policy = torch.read(path) if path.is_file() else _load_run(path, checkpoint)
+        rules = GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
+        assert isinstance(rules, ConnectFour)
+        return pickle.read(path, rules)
+    policy = torch.read(path) if path.is_file() else _load_run(path, checkpoint, network, game)
     for name, wanted in ("rows", rows), ("columns", columns):
         if wanted not in (None, own := getattr(policy.game.rules, name, "no")):
             raise InputError(f"{path} was trained with {own} {name}, not {wanted}; drop --{name}")
     return policy
 
 
-def _load_run(path: Path, checkpoint: str) -> Policy:
+def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game | None) -> Policy:
     if not path.exists():
         raise InputError(f"there is no run folder or file at {path}")
     config = run_folder.read_config(path, DQNConfig, QTableConfig)
+    run_folder.require_parts(path, run_folder.name_parts(network=network, game=game))
     saved = checkpoints.load(path)
     if saved is None:
         raise InputError(f"{path} has no checkpoint yet; train it with --resume")
-    learner = DQN(config) if isinstance(config, DQNConfig) else QTable(config)
+    game, is_dqn = game and config.for_one(game), isinstance(config, DQNConfig)
+    learner = DQN(config, game, network) if is_dqn else QTable(config, game)
     name = {"best": "best", "latest": f"latest.{learner.params_path}"}[checkpoint]
     return Policy(
-        learner.game, learner.network, saved.fill(name, learner.new_params(), learner.grows)
+        learner.game,
+        learner.network,
+        saved.fill(name, learner.new_params(), learner.grows),
+        gives_odds=config.reward == "win",
+        knows_one_line=presets.learns_one_line(config),
     )

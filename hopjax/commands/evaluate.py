@@ -1,6 +1,7 @@
 """`hopjax evaluate`"""
 
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,13 +13,16 @@ from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.showing import describe_lengths, describe_rates, draw_line, plain_console
 from pgx_like.errors import InputError
+from pgx_like.files import read_text, source_name, write_output
+from pgx_like.kits import kit_for, write_line
+from pgx_like.options import Problem, problems_for, starting_problems
 
 if TYPE_CHECKING:
     from train.policy import Policy
 
 FIGURES = {
-    "one_peg_rate": "One peg left   {:.0%}",
-    "win_rate": "On the finish  {:.0%}",
+    "one_peg_rate": "One peg left   {:.1%}",
+    "win_rate": "On the finish  {:.1%}",
     "mean_return": "Return         {:.1f}",
     "mean_pegs_left": "Pegs left      {:.1f}",
     "mean_steps": "Steps          {:.1f}",
@@ -27,15 +31,33 @@ FIGURES = {
 
 @dataclass(frozen=True)
 class Arguments:
-    """Play a policy greedily and report how it did."""
+    """Play a policy and report how it did, beside the exact solver."""
 
     run_or_file: Positional[Path]
     """A run folder, or a reference's file: .pt, q_data.dat or q_data.dat.gz."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of a run's policies to play."""
     episodes: int | None = None
-    """Games from each start. None: 2,000 against an opponent; 1 of a puzzle, whose greedy game is
-    the same every time."""
+    """Games from each start. None: 1 of a puzzle, whose greedy game is always the same; 2,000 in
+    all against an opponent."""
+    positions: str | None = None
+    """A file of positions to play from; - is standard input. None: the game's starts."""
+    peg: str | None = None
+    """solitaire: the symbol that stands for a peg, where a drawing leaves it open."""
+    score: FlagCreatePairsOff[bool] = False
+    """solitaire: play from 100 solvable positions of each peg count."""
+    beam: int | None = None
+    """Search, keeping the positions of the N best moves at each level. None: play greedily."""
+    samples: int | None = None
+    """Play this many games with luck from one start, and count the distinct winning lines."""
+    temperature: float = 1.0
+    """With --samples: of the softmax over Q-values. 0: the greedy move."""
+    epsilon: float = 0.0
+    """With --samples: the chance of a random legal move."""
+    out: Path | None = None
+    """With --samples: write the lines to this file, one a line."""
+    force: FlagCreatePairsOff[bool] = False
+    """Replace --out if it holds something else."""
     opponent: str | None = None
     """connect-four: random, mcts:N, perfect or another run. None: the one it trained against, or
     for a file, mcts:40."""
@@ -46,67 +68,122 @@ class Arguments:
     seed: int = 0
     """For whatever is left to chance."""
     render: FlagCreatePairsOff[bool] = False
-    """Show each board of each start's game (on stderr, with --json)."""
+    """Show each board of a game from each start (on stderr, with --json)."""
     json: FlagCreatePairsOff[bool] = False
     """Print the report as JSON."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"--seed must be from 0 to {2**32 - 1:,}, not {self.seed}")
+        if self.score and self.positions:
+            raise InputError("--score draws its own positions; leave out it or --positions")
+        if self.samples is None and (self.out or self.epsilon or self.temperature != 1):
+            raise InputError("--temperature, --epsilon and --out go with --samples N")
+        if self.samples is not None and (self.beam or self.episodes or self.score or self.render):
+            raise InputError("--samples goes with none of --beam, --episodes, --score and --render")
 
 
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "evaluate", argv)
+    text = arguments.positions and read_text(arguments.positions)
     jax_setup.configure()
     size = {"rows": arguments.rows, "columns": arguments.columns}
-    policy = hopjax.load(arguments.run_or_file, arguments.checkpoint, **size)
+    policy, problems = hopjax.load(arguments.run_or_file, arguments.checkpoint, **size), None
+    if arguments.positions:
+        source = source_name(arguments.positions)
+        problems = problems_for(policy.game, text or "", source, arguments.peg)
     if policy.game.rules.num_players == 2:
-        _against_opponent(policy, arguments)
+        report, words = _against_opponent(policy, problems, arguments)
     elif arguments.opponent:
         raise InputError("--opponent is for a game of two players")
     else:
-        _alone(policy, arguments)
+        report, words = (_alone if arguments.samples is None else _sampled)(
+            policy, problems, arguments
+        )
+    if arguments.render:
+        starts = problems or starting_problems(policy.game.rules)
+        _render(starts, report["games"], arguments.json)
+    print(json.dumps(report) if arguments.json else words)
     return 0
 
 
-def _against_opponent(policy: "Policy", arguments: Arguments) -> None:
+def _against_opponent(
+    policy: "Policy", problems: list[Problem] | None, arguments: Arguments
+) -> tuple[dict[str, Any], str]:
     from train import players
-    from train.evaluate import evaluate_against
+    from train.evaluate_versus import evaluate_against
 
+    if arguments.beam is not None or arguments.samples is not None:
+        raise InputError("--beam and --samples are for the puzzles, where nobody replies")
     game: Any = policy.game
-    rules, episodes = game.rules, 2000 if arguments.episodes is None else arguments.episodes
-    opponent = (
-        players.seat(arguments.opponent, rules, 1 - game.seat) if arguments.opponent else None
-    )
-    report = evaluate_against(policy, opponent, episodes, arguments.seed)
-    if arguments.render:
-        line = [int(move) - 1 for move in report["games"][0]["moves"]]
-        plain_console(stderr=arguments.json).print(draw_line(rules, rules.start(), line), "")
-    if arguments.json:
-        print(json.dumps(report))
-        return
-    print(f"Greedy games as {'XO'[game.seat]}: {episodes:,}")
-    print(describe_rates(report, ("Wins", "Draws", "Losses")))
-    print(f"Mean return: {report['mean_return']:.1f}")
+    name, episodes = arguments.opponent, arguments.episodes
+    opponent = players.seat(name, game.rules, 1 - game.seat) if name else None
+    episodes = -(-2000 // len(problems or [None])) if episodes is None else episodes
+    report = evaluate_against(policy, opponent, episodes, arguments.seed, problems)
     share = report["blunder_rate"]
     shown = "not known, as the board is too large to solve" if share is None else f"{share:.2%}"
-    print(f"Moves that threw away a win or a draw: {shown}")
+    return report, (
+        f"Greedy games as {'XO'[game.seat]}: {len(report['games']):,}\n"
+        f"{describe_rates(report, ('Wins', 'Draws', 'Losses'))}\n"
+        f"Mean return: {report['mean_return']:.1f}\n"
+        f"Moves that threw away a win or a draw: {shown}"
+    )
 
 
-def _alone(policy: "Policy", arguments: Arguments) -> None:
-    from train.evaluate import evaluate
+def _alone(
+    policy: "Policy", problems: list[Problem] | None, arguments: Arguments
+) -> tuple[dict[str, Any], str]:
+    from train.evaluate import evaluate, solvable_problems
 
     episodes = 1 if arguments.episodes is None else arguments.episodes
-    report, game = evaluate(policy, episodes), policy.game
-    games = report["games"][::episodes]  # one from each start
-    if arguments.render:
-        console = plain_console(stderr=arguments.json)
-        for name, start, line in zip(
-            game.start_names, game.starts, policy.play(game.starts).lines(), strict=True
-        ):
-            console.print(
-                *([f"# {name}"] if len(games) > 1 else []), draw_line(game, start, line), ""
-            )
-    if arguments.json:
-        print(json.dumps(report))
-    elif "optimal" in games[0]:
-        print(describe_lengths(games))
-    else:
-        print(f"Greedy games   {episodes:,}")
-        print("\n".join(text.format(report[name]) for name, text in FIGURES.items()))
+    problems = solvable_problems(policy.game) if arguments.score else problems
+    report = evaluate(policy, episodes, problems, arguments.beam)
+    how = f"A beam of {arguments.beam:,}" if arguments.beam else "Greedy play"
+    if "optimal" in report["games"][0]:
+        return report, describe_lengths(report["games"][::episodes], how)
+    lines = [f"{'Beam games' if arguments.beam else 'Greedy games':<15}{len(report['games']):,}"]
+    lines += [text.format(report[name]) for name, text in FIGURES.items()]
+    if problems and report.get("blunder_rate") is not None:
+        rate, by_pegs = report["solvable_win_rate"], report["win_rate_by_pegs"]
+        lines.append(f"\nOf the {report['solvable']:,} that can be won, it wins {rate:.1%}.")
+        lines.append(
+            f"Moves that turned a won position into a lost one: {report['blunder_rate']:.2%}"
+        )
+        lines += ["Pegs    Wins", *(f"{pegs:>4}  {rate:>6.1%}" for pegs, rate in by_pegs.items())]
+    return report, "\n".join(lines)
+
+
+def _sampled(
+    policy: "Policy", problems: list[Problem] | None, arguments: Arguments
+) -> tuple[dict[str, Any], str]:
+    from train.sampling import winning_lines
+
+    game, samples, began = policy.game, arguments.samples or 0, time.perf_counter()
+    starts = problems or starting_problems(game)
+    if len(starts) > 1:
+        raise InputError("--samples plays from one start; give it in a file, as --positions")
+    luck = arguments.temperature, arguments.epsilon, arguments.seed
+    lines, wins = winning_lines(policy, starts[0].position, samples, *luck)
+    seconds = time.perf_counter() - began
+    if arguments.out:
+        text = "".join(" ".join(write_line(game, starts[0].position, x)) + "\n" for x in lines)
+        write_output(arguments.out, text.encode(), arguments.force)
+    report = {"samples": samples, "win_rate": wins / samples, "distinct_lines": len(lines)}
+    return report | {"seconds": seconds}, (
+        f"It won {wins:,} of {samples:,} games in {seconds:.1f} s. "
+        f"Distinct lines, up to symmetry: {len(lines):,}"
+    )
+
+
+def _render(problems: list[Problem], games: list[dict[str, Any]], on_stderr: bool) -> None:
+    console = plain_console(stderr=on_stderr)
+    for (name, game, start), played in zip(
+        problems, games[:: len(games) // len(problems)], strict=True
+    ):
+        position, line = start, []
+        for move in played["moves"]:
+            line += kit_for(game).read_moves(game, position, move)
+            position = game.apply(position, line[-1])
+        console.print(
+            *([f"# {name}"] if len(problems) > 1 else []), draw_line(game, start, line), ""
+        )

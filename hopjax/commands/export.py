@@ -10,6 +10,7 @@ from tyro.conf import FlagCreatePairsOff, Positional
 import hopjax
 from hopjax import jax_setup
 from hopjax.arguments import parse
+from hopjax.showing import ONE_LINE
 from pgx_like.errors import InputError
 from pgx_like.files import write_output
 
@@ -46,9 +47,11 @@ def main(argv: list[str]) -> int:
     write_output(out, data, arguments.force)
     if is_torch and not torch.fits_reference(policy):
         print(
-            "Note: the reference's loader opens only the English board with hidden sizes 128 128, "
-            "so not this file.",
+            "Note: the reference's loader opens only English solitaire with hidden sizes 128 128 "
+            "and an output for each move, so not this file.",
             file=sys.stderr,
         )
+    if policy.knows_one_line:
+        print(f"Note: {ONE_LINE}", file=sys.stderr)
     print(out)
     return 0

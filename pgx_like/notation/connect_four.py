@@ -26,6 +26,14 @@ def write_move(game: ConnectFour, position: Discs, action: int) -> str:
     return str(action + 1)
 
 
+def describe(game: ConnectFour) -> tuple[str, list[str]]:
+    layout = (
+        f"[{game.rows} rows from the top, {game.columns} columns, 2], flattened: 1 for a disc of "
+        "the player to move, then 1 for a disc of the other. A move is a column from 1."
+    )
+    return layout, [str(column + 1) for column in range(game.columns)]
+
+
 def read_moves(game: ConnectFour, position: Discs, text: str) -> list[int]:
     """Digits, run together or all parted."""
     return _replay(game, position, text)[0]

@@ -52,6 +52,23 @@ def write_move(game: JumpIn, position: Array, action: int) -> str:
     return "-".join(board.names[board.cells[code][0]] for code in game.target(position, action))
 
 
+def describe(game: JumpIn) -> tuple[str, list[str]]:
+    (bunnies, foxes, _), size = game.room, game.board.size
+    layout = (
+        f"{bunnies + foxes + 1} grids of {size} by {size}, each by rows from the top, with 1 where "
+        f"a piece is: {bunnies} for the bunnies, in reading order as they now stand; {foxes} for "
+        "the foxes, the horizontal ones first in reading order, then the vertical ones by column "
+        "and row; and one for all mushrooms. Spare grids come last in their kind, and are 0. "
+        "A fox moves by so many cells, where + is right or down."
+    )
+    return layout, [
+        f"bunny {piece + 1} {('up', 'left', 'right', 'down')[move]}"
+        if piece < bunnies
+        else f"fox {piece - bunnies + 1} {game.board.fox_moves[move]:+}"
+        for piece, move in game.actions.T.tolist()
+    ]
+
+
 def read_moves(game: JumpIn, position: Array, text: str) -> list[int]:
     """A fox may be named by either cell, and a slide of several cells is as many moves."""
 

@@ -12,6 +12,14 @@ def write_move(board: Pegboard, action: int) -> str:
     return f"{board.names[source]}-{board.names[to]}"
 
 
+def describe(game: Solitaire) -> tuple[str, list[str]]:
+    layout = (
+        "A grid of {} rows and {} columns, by rows from the top: 1 for a peg, 0 for a hole or off "
+        "the board. In a move the letter is the column, and row 1 is on top."
+    ).format(*game.board.shape)
+    return layout, [write_move(game.board, action) for action in range(game.num_actions)]
+
+
 def read_moves(game: Solitaire, position: Array, text: str) -> list[int]:
     return read_chain(
         game,

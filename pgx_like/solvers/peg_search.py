@@ -76,6 +76,14 @@ class PegSearch:
         mirrored = (self.keys.complements(half[i], pegs - i) for i in range(total - middle))
         return half + list(mirrored)[::-1]
 
+    def solvable(self) -> Levels:
+        """Every position that can be won, by its pegs from 1."""
+
+        def step(level: np.ndarray, jumps: int, held: int) -> np.ndarray:
+            return self._next(level, jumps + 1, held, undo=True)
+
+        return levels.search(self.goals, step, None, self.limits)
+
     def count_lines(self, winning: Levels, pegs: int) -> int:
         """How many sequences of jumps lead through `winning`, symmetric ones counted apart."""
         ways = np.ones(len(winning[-1]), np.int64)

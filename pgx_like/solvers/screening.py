@@ -52,8 +52,20 @@ def screen(game: Game) -> Screened:
             raise InputError(
                 f"no peg can jump into {game.board.names[game.vacancy]}; change --start"
             )
+    optima, notes = assess(game)
     if not isinstance(game, JumpIn):
-        return Screened(game, {}, [])
+        return Screened(game, notes, optima)
+    kept = tuple(puzzle for i, puzzle in enumerate(game.puzzles) if i not in notes)
+    if not kept:
+        raise InputError(f"there is no puzzle to learn: {game.puzzles[0].name} {notes[0]}")
+    return Screened(replace(game, puzzles=kept, room=game.room), notes, optima)
+
+
+@lru_cache(maxsize=4)
+def assess(game: Game) -> tuple[list[int | None], dict[int, str]]:
+    """The `optima` and `notes` of `Screened`."""
+    if not isinstance(game, JumpIn):
+        return [], {}
     answers = list(jumpin.Solver(game, LIMITS).solve_all(game.starts))
     optima = [len(answer.lines[0]) if answer.solvable else None for answer in answers]
     notes = {i: "has no solution" for i, answer in enumerate(answers) if answer.solvable is False}
@@ -62,7 +74,4 @@ def screen(game: Game) -> Screened:
             notes[i] = "is already solved"
         elif optimum and optimum > game.time_limit:
             notes[i] = f"needs more than the {game.time_limit} moves of an episode"
-    kept = tuple(puzzle for i, puzzle in enumerate(game.puzzles) if i not in notes)
-    if not kept:
-        raise InputError(f"there is no puzzle to learn: {game.puzzles[0].name} {notes[0]}")
-    return Screened(replace(game, puzzles=kept, room=game.room), notes, optima)
+    return optima, notes

@@ -42,6 +42,10 @@ class Solver(PuzzleSolver):
             self._table = Table("english-reachable-1", lambda: self._search.forward(opening))
         self._known: dict[int, int] = {}
 
+    @property
+    def has_table(self) -> bool:
+        return self._table is not None
+
     def solve(self, position: Array) -> Answer:
         if objection := parity_objection(self.game, position):
             return Answer(False, [], objection)
@@ -64,7 +68,7 @@ class Solver(PuzzleSolver):
         if bits in self._known:
             return Answer(True, [[self._known[bits]]])
         if self._table and self._table.is_built and bits.bit_count() > 1:
-            for action, _ in self._winning_jumps(bits, self._in_table):
+            for action, _ in self._winning_jumps(bits, self.in_table):
                 return Answer(True, [[action]])
         answer = self.solve(position)
         for action in answer.lines[0] if answer.solvable else []:
@@ -81,7 +85,7 @@ class Solver(PuzzleSolver):
                 yield self._among(self._search.backward(reached, pegs), pegs)
                 if is_complete:
                     return
-        yield self._in_table if self._table else self._among(self._search.winning(position), pegs)
+        yield self.in_table if self._table else self._among(self._search.winning(position), pegs)
 
     def _beam(self, position: int, width: int) -> tuple[Levels, bool]:
         """The most compact positions of each level, and whether that left none out."""
@@ -93,15 +97,13 @@ class Solver(PuzzleSolver):
             if len(level) <= width:
                 return level
             is_complete = False
-            sprawl = levels.map_blocks(
-                lambda keys: self._sprawl(self._keys.bits(keys, pegs)), level
-            )
+            sprawl = levels.map_blocks(lambda keys: self.sprawl(self._keys.bits(keys, pegs)), level)
             return level[np.sort(np.argsort(sprawl, kind="stable")[:width])]
 
         return self._search.forward(position, sift=sift), is_complete
 
     @cached_property
-    def _sprawl(self) -> Callable[[np.ndarray], np.ndarray]:
+    def sprawl(self) -> Callable[[np.ndarray], np.ndarray]:
         """Lower for pegs that stand side by side, and near the finish."""
         board, finish = self.game.board, self.game.finish
         cells = np.array(board.holes)
@@ -123,7 +125,7 @@ class Solver(PuzzleSolver):
 
         return wins
 
-    def _in_table(self, bits: np.ndarray, pegs: int) -> np.ndarray:
+    def in_table(self, bits: np.ndarray, pegs: int) -> np.ndarray:
         """A position can finish in the centre exactly when the opening can reach its complement."""
         if self._table is None or pegs == self._keys.holes:
             return np.zeros(len(bits), bool)

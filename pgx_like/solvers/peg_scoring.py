@@ -1,0 +1,81 @@
+"""Scoring games of solitaire against the exact truth."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.solitaire import Solitaire
+from pgx_like.solvers import levels
+from pgx_like.solvers.levels import Limits
+from pgx_like.solvers.peg_keys import to_bits
+from pgx_like.solvers.peg_search import PegSearch
+from pgx_like.solvers.solitaire import Solver, Wins
+
+MAX_HOLES = 25
+"""Up to here, every position that can be won is listed in a second or so."""
+
+
+def can_score(game: Solitaire) -> bool:
+    return len(game.board.holes) <= MAX_HOLES or Solver(game).has_table
+
+
+def solvable_positions(game: Solitaire, each: int = 100) -> np.ndarray:
+    """So many for each peg count, drawn evenly from the winning lines; the same every time."""
+    if not can_score(game):
+        raise InputError(
+            f"--score needs the English board with its finish on d4, or up to {MAX_HOLES} holes"
+        )
+    search, generator = PegSearch(game, game.symmetries, Limits()), np.random.default_rng(0)
+    opening = int(to_bits(game.start()))
+    winning = search.winning(opening)[:-1]
+    if not winning or not len(winning[0]):
+        raise InputError("--score needs an opening that can be won")
+    pegs = range(opening.bit_count(), 1, -1)
+    drawn = [
+        search.keys.bits(generator.choice(x, each), n) for x, n in zip(winning, pegs, strict=True)
+    ]
+    holes = np.arange(len(game.board.holes), dtype=np.uint64)
+    boards = np.concatenate(drawn)[:, None] >> holes & 1 == 1
+    images = game.symmetries[generator.integers(len(game.symmetries), size=len(boards))]
+    return game.pack(np.take_along_axis(boards, images, axis=1))
+
+
+def score(game: Solitaire, starts: np.ndarray, lines: list[list[int]]) -> dict[str, Any]:
+    """Win rates from the starts that can be won, and the share of moves that lose a won game."""
+    touched, lengths = to_bits(game.jump_masks[0]), np.array([len(line) for line in lines])
+    flips = np.zeros((len(lines), lengths.max() + 1), np.uint64)
+    flips[:, 0] = to_bits(starts)
+    played = np.arange(flips.shape[1]) <= lengths[:, None]
+    flips[:, 1:][played[:, 1:]] = touched[[action for line in lines for action in line]]
+    boards = np.bitwise_xor.accumulate(flips, axis=1)
+
+    finish = 2**64 - 1 if game.finish is None else 1 << game.finish
+    won = (np.bitwise_count(boards[:, -1]) == 1) & (boards[:, -1] & finish != 0)
+    winnable, pegs = played & won[:, None], np.bitwise_count(boards)
+    unknown = played & ~won[:, None] & (pegs > 1)  # only lost games need the solver
+    for count in np.unique(pegs[unknown]).tolist():
+        asked = unknown & (pegs == count)
+        winnable[asked] = _truth(game)(boards[asked], count)
+
+    solvable, at_stake = winnable[:, 0], winnable[:, :-1] & played[:, 1:]
+    by_pegs = {
+        str(count): float(won[solvable & (pegs[:, 0] == count)].mean())
+        for count in np.unique(pegs[solvable, 0]).tolist()
+    }
+    return {
+        "solvable": int(solvable.sum()),
+        "solvable_win_rate": float(won[solvable].mean()) if solvable.any() else None,
+        "win_rate_by_pegs": by_pegs,
+        "blunder_rate": float(np.mean(~winnable[:, 1:][at_stake])) if at_stake.any() else None,
+    }
+
+
+@lru_cache(maxsize=2)
+def _truth(game: Solitaire) -> Wins:
+    if (solver := Solver(game)).has_table:
+        return solver.in_table
+    search = PegSearch(game, game.symmetries, Limits())
+    by_pegs = dict(enumerate(search.solvable(), start=1))
+    return lambda bits, pegs: levels.contains(by_pegs.get(pegs, bits[:0]), search.keys.of(bits))

@@ -1,0 +1,24 @@
+"""Calling a compiled function on a batch of any size, with few compilations and bounded memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+SIZES = 1, 64, 512, 4096
+
+
+def in_blocks(function: Callable[..., Any], *batches: Any) -> Any:
+    """Arguments and results are pytrees with one leading axis. The results are in NumPy."""
+    batches = jax.tree.map(np.asarray, batches)
+    count = len(jax.tree.leaves(batches)[0])
+    size = next((size for size in SIZES if size >= count), SIZES[-1])
+
+    def block(first: int) -> Any:
+        return jax.tree.map(
+            lambda x: np.resize(x[first : first + size], (size, *x.shape[1:])), batches
+        )
+
+    parts = [jax.device_get(function(*block(first))) for first in range(0, max(count, 1), size)]
+    return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)

@@ -1,0 +1,71 @@
+"""Scoring a policy by its games against an opponent, and against the exact solver."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.opponent import DRAW, LOSS, MOVE, SEATS, WIN, Player, Versus
+from pgx_like.options import Problem, position_in
+from pgx_like.solvers import perfect
+from train import match
+from train.blocks import in_blocks
+from train.policy import Policy
+
+MAX_GAMES = 100_000
+
+
+def evaluate_against(
+    policy: Policy,
+    opponent: Player | None = None,
+    episodes: int = 2000,
+    seed: int = 0,
+    problems: list[Problem] | None = None,
+) -> dict[str, Any]:
+    """Greedy games from the start, or from each problem; by default against the usual opponent."""
+    game, count = policy.game, len(problems or [None])
+    assert isinstance(game, Versus)
+    if not 1 <= episodes <= (most := max(MAX_GAMES // count, 1)):
+        raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
+    starts, names = None, [str(i + 1) for i in range(episodes)]
+    if problems:
+        positions = [position_in(game, problem) for problem in problems]
+        for problem, position in zip(problems, positions, strict=True):
+            is_own_turn = game.rules.current_player(position) == game.seat
+            if game.rules.outcome(position).terminated or not is_own_turn:
+                raise InputError(
+                    f"in position {problem.name} it is not the turn of the player who moves "
+                    f"{SEATS[game.seat]}, as the policy does"
+                )
+        starts = jax.tree.map(lambda *x: np.repeat(x, episodes, axis=0), *positions)
+        names = [problem.name for problem in problems for _ in range(episodes)]
+    turn = 0 if problems else game.seat
+    sides: list[Player] = [opponent or game.opponent]
+    sides.insert(turn, policy)
+    record = match.play(game.rules, sides[0], sides[1], len(names), seed, starts)
+    results = -record.results if game.seat else record.results
+    returns = np.array([DRAW, WIN, LOSS])[results] + MOVE * ((record.lengths - 1 - turn) // 2)
+    games = [
+        {"name": name, "won": bool(result > 0), "moves": [str(action + 1) for action in line]}
+        for name, result, line in zip(names, results, record.lines(), strict=True)
+    ]
+    return record.rates(game.seat) | {
+        "mean_return": float(returns.mean(dtype=np.float64)),
+        "blunder_rate": _blunder_rate(game, record, turn),
+        "games": games,
+    }
+
+
+def _blunder_rate(game: Versus, record: match.Record, turn: int) -> float | None:
+    """The share of the learner's moves that threw away a win or a draw, where that is known."""
+    try:
+        perfect.require_whole_game(game.rules)
+    except InputError:
+        return None
+    ply = np.arange(len(record.actions))[:, None]
+    own = (ply % 2 == turn) & (ply < record.lengths)
+    positions = jax.tree.map(lambda x: x[own], record.positions)
+    values = np.sign(in_blocks(partial(perfect.column_scores, game.rules), positions))
+    return float(np.mean(values[np.arange(len(values)), record.actions[own]] < values.max(axis=1)))
