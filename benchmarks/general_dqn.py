@@ -47,7 +47,7 @@ def wins_on_a_plain_grid(actions: list[int]) -> bool:
 def solitaire(
     run: Path, positions: Path | None = None, seed: int = 0, samples: int = 16_384
 ) -> None:
-    """Trains into RUN, unless it exists. With no positions, it uses those of `evaluate --score`."""
+    """Trains into RUN, unless it exists. With no positions, uses those of `evaluate --score`."""
     run = run.resolve()
     if not run.exists():
         print(
@@ -83,7 +83,21 @@ def jumpin(puzzles: Path | None = None, seeds: int = 3) -> None:
     given = ("--puzzles", puzzles.resolve()) if puzzles else ()
     with tempfile.TemporaryDirectory() as folder:
         unseen = Path(folder, "unseen.txt")
-        hopjax(*"generate --length 2 --max-length 30 --count 60 --seed 77 --out".split(), unseen)
+        hopjax(
+            *[
+                "generate",
+                "--length",
+                "2",
+                "--max-length",
+                "30",
+                "--count",
+                "60",
+                "--seed",
+                "77",
+                "--out",
+            ],
+            unseen,
+        )
         for seed in range(seeds):
             run = Path(folder, str(seed))
             print(

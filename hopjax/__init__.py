@@ -3,11 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from hopjax import shadowing
+
 if TYPE_CHECKING:
     from pgx_like.solvers.solution import Solution
     from train.policy import Policy
 
 __all__ = ["load", "solve"]
+
+shadowing.warn()
 
 # Each function imports what it needs, so that no command waits for another's libraries.
 
@@ -25,6 +29,7 @@ def load(
 
     A run that was trained with your own `network` or `game` needs it again.
     """
+    shadowing.refuse()
     from train import saved
 
     return saved.load(Path(run), checkpoint, rows, columns, network, game)

@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
+from hopjax import shadowing
 from pgx_like.errors import GoalError, InputError
 
 COMMANDS = {
@@ -49,6 +50,7 @@ def run(argv: list[str]) -> int:
             return 0 if argv else 2
         if argv[0] not in COMMANDS:
             raise InputError(f"no command {argv[0]!r}; the commands are {', '.join(COMMANDS)}")
+        shadowing.refuse()
         code = import_module(f"hopjax.commands.{argv[0].replace('-', '_')}").main(argv[1:])
         sys.stdout.flush()
         return code

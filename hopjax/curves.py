@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
@@ -40,11 +41,38 @@ def draw_training(run_dir: Path) -> Path:
     rates.set(title="Results in training (dotted: greedy)", xlabel="Episodes", ylim=(-0.02, 1.02))
     rates.yaxis.set_major_formatter(PercentFormatter(1))
     for axes in (returns, rates):
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.locator_params(axis="x", nbins=5)
-        axes.grid(alpha=0.3)
+        _tidy(axes)
         axes.legend()
     return _save(figure, run_dir / "curves.png")
+
+
+def draw_sweep(folder: Path, settings: dict[str, list[Path]]) -> Path:
+    """For each setting, its seeds' mean, and a band from the lowest to the highest."""
+    figure = Figure(figsize=(10, 4.5), layout="constrained")
+    titles = {"play/mean_return": "Mean return in training", "greedy/mean_return": "Greedy return"}
+    curves = {label: [read_scalars(run) for run in runs] for label, runs in settings.items()}
+    for axes, (tag, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for rank, (label, runs) in enumerate(curves.items()):
+            seeds = [run[tag] for run in runs if tag in run]
+            if not seeds:
+                continue
+            steps, colour = sorted({step for seed in seeds for step in seed}), f"C{rank}"
+            # A seed that has stopped at its win keeps its last value.
+            values = np.array([np.interp(steps, list(s), list(s.values())) for s in seeds])
+            marker = "." * (len(steps) < 10)
+            axes.plot(steps, values.mean(axis=0), label=label, color=colour, marker=marker)
+            axes.fill_between(steps, values.min(0), values.max(0), color=colour, alpha=0.15)
+        axes.set(title=title, xlabel="Steps")
+        _tidy(axes)
+    if handles := axes.get_legend_handles_labels()[0][:10]:
+        figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    return _save(figure, folder / "curves.png")
+
+
+def _tidy(axes: Axes) -> None:
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(alpha=0.3)
 
 
 def _save(figure: Figure, path: Path) -> Path:

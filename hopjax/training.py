@@ -21,7 +21,7 @@ from train.config import RunConfig
 from train.presets import Preset
 
 if TYPE_CHECKING:
-    from train.run import Result
+    from train.journal import Result
 
 SHOWN = {
     "train/steps_per_second": "{:,.0f}/s",
@@ -51,9 +51,7 @@ class TrainingArguments:
 A = TypeVar("A", bound=TrainingArguments)
 
 
-def main(kind: type[A], command: str, argv: list[str]) -> int:
-    jax_setup.configure()
-    arguments = _read_arguments(kind, command, argv)
+def main(arguments: TrainingArguments) -> int:
     config = arguments.settings
     whole = config.build_game()
     screened = screen(whole)
@@ -61,7 +59,11 @@ def main(kind: type[A], command: str, argv: list[str]) -> int:
     for line in remarks:
         _say(line)
 
-    result = _train(arguments)
+    if getattr(config, "is_sweep", False):
+        from hopjax import sweep_report
+
+        return sweep_report.show(_train(arguments, "sweep"), arguments.json)
+    result = _train(arguments, config.learner)
     if not whole.deterministic:
         return _report_chance(result, arguments)
     from train.evaluate import describe_games
@@ -77,13 +79,7 @@ def main(kind: type[A], command: str, argv: list[str]) -> int:
         )
     else:
         print(_describe_result(result, report, config))
-    is_scheduled = getattr(config, "schedule_steps", None)
-    if (
-        result.settled
-        or config.has_budget
-        or is_scheduled
-        or (result.won and not config.stops_early)
-    ):
+    if config.is_content(result.settled, result.won):
         return 0
     missing = "greedy win" if len(result.wins) == 1 else "greedy win on some puzzles"
     missing = "proof that its play is optimal" if result.won else missing
@@ -94,8 +90,9 @@ def main(kind: type[A], command: str, argv: list[str]) -> int:
     )
 
 
-def _read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
+def read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
     """Flags override the preset, which overrides the resumed run's settings or the defaults."""
+    jax_setup.configure()  # building a game with an opponent imports JAX
     given = parse(kind, command, argv)
     config = type(given.settings)
     base = config(game=given.settings.game)
@@ -109,7 +106,9 @@ def _read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
     return given
 
 
-def _train(arguments: TrainingArguments) -> "Result":
+def _train(arguments: TrainingArguments, module: str) -> Any:
+    import jax
+
     from train import devices
 
     if devices.has_idle_nvidia_gpu():
@@ -120,9 +119,10 @@ def _train(arguments: TrainingArguments) -> "Result":
     def on_progress(result: "Result", scalars: dict[str, float]) -> None:
         nonlocal folder
         if folder is None:
-            folder = result.run_dir
+            folder = result.run_dir.parent if module == "sweep" else result.run_dir
             verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
-            setting = f"device: {devices.describe()}, environments: {config.num_envs:,}"
+            layout = devices.Layout(getattr(config, "devices", 1) or jax.device_count())
+            setting = f"device: {layout.describe()}, environments: {config.num_envs:,}"
             _say(f"{verb} in {folder} ({setting})")
         has_one_start = len(result.wins) == 1 and not getattr(config, "practice", False)
         hidden = "greedy/win_rate" if has_one_start else None
@@ -133,7 +133,7 @@ def _train(arguments: TrainingArguments) -> "Result":
         ]
         progress.show("  ".join([f"{result.steps:,} steps", *shown]) if scalars else "Compiling...")
 
-    train = import_module(f"train.{config.learner}").train
+    train = import_module(f"train.{module}").train
     try:
         with progress:
             return train(

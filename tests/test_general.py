@@ -48,8 +48,8 @@ def general(tmp_path_factory):
     [
         ({"board": "OOOO\nOOOO\nO.OO\n", "finish": "any"}, {}),
         (
-            {"game": "jumpin", "puzzles": ".V...\n.V...\nBM...\n...HH\n....M\n"},
-            {"episode_limit": 20, "value_unit": 2.0, "dueling": True, "priority_exponent": 0.5},
+            {"game": "jumpin", "puzzles": ".B.M.\n....M\n....B\n....M\n....B\n"},
+            {"episode_limit": 16, "value_unit": 2.0, "dueling": True, "priority_exponent": 0.5},
         ),
     ],
 )

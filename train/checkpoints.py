@@ -1,8 +1,8 @@
 """Checkpoints: the only module that knows Orbax.
 
 `checkpoints/<steps>/` is one Orbax checkpoint, renamed into place once it is whole. It holds the
-latest state and the best policy together, so that no crash can leave the two out of step. Arrays
-are saved and restored as NumPy, so a checkpoint opens on any device.
+latest state and the best policy together, so that no crash can leave the two out of step. Each
+host writes its share of an array, and all are restored as NumPy, so a checkpoint opens anywhere.
 """
 
 import json
@@ -21,6 +21,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from pgx_like.errors import GoalError, InputError
+from train import hosts
 
 KEEP = 2
 
@@ -47,7 +48,7 @@ class Checkpoint(NamedTuple):
 
 def save(run_dir: Path, steps: int, trees: dict[str, Any], notes: dict[str, Any]) -> None:
     folder = run_dir / "checkpoints"
-    arrays = {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(trees)}
+    arrays = {_name(path): hosts.own_part(leaf) for path, leaf in jax.tree.leaves_with_path(trees)}
     metadata = {"notes": notes, "checksum": _checksum(arrays, notes)}
     try:
         with _checkpointer() as checkpointer:
@@ -73,8 +74,10 @@ def load(run_dir: Path) -> Checkpoint | None:
         return None
     try:
         with _checkpointer() as checkpointer:
-            arrays = checkpointer.restore(saved[-1].resolve())
-            metadata = checkpointer.metadata(saved[-1].resolve()).custom_metadata
+            step = checkpointer.metadata(saved[-1].resolve())
+            as_numpy = dict.fromkeys(step.item_metadata.keys(), ocp.RestoreArgs(np.ndarray))
+            arrays = checkpointer.restore(saved[-1].resolve(), restore_args=as_numpy)
+        metadata = step.custom_metadata
         if metadata["checksum"] == _checksum(arrays, metadata["notes"]):
             return Checkpoint(arrays, metadata["notes"])
     except Exception:  # Orbax and TensorStore raise many kinds, the bare one among them
@@ -102,6 +105,8 @@ def _saved(run_dir: Path) -> list[Path]:
 
 def _prune(run_dir: Path) -> None:
     """Removes old checkpoints, and the remains of saves that were cut short."""
+    if not hosts.is_first():
+        return
     for old in _saved(run_dir)[:-KEEP]:
         old.rename(f"{old}.orbax-checkpoint-tmp")  # first, so that it is never seen half deleted
     for remains in run_dir.glob("checkpoints/*.orbax-checkpoint-tmp*"):
@@ -112,9 +117,11 @@ def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator=".")
 
 
-def _checksum(arrays: dict[str, np.ndarray], notes: dict[str, Any]) -> int:
+def _checksum(arrays: dict[str, Any], notes: dict[str, Any]) -> int:
     """Orbax does not notice a changed byte inside an array."""
     checksum = zlib.crc32(json.dumps(notes, sort_keys=True).encode())
     for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].tobytes(), zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(
+            hosts.whole(arrays[name]).tobytes(), zlib.crc32(name.encode(), checksum)
+        )
     return checksum

@@ -55,23 +55,13 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
         for budget in ("total_steps", "episodes", "give_up_episodes"):
             if getattr(self, budget) is not None:
                 self.require(budget, 1)
-        if self.seat not in (None, "first", "second"):
-            raise InputError(f"--seat must be first or second, not {self.seat!r}")
 
     def build_game(self) -> Game:
         return self.for_one(super().build_game())
 
     def for_one(self, game: Game) -> Game:
         """The game as a learner sees it: with the opponent, if it needs one."""
-        if game.num_players == 1:
-            if self.opponent or self.seat:
-                raise InputError("--opponent and --seat are for a game of two players")
-            return game
-        from pgx_like.opponent import Versus
-        from train import players
-
-        opponent = players.built_in(self.opponent or "mcts:40", game)
-        return Versus(game, opponent, int(self.seat != "first"))
+        return for_one(game, self.opponent, self.seat)
 
     @property
     def has_budget(self) -> bool:
@@ -91,6 +81,10 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
             return steps >= (self.total_steps or 0) and episodes >= (self.episodes or 0)
         return episodes >= (self.give_up_episodes or max(250 * self.num_envs, 1_000_000))
 
+    def is_content(self, settled: bool, won: bool) -> bool:
+        """Whether a run that ended so has done what was asked."""
+        return settled or self.has_budget or (won and not self.stops_early)
+
     def require(self, name: str, low: float, high: float = math.inf) -> None:
         """Refuses a setting, or any item of one, that is out of range or not finite."""
         setting = getattr(self, name)
@@ -106,14 +100,8 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
                 "cannot resume with another game, board, puzzles or opponent than the run was "
                 "started with. Leave those flags out, or start a new run."
             )
-        free: tuple[str, ...] = (
-            "checkpoint_seconds",
-            "give_up_episodes",
-            "opponent",
-            "seat",
-            "score",
-        )
-        free += tuple(field.name for field in fields(GameOptions))
+        free = {"checkpoint_seconds", "give_up_episodes", "score", "devices"}
+        free |= {"opponent", "seat", *(field.name for field in fields(GameOptions))}
         for name, was in vars(saved).items():
             now = getattr(self, name)
             if now == was or name in free:
@@ -124,6 +112,19 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
                 f"cannot resume with {flag(name)} {now}: the run was started with {was}. "
                 "Leave the flag out, or start a new run."
             )
+
+
+def for_one(game: Game, opponent: str | None, seat: str | None) -> Game:
+    if game.num_players == 1:
+        if opponent or seat:
+            raise InputError("--opponent and --seat are for a game of two players")
+        return game
+    if seat not in (None, "first", "second"):
+        raise InputError(f"--seat must be first or second, not {seat!r}")
+    from pgx_like.opponent import Versus
+    from train import players
+
+    return Versus(game, players.built_in(opponent or "mcts:40", game), int(seat != "first"))
 
 
 def flag(name: str) -> str:

@@ -2,19 +2,65 @@
 
 import shutil
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jax
 import psutil
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as P
 
 from pgx_like.errors import InputError
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+@dataclass(frozen=True)
+class Layout:
+    """So many devices along one axis. JAX's partitioner does the rest, averaged gradients too."""
+
+    count: int
+    per_env: tuple[str, ...] = ()
+    """The paths in a learner's state whose arrays have a row for each environment."""
+
+    @classmethod
+    def for_envs(cls, num_envs: int, wanted: int | None, per_env: tuple[str, ...]) -> "Layout":
+        count, are = wanted or jax.device_count(), f"JAX has {jax.device_count()}"
+        if count > jax.device_count():
+            raise InputError(f"--devices {count} is too many: {are}")
+        if count < jax.device_count() and jax.process_count() > 1:
+            raise InputError(f"several hosts train on all their devices: {are}, not {count}")
+        if num_envs % count:
+            raise InputError(
+                f"--num-envs {num_envs} does not divide among {count} devices; "
+                f"use {num_envs + -num_envs % count}, or fewer --devices"
+            )
+        return cls(count, per_env)
+
+    def describe(self) -> str:
+        hosts = f" on {jax.process_count()} hosts" * (jax.process_count() > 1)
+        return f"{self.count} × {describe()}{hosts}" if self.count > 1 else describe()
+
+    def shardings(self, state: Any, env_axis: int) -> Any:
+        """Each device has its share of the environments' arrays, and a copy of all others."""
+
+        def of(path: Any, _: Any) -> NamedSharding:
+            name = jax.tree_util.keystr(path, simple=True, separator=".")
+            return self.along(env_axis if name.startswith(self.per_env) else None)
+
+        return jax.tree.map_with_path(of, state) if self.count > 1 else None
+
+    def share_out(self, tree: Any, axis: int) -> Any:
+        return jax.lax.with_sharding_constraint(tree, self.along(axis)) if self.count > 1 else tree
+
+    def along(self, axis: int | None) -> NamedSharding:
+        mesh = Mesh(jax.devices()[: self.count], ("envs",))
+        return NamedSharding(mesh, P() if axis is None else P(*[None] * axis, "envs"))
+
+
 def describe() -> str:
-    device = jax.devices()[0]
+    device = jax.local_devices()[0]
     return (
         "CPU" if device.platform == "cpu" else f"{device.platform.upper()} ({device.device_kind})"
     )
@@ -37,10 +83,10 @@ def has_idle_nvidia_gpu() -> bool:
         return False
 
 
-def require_memory(needed: int) -> None:
+def require_memory(needed: int, layout: Layout) -> None:
     """Refuses a size up front; the system would kill the process without a word."""
-    if stats := jax.devices()[0].memory_stats():
-        free = stats["bytes_limit"] - stats["bytes_in_use"]
+    if stats := jax.local_devices()[0].memory_stats():
+        free = (stats["bytes_limit"] - stats["bytes_in_use"]) * layout.count
     else:
         free = psutil.virtual_memory().available
         if CONTAINER_LIMIT.exists() and (limit := CONTAINER_LIMIT.read_text().strip()) != "max":

@@ -38,7 +38,10 @@ from train import (
     symmetry,
 )
 from train.collector import Boards, Moves
+from train.devices import Layout
 from train.dqn_config import DQNConfig
+from train.journal import Result
+from train.learner import Tally
 from train.networks import Params
 from train.policy import Games, masked_argmax
 from train.replay import Places, Replay, Sample
@@ -91,11 +94,16 @@ class DQN:
     params_path = "weights.params"
 
     def __init__(
-        self, config: DQNConfig, game: Game | None = None, module: nn.Module | None = None
+        self,
+        config: DQNConfig,
+        game: Game | None = None,
+        module: nn.Module | None = None,
+        layout: Layout | None = None,
     ) -> None:
         self.config = config
         self.game = game = game or config.build_game()
         self.exam = curriculum.Exam(game) if config.practice else game
+        self.layout = layout or Layout(1)
         self.unit = config.output_unit
         self.network = networks.build(config, game, module)
         # Where luck has a part, the best episodes are the lucky ones, and would mislead.
@@ -212,7 +220,7 @@ class DQN:
             batches = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), best, batches)
         if config.augment:
             batches = batches._replace(moves=symmetry.augment(self.game, batches.moves, ~seed))
-        return batches, places
+        return self.layout.share_out(batches, axis=1), places
 
     def learn(self, state: State, seed: Array) -> tuple[State, Array, Array]:
         """A round's updates: how many, and their loss. None, until replay holds a batch."""
@@ -250,11 +258,11 @@ class DQN:
         sums["figures"] = collector.sum_episodes(self.game, moves)
         return state._replace(rounds=state.rounds + 1), sums
 
-    def chunk(self, state: State) -> tuple[State, run.Tally]:
+    def chunk(self, state: State) -> tuple[State, Tally]:
         state, sums = lax.scan(self.round, state, length=self.config.rounds_per_chunk)
         sums = jax.tree.map(lambda x: x.sum(), sums)
         sums["loss"] += 0 * optax.tree.norm(state.weights.params)  # NaN if they broke at the last
-        return state, run.Tally(self.config.chunk_steps, gauges={"epsilon": state.epsilon}, **sums)
+        return state, Tally(self.config.chunk_steps, gauges={"epsilon": state.epsilon}, **sums)
 
     def init(self) -> State:
         """Built in NumPy, which needs no compiling."""
@@ -283,8 +291,8 @@ class DQN:
     def policy_params(self, state: State) -> Params:
         return state.weights.params
 
-    def snapshot(self, state: State) -> Params:
-        return jax.tree.map(np.array, state.weights.params)
+    def snapshot(self, params: Params) -> Params:
+        return jax.tree.map(np.array, params)
 
     def review(self, state: State, games: Games) -> tuple[State, bool]:
         return state, bool(games.figures["win_rate"].all()) and self.config.stops_early
@@ -327,6 +335,17 @@ def _optimizer(rates: Rates) -> optax.GradientTransformation:
     return optax.flatten(optax.chain(clip, adam))  # one vector compiles sooner than six arrays
 
 
+def prepare(config: DQNConfig, game: Game | None, network: nn.Module | None) -> DQN:
+    """A learner on the devices that it is to train on, without the starts that nobody can win."""
+    game = screen(config.for_one(game) if game else config.build_game()).game
+    if config.practice and type(game).practice_start is Game.practice_start:
+        raise InputError("this game offers no starts for --practice")
+    layout = Layout.for_envs(
+        config.num_envs, config.devices, ("boards", "replay.moves", "priorities")
+    )
+    return DQN(config, game, network, layout)
+
+
 def train(
     config: DQNConfig | None = None,
     run_dir: str | Path | None = None,
@@ -335,16 +354,13 @@ def train(
     on_progress: run.OnProgress | None = None,
     network: nn.Module | None = None,
     game: Game | None = None,
-) -> run.Result:
+) -> Result:
     """Trains in `run_dir`, or a new folder under `logs`. To resume, the config may be left out.
 
     A `network` or a `game` of your own must be given again to resume or to load the run.
     """
     config = run_folder.settle_config(DQNConfig, config, run_dir, resume)
-    learner = DQN(
-        config, screen(config.for_one(game) if game else config.build_game()).game, network
-    )
-    if config.practice and type(learner.game).practice_start is Game.practice_start:
-        raise InputError("this game offers no starts for --practice")
+    if config.is_sweep:
+        raise InputError("with num_seeds or a sweep, call train.sweep.train")
     own = run_folder.name_parts(network=network, game=game)
-    return run.run(learner, run_dir, resume, on_progress, own)
+    return run.run(prepare(config, game, network), run_dir, resume, on_progress, own)

@@ -7,12 +7,21 @@ from typing import ClassVar, Literal
 from pgx_like.errors import InputError
 from train.config import MAX_SIZE, RunConfig
 
+MAX_MEMBERS = 1024
+
 
 @dataclass(frozen=True, kw_only=True)
 class DQNConfig(RunConfig):
     """The game, the budget and the recipe."""
 
     learner: ClassVar[str] = "dqn"
+
+    num_seeds: int = 1
+    """Train so many seeds at once, counting up from --seed. Each is a run of its own."""
+    sweep: tuple[str, ...] = ()
+    """Train every combination at once, as in: learning-rate=1e-3,3e-3 gamma=0.99,1 epsilon=0,0.1"""
+    devices: int | None = None
+    """Share the environments, replay and batches among so many devices. None: all there are."""
 
     hidden_sizes: tuple[int, ...] = (128, 128)
     """Widths of the hidden layers. The reference's loader opens only 128 128."""
@@ -92,7 +101,8 @@ class DQNConfig(RunConfig):
             self.require(size, 1, MAX_SIZE)
         for size in ("batch_size", "target_period"):
             self.require(size, 1, MAX_SIZE)
-        for size in ("steps_per_round", "episode_limit"):
+        self.require("num_seeds", 1, MAX_MEMBERS)
+        for size in ("devices", "steps_per_round", "episode_limit"):
             if getattr(self, size) is not None:
                 self.require(size, 1, MAX_SIZE)
         if self.schedule_steps is not None:
@@ -117,12 +127,19 @@ class DQNConfig(RunConfig):
             )
 
     @property
+    def is_sweep(self) -> bool:
+        return self.num_seeds > 1 or bool(self.sweep)
+
+    @property
     def output_unit(self) -> float:
         return self.value_unit if self.reward == "game" else 1.0
 
     @property
     def stops_early(self) -> bool:
         return self.schedule_steps is None
+
+    def is_content(self, settled: bool, won: bool) -> bool:
+        return settled or self.has_budget or not self.stops_early
 
     def is_spent(self, steps: int, episodes: int) -> bool:
         if self.schedule_steps is None or self.has_budget:

@@ -13,9 +13,10 @@ from jax import lax
 from pgx_like import rng
 from pgx_like.core import select
 from pgx_like.game import Array, Game, Position
-from pgx_like.kits import write_line
+from pgx_like.kits import kit_for, write_line
 from pgx_like.opponent import Choice
-from pgx_like.options import only_one, problems_for
+from pgx_like.options import only_one, problems_for, starting_problems
+from pgx_like.render.svg import Svg
 from train import collector
 from train.blocks import in_blocks
 from train.collector import Boards
@@ -81,6 +82,11 @@ class Policy:
 
     def play(self, positions: Position) -> Games:
         return in_blocks(partial(play_greedy, self.game, self.network, self._on_device), positions)
+
+    def to_svg(self) -> Svg:
+        """The greedy game of a puzzle from its first start, animated."""
+        name, game, start = starting_problems(self.game)[0]
+        return kit_for(game).draw_svg(game, start, self.play(batch_of_one(start)).lines()[0], name)
 
     @cached_property
     def _on_device(self) -> Any:

@@ -11,6 +11,7 @@ Preset: TypeAlias = Literal["fast", "reference", "general"]
 
 _DQN_REFERENCE: dict[str, Any] = {
     "num_envs": 1,
+    "devices": 1,
     "give_up_episodes": 10_000,
     "centre_inputs": False,
     "value_unit": 1.0,
@@ -119,7 +120,9 @@ _RECIPES: dict[tuple[str, Preset, str], dict[str, Any]] = {
     ("dqn", "reference", "solitaire"): _DQN_REFERENCE,
     ("dqn", "general", "solitaire"): _DQN_GENERAL,
     ("dqn", "fast", "jumpin"): _DQN_JUMPIN,
+    ("dqn", "general", "jumpin"): _DQN_JUMPIN,
     ("dqn", "fast", "connect-four"): _DQN_CONNECT_FOUR,
+    ("dqn", "general", "connect-four"): _DQN_CONNECT_FOUR,
     ("qtable", "reference", "jumpin"): _QTABLE_REFERENCE,
     ("qtable", "reference", "solitaire"): _QTABLE_REFERENCE,
     ("qtable", "fast", "connect-four"): _QTABLE_CONNECT_FOUR,

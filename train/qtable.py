@@ -25,8 +25,11 @@ from pgx_like.solvers.screening import screen
 from pgx_like.wrappers import Folded
 from train import checkpoints, collector, devices, hash_table, run, run_folder
 from train.collector import Boards, Moves
+from train.devices import Layout
 from train.export import pickle
 from train.hash_table import Lookup, Table
+from train.journal import Result
+from train.learner import Tally
 from train.policy import Games
 from train.qtable_config import QTableConfig
 
@@ -89,7 +92,7 @@ class QTable:
         """`first` is a table to go on from."""
         self.config, self.first = config, first
         self.game = game or config.build_game()
-        self.exam = self.game
+        self.exam, self.layout = self.game, Layout(1)
         self.network = Lookup(config.share_symmetries)
         self.played = Folded(self.game) if config.share_symmetries else self.game
         self.num_starts = len(self.game.start_names) if self.game.deterministic else config.num_envs
@@ -216,13 +219,13 @@ class QTable:
         sums = {"episodes": moves.ended.sum(dtype=jnp.int32)}
         return state, sums | {"figures": collector.sum_episodes(self.game, moves)}
 
-    def chunk(self, state: State) -> tuple[State, run.Tally]:
+    def chunk(self, state: State) -> tuple[State, Tally]:
         state, sums = lax.scan(self.round, state, length=self.config.rounds_per_chunk)
         gauges = {"epsilon": state.rates.epsilon, "positions": state.table.used - 1}
         if state.returns is not None:
             gauges["moving_average_return"] = jnp.nanmean(state.returns)
         sums = jax.tree.map(lambda x: x.sum(), sums)
-        return state, run.Tally(self.config.chunk_steps, updates=0, loss=0, gauges=gauges, **sums)
+        return state, Tally(self.config.chunk_steps, updates=0, loss=0, gauges=gauges, **sums)
 
     def review(self, state: State, games: Games) -> tuple[State, bool]:
         """Closes the starts that are proved optimal; without proofs, only a win is asked for."""
@@ -240,7 +243,7 @@ class QTable:
         rows = self._rows_for(int(state.table.used))
         if rows <= len(state.table.keys):
             return state
-        devices.require_memory(self._table_bytes(rows))
+        devices.require_memory(self._table_bytes(rows), self.layout)
         visits = state.visits
         if visits is not None:
             visits = np.pad(visits, ((0, rows - len(visits)), (0, 0)))
@@ -278,9 +281,9 @@ class QTable:
     def policy_params(self, state: State) -> Table:
         return state.table
 
-    def snapshot(self, state: State) -> Table:
+    def snapshot(self, params: Table) -> Table:
         """Only the rows in use: enough to look values up."""
-        index, keys, values, used = map(np.asarray, state.table)
+        index, keys, values, used = map(np.asarray, params)
         return Table(index.copy(), keys[:used].copy(), values[:used].copy(), used.copy())
 
     def bytes_needed(self) -> int:
@@ -305,7 +308,7 @@ def train(
     resume: bool = False,
     on_progress: run.OnProgress | None = None,
     game: Game | None = None,
-) -> run.Result:
+) -> Result:
     """Trains in `run_dir`, or a new folder under `logs`. To resume, the config may be left out.
 
     A `game` of your own must be given again to resume or to load the run.

@@ -46,6 +46,9 @@ def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game
         raise InputError(f"there is no run folder or file at {path}")
     config = run_folder.read_config(path, DQNConfig, QTableConfig)
     run_folder.require_parts(path, run_folder.name_parts(network=network, game=game))
+    if isinstance(config, DQNConfig) and config.is_sweep:
+        some = min(path.glob(f"*/{run_folder.CONFIG}"), default=path / "NAME" / run_folder.CONFIG)
+        raise InputError(f"{path} holds a sweep; name one of its runs, such as {some.parent}")
     saved = checkpoints.load(path)
     if saved is None:
         raise InputError(f"{path} has no checkpoint yet; train it with --resume")
@@ -57,5 +60,5 @@ def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game
         learner.network,
         saved.fill(name, learner.new_params(), learner.grows),
         gives_odds=config.reward == "win",
-        knows_one_line=presets.learns_one_line(config),
+        knows_one_line=not game and presets.learns_one_line(config),
     )

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -23,11 +24,11 @@ class Arguments:
     """A run folder."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
-    format: Literal["torch", "pickle"] = "torch"
-    """torch: the reference agent's checkpoint. pickle: the reference's Connect Four table."""
+    format: Literal["torch", "safetensors", "onnx", "pickle"] = "torch"
+    """torch, safetensors and onnx hold a DQN's network; pickle, a Connect Four Q-table."""
     out: Path | None = None
-    """The file to write. None: in the run's folder, best.pt or latest.pt, or q_data.dat.gz.
-    A pickle is gzipped if its name ends in .gz."""
+    """The file to write. None: in the run's folder, best.pt, best.onnx or the like, or
+    q_data.dat.gz. A pickle is gzipped if its name ends in .gz."""
     force: FlagCreatePairsOff[bool] = False
     """Replace --out if it holds something else."""
 
@@ -36,16 +37,15 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "export", argv)
     if arguments.run.is_file():
         raise InputError(f"{arguments.run} is a file; export needs a run's folder")
-    name = "q_data.dat.gz" if arguments.format == "pickle" else f"{arguments.checkpoint}.pt"
-    out = arguments.out or arguments.run / name
+    kind = arguments.format
+    name = f"{arguments.checkpoint}.{'pt' if kind == 'torch' else kind}"
+    out = arguments.out or arguments.run / ("q_data.dat.gz" if kind == "pickle" else name)
     jax_setup.configure(cpu_only=True)
-    from train.export import pickle, torch
-
+    writer = import_module(f"train.export.{kind}")
     policy = hopjax.load(arguments.run, arguments.checkpoint)
-    is_torch = arguments.format == "torch"
-    data = torch.write(policy) if is_torch else pickle.write(policy, out.suffix.lower() == ".gz")
-    write_output(out, data, arguments.force)
-    if is_torch and not torch.fits_reference(policy):
+    more = {"compress": out.suffix.lower() == ".gz"} if kind == "pickle" else {}
+    write_output(out, writer.write(policy, **more), arguments.force)
+    if kind == "torch" and not writer.fits_reference(policy):
         print(
             "Note: the reference's loader opens only English solitaire with hidden sizes 128 128 "
             "and an output for each move, so not this file.",

@@ -1,8 +1,10 @@
 """`hopjax train-dqn`"""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from hopjax import training
+from hopjax.cluster import Cluster
 from train.dqn_config import DQNConfig
 
 
@@ -11,7 +13,11 @@ class Arguments(training.TrainingArguments):
     """Train a Double DQN until its greedy policy wins."""
 
     settings: DQNConfig = field(default_factory=DQNConfig)
+    cluster: Cluster = field(default_factory=Cluster)
 
 
 def main(argv: list[str]) -> int:
-    return training.main(Arguments, "train-dqn", argv)
+    arguments = training.read_arguments(Arguments, "train-dqn", argv)
+    cluster = arguments.cluster
+    with cluster.joined() if cluster.is_wanted else nullcontext():
+        return training.main(arguments)

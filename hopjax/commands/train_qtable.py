@@ -14,4 +14,4 @@ class Arguments(training.TrainingArguments):
 
 
 def main(argv: list[str]) -> int:
-    return training.main(Arguments, "train-qtable", argv)
+    return training.main(training.read_arguments(Arguments, "train-qtable", argv))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.kits import kit_for
+from pgx_like.kits import KITS, kit_for
 from pgx_like.opponent import SEATS, Versus
 from pgx_like.options import options_of
 from pgx_like.pegboard import ENGLISH
@@ -49,10 +49,16 @@ def portable(policy: Policy) -> Portable:
             "a Connect Four Q-table has --format pickle"
         )
     *layers, (kernel, bias) = network.plain_layers(params)
-    layout, actions = kit_for(game).describe(game)
+    if isinstance(game, tuple(KITS)):
+        (layout, actions), options = kit_for(game).describe(game), options_of(game)
+    else:
+        layout, options = (
+            f"{list(game.observation_shape)}, flattened",
+            {"game": type(game).__name__},
+        )
+        actions = [str(action) for action in range(game.num_actions)]
     moves = REFERENCE_MOVES if getattr(game, "board", None) == ENGLISH else actions
     order = [actions.index(move) for move in moves]
-    options = options_of(game)
     options.pop("puzzles", None)
     card: dict[str, Any] = options | {
         "observation": layout,

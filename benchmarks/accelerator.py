@@ -1,0 +1,60 @@
+"""Millions of steps a second on this device, once compiled, by the number of environments."""
+
+import time
+from collections.abc import Callable
+from statistics import median
+
+import tyro
+from random_play import hopjax_rate
+
+from pgx_like.errors import InputError
+from train import devices, dqn, presets
+from train.engine import Engine
+from train.learner import Learner
+from train.qtable import QTable
+
+LEARNERS: dict[str, Callable[[int], Learner]] = {
+    "DQN, solitaire": lambda n: dqn.prepare(presets.dqn("fast", num_envs=n), None, None),
+    "Q-table, JumpIN'": lambda n: QTable(
+        presets.qtable("fast", num_envs=n, steps_per_round=4, rounds_per_chunk=1)
+    ),
+    "Q-table, Connect Four, random opponent": lambda n: QTable(
+        presets.qtable(
+            "fast",
+            game="connect-four",
+            opponent="random",
+            num_envs=n,
+            steps_per_round=4,
+            rounds_per_chunk=1,
+        )
+    ),
+}
+
+
+def training_rate(learner: Learner) -> float:
+    """The median of three chunks with their greedy games, after one more."""
+    devices.require_memory(learner.bytes_needed(), learner.layout)
+    engine, seconds = Engine(learner, [learner.init()]), []
+    for _ in range(4):
+        engine.make_room()
+        began = time.perf_counter()
+        engine.advance([0])
+        seconds.append(time.perf_counter() - began)
+    return learner.config.chunk_steps / median(seconds[1:])
+
+
+def main(sizes: tuple[int, ...] = tuple(4**n for n in range(5, 11))) -> None:
+    print(f"On the {devices.describe()}\n\n| Environments | Random play | {' | '.join(LEARNERS)} |")
+    print("|---" * (len(LEARNERS) + 2) + "|")
+    for size in sizes:
+        cells = [f"{size:,}", f"{hopjax_rate(size)[0] / 1e6:.2f}"]
+        for build in LEARNERS.values():
+            try:
+                cells.append(f"{training_rate(build(size)) / 1e6:.2f}")
+            except InputError:
+                cells.append("too large")
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

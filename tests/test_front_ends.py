@@ -1,0 +1,172 @@
+"""Exports, Gymnasium, the notebook, and the code in the manual."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import jax
+import nbclient
+import nbformat
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import safetensors
+import torch
+from gymnasium.utils.env_checker import check_env
+
+from pgx_like import rng
+from pgx_like.kits import kit_for
+from train import collector, presets
+from train.dqn import DQN
+from train.export import onnx as to_onnx
+from train.export import safetensors as to_safetensors
+from train.export import torch as to_torch
+from train.policy import Policy
+
+ROOT = Path(__file__).parent.parent
+NETWORKS = {
+    "fast": presets.dqn("fast"),
+    "dueling": presets.dqn("fast", board="french", dueling=True, hidden_sizes=(32, 16, 8)),
+    "general": presets.dqn("general", hidden_sizes=(32, 16)),
+    "jumpin": presets.dqn("fast", game="jumpin", slides=True),
+    "connect four": presets.dqn("fast", game="connect-four", opponent="random", rows=6, columns=7),
+}
+
+
+def code_in(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def python(code, cwd):
+    done = subprocess.run([sys.executable, "-c", code], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def random_positions(game):
+    def choose(positions, seed):
+        return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
+
+    boards, starts = collector.empty_boards(game, 400), collector.start_positions(game, 0, 400)
+    moves = collector.collect(game, boards, starts, choose, 1, 25, game.time_limit)[1]
+    return jax.tree.map(
+        lambda x: np.reshape(x, (10_000, *x.shape[2:])), jax.device_get(moves.position)
+    )
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
+    learner = DQN(NETWORKS[name])
+    game, params = learner.game.rules, learner.network.initial_params(learner.game, 0, 1.0)
+    policy, positions = (
+        Policy(learner.game, learner.network, params),
+        random_positions(learner.game),
+    )
+    for kind, writer in ("onnx", to_onnx), ("st", to_safetensors), ("pt", to_torch):
+        (tmp_path / kind).write_bytes(writer.write(policy))
+    onnx.checker.check_model(tmp_path / "onnx", full_check=True)
+    model, saved = onnxruntime.InferenceSession(tmp_path / "onnx"), torch.load(tmp_path / "pt")
+    card = json.loads(model.get_modelmeta().custom_metadata_map["hopjax"])
+    with safetensors.safe_open(tmp_path / "st", "pt") as file:
+        assert json.loads(file.metadata()["hopjax"]) == card
+        tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    assert saved["moves"] == card["moves"] and len(set(card["moves"])) == game.num_actions
+
+    order = [kit_for(game).describe(game)[1].index(move) for move in card["moves"]]
+    boards = game.observe(positions).reshape(10_000, -1).astype(np.float32)
+    mask, flax = game.legal_action_mask(positions)[:, order], policy.q_values(positions)[:, order]
+    values, action = model.run(None, {"observation": boards, "mask": mask})
+    np.testing.assert_allclose(values[mask], flax[mask], atol=1e-4)
+    assert model.run(["action"], {"observation": boards[:1], "mask": mask[:1]})[0] == action[0]
+    choices = [action]
+    for weights, effects in (
+        (saved["q_network"], saved.get("effects")),
+        (tensors, tensors.get("effects")),
+    ):
+        x = (
+            torch.from_numpy(boards)
+            if effects is None
+            else torch.from_numpy(boards)[:, None] + effects
+        )
+        for i in range(0, 2 * len(card["sizes"]) - 2, 2):
+            x = (x.relu() if i else x) @ weights[f"network.{i}.weight"].T + weights[
+                f"network.{i}.bias"
+            ]
+        choices.append(np.where(mask, x.flatten(1)[:, : len(order)], -np.inf).argmax(axis=1))
+    flax = np.where(mask, flax, -np.inf)
+    second, first = np.sort(flax)[:, -2:].T
+    is_clear = first - second > 1e-5  # with tied weights, symmetric moves are worth the same
+    assert is_clear.mean() > 0.8
+    for chosen in choices:
+        assert (chosen == flax.argmax(axis=1))[is_clear].all()
+        assert (flax[np.arange(10_000), chosen] >= first - 1e-5).all()
+
+
+def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_path):
+    for kind, out in ("onnx", "agent.onnx"), ("torch", "agent.pt"):
+        assert hopjax("export", winner["run_dir"], "--format", kind, "--out", out).returncode == 0
+    *alone, with_gymnasium = code_in("front-ends.md")
+    barred = "import sys; sys.modules.update(hopjax=None, train=None, pgx_like=None, jax=None)\n"
+    assert python(barred + "".join(alone), tmp_path) == "Pegs left: 1.0\n" * 2
+    assert python(with_gymnasium, tmp_path).startswith("Won: ")
+
+
+def test_the_manuals_fourth_game_conforms_and_both_learners_win_it(tmp_path):
+    blocks = code_in("extending.md")
+    assert "".join(blocks).count("\n") < 100
+    assert "'win_rate': 1.0" in python("".join(blocks), tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "options", "penalty"),
+    [("Solitaire", {}, -10), ("JumpIn", {}, -1), ("ConnectFour", {"opponent": "random"}, -50)],
+)
+def test_gymnasium_accepts_each_game(name, options, penalty):
+    env = gymnasium.make(f"hopjax.gym:hopjax/{name}-v0", render_mode="ansi", **options).unwrapped
+    check_env(env)
+    env.reset(seed=1)
+    assert env.step(2**40)[1] == penalty and "\n" in env.render()
+    (_, info), ended = env.reset(), False
+    while not ended:
+        assert (env.action_masks() == info["action_mask"]).all()
+        _, reward, terminated, truncated, info = env.step(
+            env.action_space.sample(info["action_mask"])
+        )
+        ended = terminated or truncated
+        assert ended or reward in (1, -1)
+
+
+def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks/quickstart.ipynb", as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in code)
+    interrupted = nbformat.v4.new_code_cell(
+        "import signal, pytest\nfrom train import dqn\n"
+        "def stop(result, scalars):\n    if scalars: signal.raise_signal(signal.SIGINT)\n"
+        "with pytest.raises(KeyboardInterrupt):\n"
+        "    dqn.train(dqn.DQNConfig(), LOGS / 'solitaire', on_progress=stop)"
+    )
+    cells = [*code[:2], interrupted, *(cell for cell in code[2:] for _ in range(2))]
+    notebook.cells = [nbformat.v4.new_code_cell(cell.source) for cell in cells]
+    tools = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    nbclient.NotebookClient(notebook, timeout=180).execute(cwd=tmp_path, env=os.environ | tools)
+    outputs = [output for cell in notebook.cells for output in cell.outputs]
+    assert sum("tensorboard-frame" in str(output) for output in outputs) == 2
+    assert (tmp_path / "logs/solitaire/agent.onnx").exists()
+    assert sum("image/svg+xml" in output.get("data", {}) for output in outputs) == 6
+    assert sum("'win_rate': 1.0" in output.get("text", "") for output in outputs) == 4
+
+
+def test_a_users_own_train_py_is_named(tmp_path):
+    (tmp_path / "train.py").write_text("import hopjax\nfrom train import dqn\n")
+    for arguments, code in (["-m", "hopjax", "train-dqn"], 2), (["train.py"], 1):
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == code and "train.py hides hopjax's own package" in done.stderr

@@ -1,0 +1,15 @@
+"""A network as safetensors, with its description as JSON under the metadata key `hopjax`."""
+
+import json
+
+from pgx_like.extras import need
+from train.export.portable import portable
+from train.policy import Policy
+
+
+def write(policy: Policy) -> bytes:
+    network = portable(policy)
+    tensors = network.state_dict() | (
+        {} if network.effects is None else {"effects": network.effects}
+    )
+    return need("safetensors.numpy").save(tensors, {"hopjax": json.dumps(network.card)})
