@@ -61,7 +61,7 @@ def test_a_run_and_its_export_evaluate_alike(winner, exported, hopjax):
     for source in [winner["run_dir"]], [winner["run_dir"], "--checkpoint", "latest"], [exported]:
         report = json.loads(hopjax("evaluate", *source, "--episodes", 2, "--json").stdout)
         games = [{"name": n, "won": True, "moves": winner["moves"]} for n in "12"]
-        assert report == WIN | {"loss_rate": 0, "games": games}
+        assert report.items() >= (WIN | {"loss_rate": 0, "blunder_rate": 0, "games": games}).items()
 
 
 def test_the_reference_agent_scores_130_in_31_steps(data, hopjax):

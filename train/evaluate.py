@@ -35,7 +35,8 @@ def evaluate(
     """
     game = policy.game
     names = [problem.name for problem in problems] if problems else game.start_names
-    if not 1 <= episodes <= (most := max(MAX_GAMES // len(names), 1)):
+    most = max(MAX_GAMES // len(names), 1)
+    if not 1 <= episodes <= most:
         raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
     if not game.deterministic:
         if problems or beam is not None:

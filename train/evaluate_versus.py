@@ -27,7 +27,8 @@ def evaluate_against(
     """Greedy games from the start, or from each problem; by default against the usual opponent."""
     game, count = policy.game, len(problems or [None])
     assert isinstance(game, Versus)
-    if not 1 <= episodes <= (most := max(MAX_GAMES // count, 1)):
+    most = max(MAX_GAMES // count, 1)
+    if not 1 <= episodes <= most:
         raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
     starts, names = None, [str(i + 1) for i in range(episodes)]
     if problems:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -158,24 +159,30 @@ class Custom(_AllAtOnce):
 
     def q_values(self, game: Game, params: Params, positions: Position) -> Array:
         observations = jax.vmap(game.observe)(positions).astype(np.float32)
-        values: Array = self.module.apply(params, observations)
-        if values.shape != (len(observations), game.num_actions):
-            raise InputError(
-                f"the network must give {game.num_actions} values for each board, but for "
-                f"observations {observations.shape} it gives {values.shape}"
-            )
-        return values
+        return self.module.apply(params, observations)
 
     def initial_params(self, game: Game, seed: int, output_gain: float = 1.0) -> Params:
-        observations = np.zeros((1, *game.observation_shape), np.float32)
-        params = jax.device_get(self.module.init(jax.random.key(seed), observations))
-        if others := params.keys() - {"params"}:
+        return jax.device_get(self.module.init(jax.random.key(seed), _two_boards(game)))
+
+    def check(self, game: Game) -> None:
+        run = partial(self.module.init_with_output, jax.random.key(0))
+        values, variables = jax.eval_shape(run, _two_boards(game))
+        if values.shape != (2, game.num_actions):
+            raise InputError(
+                f"the network must give {game.num_actions} values for each board, but for two "
+                f"boards it gives {values.shape}"
+            )
+        if others := variables.keys() - {"params"}:
             raise InputError(f"the network may have only params, and no {', '.join(others)}")
-        return params
+
+
+def _two_boards(game: Game) -> np.ndarray:
+    return np.zeros((2, *game.observation_shape), np.float32)
 
 
 def build(config: DQNConfig, game: Game, module: nn.Module | None) -> MLP | Afterstate | Custom:
     if module is not None:
+        Custom(module).check(game)
         return Custom(module)
     if config.afterstate and game.action_effects is None:
         raise InputError("--afterstate needs a game where a move always has the same effect")
