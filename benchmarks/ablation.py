@@ -11,9 +11,11 @@ from hopjax import load
 from pgx_like.solvers import peg_scoring
 from train import dqn, presets
 
+BASE = {"priority_exponent": 0.6, "return_steps": 1}
+"""The rows are changes to the general preset with these."""
 PLAIN_HEAD = {"afterstate": False, "tie_weights": False, "augment": True}
 GENERAL: dict[str, dict[str, Any]] = {
-    "the preset": {},
+    "the base": {},
     "no prioritised replay": {"priority_exponent": 0.0},
     "3-step returns": {"return_steps": 3},
     "curriculum": {"curriculum_steps": 200_000},
@@ -46,11 +48,11 @@ def steps_in(seconds: float, changes: dict[str, Any]) -> int:
 def general(seconds: float = 60, seeds: int = 3, rows: tuple[str, ...] = tuple(GENERAL)) -> None:
     """Greedy wins from solvable positions, after so many seconds of training besides compiling."""
     for name in rows:
-        steps, rates, began = steps_in(seconds, GENERAL[name]), [], time.perf_counter()
+        steps, rates, began = steps_in(seconds, BASE | GENERAL[name]), [], time.perf_counter()
         for seed in range(seeds):
             settings = {"seed": seed, "schedule_steps": steps, "rounds_per_chunk": 4}
             with tempfile.TemporaryDirectory() as folder:
-                dqn.train(presets.dqn("general", **GENERAL[name], **settings), folder)
+                dqn.train(presets.dqn("general", **BASE | GENERAL[name], **settings), folder)
                 policy = load(folder, "latest")
             games = policy.play(peg_scoring.solvable_positions(policy.game))
             rates.append(f"{games.means()['win_rate']:.1%}")

@@ -16,7 +16,7 @@ REFERENCE_EPISODES_A_SECOND = 7.4
 RUNS = {
     "reference": "--preset reference",
     "default": "",
-    "against perfect": "--opponent perfect --episodes 5000000",
+    "against perfect": "--opponent perfect --epsilon 0 --episodes 20000000",
 }
 
 

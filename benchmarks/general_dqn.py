@@ -1,4 +1,4 @@
-"""The DQN that plays from any position, on each game. Tuning used seed 100."""
+"""The DQN that plays from any position, on each game. Tuning used seed 100; the ablation, 0 to 2."""
 
 import json
 import tempfile
@@ -45,7 +45,7 @@ def wins_on_a_plain_grid(actions: list[int]) -> bool:
 
 
 def solitaire(
-    run: Path, positions: Path | None = None, seed: int = 0, samples: int = 16_384
+    run: Path, positions: Path | None = None, seed: int = 3, samples: int = 16_384
 ) -> None:
     """Trains into RUN, unless it exists. With no positions, uses those of `evaluate --score`."""
     run = run.resolve()

@@ -1,6 +1,7 @@
 """Joining the hosts of one run, and leaving them with a message when one is missing."""
 
 import os
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -41,6 +42,16 @@ class Cluster:
                 f"--host-id must be from 0 to {self.num_hosts - 1}, "
                 "and --join-seconds from 1 to 86,400"
             )
+        if self.host_id == 0:  # JAX would crash without a message
+            try:
+                bare = address.strip("[]")
+                family = socket.AF_INET6 if ":" in bare else socket.AF_INET
+                socket.create_server((bare, int(port)), family=family).close()
+            except OSError as error:
+                raise InputError(
+                    f"host 0 cannot listen at {self.coordinator} ({error.strerror}); "
+                    "--coordinator needs an address of its own and a free port"
+                ) from None
         import jax
 
         late = (

@@ -4,8 +4,9 @@ import json
 import shlex
 
 from hopjax import curves
+from hopjax.showing import ONE_LINE
 from pgx_like.errors import GoalError
-from train import hosts
+from train import hosts, presets
 from train.sweep import Setting, Summary, label
 
 
@@ -23,6 +24,8 @@ def show(summary: Summary, as_json: bool) -> int:
         for name, setting in zip(names, summary.settings, strict=True):
             print(f"{name:<{width}}  {_row(setting)}")
         print(f"Means ± standard deviations; seeds: {summary.config.num_seeds}. Curves: {picture}")
+        if presets.learns_one_line(summary.config):
+            print(ONE_LINE)
         best = max(summary.settings[0].results, key=lambda r: r.greedy.get("mean_return", -1e30))
         print(f"Next:\n  hopjax evaluate {shlex.quote(str(best.run_dir))}")
         print(f"  tensorboard --logdir {shlex.quote(str(summary.run_dir))}")
@@ -39,4 +42,8 @@ def _row(setting: Setting) -> str:
         for n, form, width in shown
     ]
     failed = sum(bool(result.failure) for result in setting.results)
+    cells = [
+        cell.replace("nan% ± nan%", "-").replace("nan ± nan", "-").rjust(len(cell))
+        for cell in cells
+    ]
     return "  ".join(cells + [f"({failed} turned NaN)"] * bool(failed))

@@ -6,15 +6,17 @@ import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
 
 from tyro.conf import FlagCreatePairsOff
 
 from hopjax import jax_setup
-from hopjax.arguments import parse
+from hopjax.arguments import parse, peek
 from hopjax.progress import ProgressLine
 from hopjax.showing import ONE_LINE, describe_lengths, wrap_moves
 from pgx_like.errors import GoalError
+from pgx_like.solitaire import Solitaire
+from pgx_like.solvers.peg_scoring import can_score
 from pgx_like.solvers.screening import screen
 from train import presets, run_folder
 from train.config import RunConfig
@@ -37,8 +39,8 @@ SHOWN = {
 @dataclass(frozen=True, kw_only=True)
 class TrainingArguments:
     preset: Preset | None = None
-    """The recipe whose settings the other flags change. None: fast. The defaults shown are
-    those of fast for the default game."""
+    """The recipe whose settings the other flags change. None: fast. With --help, it and --game
+    choose the defaults that are shown."""
     run_dir: Path | None = None
     """The run's folder. None: a new one under logs."""
     resume: FlagCreatePairsOff[bool] = False
@@ -83,6 +85,7 @@ def main(arguments: TrainingArguments) -> int:
         return 0
     missing = "greedy win" if len(result.wins) == 1 else "greedy win on some puzzles"
     missing = "proof that its play is optimal" if result.won else missing
+    missing = "win from every practice start" if getattr(config, "practice", False) else missing
     resume = _resume_command(config.learner, result.run_dir)
     raise GoalError(
         f"gave up after {result.episodes:,} episodes with no {missing}. "
@@ -93,15 +96,15 @@ def main(arguments: TrainingArguments) -> int:
 def read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
     """Flags override the preset, which overrides the resumed run's settings or the defaults."""
     jax_setup.configure()  # building a game with an opponent imports JAX
-    given = parse(kind, command, argv)
-    config = type(given.settings)
-    base = config(game=given.settings.game)
-    if given.resume:
-        base = run_folder.settle_config(config, None, given.run_dir, given.resume)
-    if given.preset:
-        base = replace(base, **presets.settings(config, given.preset, base.game))
-    if base != config():
-        given = parse(kind, command, argv, default=kind(settings=base))
+    config = get_type_hints(kind)["settings"]
+    first = peek(argv, "game", "preset", "run-dir", switch="resume")
+    if first.resume:
+        base = run_folder.settle_config(config, None, first.run_dir, resume=True)
+    else:
+        base = config(game=first.game or config.game)
+    if first.preset in get_args(Preset):
+        base = replace(base, **presets.settings(config, first.preset, base.game))
+    given = parse(kind, command, argv, default=kind(settings=base))
     run_folder.settle_config(config, given.settings, given.run_dir, given.resume)
     return given
 
@@ -158,7 +161,8 @@ def _describe_result(result: "Result", report: dict[str, Any], config: RunConfig
     flags = " --render" * (len(games) == 1)
     if getattr(config, "practice", False):
         lines.append(f"It wins {result.greedy['win_rate']:.0%} of a fixed set of practice starts.")
-        flags = " --score"
+        game = config.build_game()
+        flags = " --score" * (isinstance(game, Solitaire) and can_score(game))
     return "\n".join(
         [
             *lines,
@@ -169,7 +173,10 @@ def _describe_result(result: "Result", report: dict[str, Any], config: RunConfig
 
 def _report_chance(result: "Result", arguments: TrainingArguments) -> int:
     from hopjax import curves
+    from train import hosts
 
+    if not hosts.is_first():
+        return 0
     picture = curves.draw_training(result.run_dir)
     if arguments.json:
         print(json.dumps(result.to_json() | {"picture": str(picture)}))

@@ -229,3 +229,20 @@ def test_a_policy_of_one_line_says_so(hopjax, winner):
     assert (
         "--preset general" in hopjax("train-dqn", "--run-dir", winner["run_dir"], "--resume").stdout
     )
+
+
+def test_a_schedule_has_as_many_updates_with_more_environments():
+    for game in ("solitaire", "jumpin", "connect-four"):
+        configs = [presets.dqn("general", game=game, num_envs=n) for n in (64, 1024, 65_536)]
+        assert {c.num_envs * c.round_length / c.round_updates for c in configs} == {256}
+
+
+def test_flags_are_checked_against_the_preset_and_not_the_defaults(hopjax, refusal, tmp_path):
+    flags = "--preset general --tie-weights --start c3 --finish c3 --hidden-sizes 8 --run-dir run"
+    done = hopjax("train-dqn", *flags.split(), "--total-steps", 1, "--rounds-per-chunk", 1)
+    assert done.returncode == 0 and "--score" not in done.stdout
+    for out in ("a.pt", "a.onnx"):
+        assert hopjax("export", "run", "--out", out).returncode == 0
+    assert not (tmp_path / "a.onnx").read_bytes().startswith(b"PK")
+    assert hopjax("evaluate", "a.pt", "--json").stdout == hopjax("evaluate", "run", "--json").stdout
+    assert "other programs" in refusal("evaluate", "a.onnx")

@@ -235,3 +235,13 @@ def test_play_replies_warns_and_undoes(hopjax, monkeypatch, tmp_path, learnt):
     reply = load(learnt.run_dir).choose(GAME, batch_of_one(GAME.apply(GAME.start(), 2)), None)
     shown = hopjax("play", "connect-four", "--opponent", learnt.run_dir).stdout
     assert f"O plays column {reply.action[0] + 1}" in shown
+
+
+def test_what_a_policy_cannot_know_is_refused(hopjax, refusal, tmp_path, learnt):
+    (tmp_path / "u.txt").write_text(".....\n..X..\n.XX..\n.OO..\n")
+    assert "no order of moves" in refusal("evaluate", learnt.run_dir, "--positions", "u.txt")
+    with pytest.raises(InputError, match="other player's turn"):
+        load(learnt.run_dir).best_move("12")
+    (tmp_path / "q.dat").write_bytes(pickle.dumps({EMPTY + "100000": 1.0}))
+    flags = "--game connect-four --seat first --start-from q.dat"
+    assert "change --seat" in refusal("train-qtable", *flags.split())

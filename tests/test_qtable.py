@@ -52,7 +52,7 @@ def test_the_reference_preset_equals_the_study_in_float64_far_past_float32():
     config = presets.qtable("reference", num_envs=1, rounds_per_chunk=40, gamma=0.1, table_rows=2)
     learner = QTable(config, JumpIn(SHIPPED.puzzles[27:28]))
     state, _ = jax.device_get(jax.jit(learner.chunk)(learner.init()))
-    moves = list(zip(*(x[: config.chunk_steps, 0].tolist() for x in state.trace), strict=True))
+    moves = list(zip(*(x[: config.chunk_steps, 0].tolist() for x in state.trace[:4]), strict=True))
     ends = [i + 1 for i, move in enumerate(moves) if move[2] == 0]
     episodes, values = list(zip([0, *ends], ends, strict=False)), np.zeros(state.table.values.shape)
     assert max(end - start for start, end in episodes) > 256
@@ -162,7 +162,7 @@ def test_the_same_learner_wins_a_small_solitaire(hopjax):
 
 
 def test_a_table_that_cannot_grow_saves_the_run_and_says_so(hopjax, monkeypatch):
-    def full(needed):
+    def full(needed, layout):
         if Path("run").exists():
             real(10**15)
 

@@ -82,6 +82,7 @@ def test_a_sweep_member_learns_as_it_does_alone_and_is_a_run_of_its_own(hopjax, 
         ("--sweep gamma=a", "wants numbers"),
         ("--sweep gamma=0.9,2", "--gamma must be"),
         ("--num-seeds 1000 --sweep gamma=0.9,1", "at most 1,024"),
+        ("--sweep epsilon=0.2 epsilon-end=0,0.5", "leave those out"),
         ("--devices 2", "too many"),
         ("--num-hosts 2", "--coordinator ADDRESS:PORT"),
     ],
@@ -147,6 +148,12 @@ def test_two_hosts_resume_after_one_is_killed(hopjax, tmp_path):
     assert len(list(tmp_path.glob("run/events.*"))) == 2
     assert list(tmp_path.glob("run/checkpoints/*/ocdbt.process_1"))
     assert hopjax("evaluate", "run").returncode == hopjax("export", "run").returncode == 0
+
+
+def test_a_port_in_use_is_named(refusal):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert "cannot listen" in refusal("train-dqn", "--coordinator", address, "--num-hosts", 2)
 
 
 def test_a_host_that_never_joins_ends_the_wait(tmp_path):

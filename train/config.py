@@ -108,9 +108,10 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
                 continue
             if name in ("total_steps", "episodes") and (now or 0) > (was or 0):
                 continue
+            more = " To go on at the last learning rate, raise --total-steps."
             raise InputError(
                 f"cannot resume with {flag(name)} {now}: the run was started with {was}. "
-                "Leave the flag out, or start a new run."
+                f"Leave the flag out, or start a new run.{more * (name == 'schedule_steps')}"
             )
 
 

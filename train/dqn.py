@@ -114,7 +114,8 @@ class DQN:
         # Columns of replay: whole rounds, and room for an episode that ends early in the last one.
         steps = config.round_length
         wanted = max(config.buffer_size, config.batch_size)
-        columns = max(-(-wanted // config.num_envs), self.horizon + steps - 1, config.return_steps)
+        episode = game.horizon if self.elite_size or config.practice else 1
+        columns = max(-(-wanted // config.num_envs), episode + steps - 1, config.return_steps)
         self.capacity = -(-columns // steps) * steps
 
     def q_values(self, params: Params, positions: Position) -> Array:
@@ -202,7 +203,7 @@ class DQN:
     def draw_batches(self, state: State, seed: Array) -> tuple[Sample, Places]:
         """A round's batches [updates, batch_size], elite moves first, and where the others lie."""
         config, rates = self.config, state.rates
-        shape = (config.updates_per_round, config.batch_size - self.elite_batch)
+        shape = (config.round_updates, config.batch_size - self.elite_batch)
         if state.priorities is None:
             places = replay.draw(state.replay, rng.fold(seed, 0), shape)
         else:
@@ -213,7 +214,7 @@ class DQN:
         if state.priorities is not None:
             batches = batches._replace(weight=priorities.weights(state.priorities[places]))
         if state.elite is not None:
-            shape = (config.updates_per_round, self.elite_batch)
+            shape = (config.round_updates, self.elite_batch)
             best = elite.sample(
                 state.elite, rng.fold(seed, 1), shape, rates.gamma, rates.elite_temperature
             )
@@ -240,7 +241,7 @@ class DQN:
             )
             return weights, total + loss, errors.at[i].set(error)
 
-        updates = ready * np.int32(config.updates_per_round)
+        updates = ready * np.int32(config.round_updates)
         first = state.weights, np.float32(0), jnp.ones_like(batches.weight)
         weights, loss, errors = lax.fori_loop(np.int32(0), updates, once, first)
         if state.priorities is not None:
@@ -313,7 +314,7 @@ class DQN:
         state = config.num_envs * self.capacity * (move + 4) + 4 * params
         activations = 4 * sum(sizes) * (config.num_envs + 4 * config.batch_size)
         reach = self.horizon + config.return_steps + 4
-        batches = config.updates_per_round * config.batch_size * reach * move
+        batches = config.round_updates * config.batch_size * reach * move
         return 4 * state + activations + batches + 64 * config.rounds_per_chunk
 
     def _progress(self, state: State, steps: int) -> Array:

@@ -51,9 +51,12 @@ class DQNConfig(RunConfig):
     """A training episode is cut after this many moves. None: the game's time limit."""
 
     steps_per_round: int | None = None
-    """Moves by each environment in a round. None: enough for about 4096 moves in all."""
+    """Moves by each environment in a round. None: enough for about --round-moves in all."""
+    round_moves: int = 4096
+    """Moves in a round, by all environments together."""
     updates_per_round: int = 6
-    """Gradient updates after a round's moves."""
+    """Gradient updates after a round's moves. On a schedule, a longer round than --round-moves
+    has more in proportion."""
     rounds_per_chunk: int = 4
     """Rounds in one compiled call. Logging, the greedy game and checkpoints come between calls."""
 
@@ -99,7 +102,7 @@ class DQNConfig(RunConfig):
         super().__post_init__()
         for size in ("hidden_sizes", "updates_per_round", "rounds_per_chunk", "buffer_size"):
             self.require(size, 1, MAX_SIZE)
-        for size in ("batch_size", "target_period"):
+        for size in ("batch_size", "target_period", "round_moves"):
             self.require(size, 1, MAX_SIZE)
         self.require("num_seeds", 1, MAX_MEMBERS)
         for size in ("devices", "steps_per_round", "episode_limit"):
@@ -119,6 +122,8 @@ class DQNConfig(RunConfig):
             self.require(weight, 0)
         if self.reward not in ("game", "win"):
             raise InputError(f"--reward must be game or win, not {self.reward!r}")
+        if self.curriculum_steps and not self.practice:
+            raise InputError("--curriculum-steps needs --practice")
         if self.tie_weights and not self.afterstate:
             raise InputError("--tie-weights needs --afterstate; add --no-tie-weights")
         if self.afterstate and (self.dueling or self.elite_episodes):
@@ -152,4 +157,10 @@ class DQNConfig(RunConfig):
 
     @property
     def round_length(self) -> int:
-        return self.steps_per_round or max(1, round(4096 / self.num_envs))
+        return self.steps_per_round or max(1, round(self.round_moves / self.num_envs))
+
+    @property
+    def round_updates(self) -> int:
+        """A schedule is counted in moves, so more environments must not mean fewer updates."""
+        longer = self.num_envs * self.round_length / self.round_moves if self.schedule_steps else 1
+        return round(self.updates_per_round * max(longer, 1))

@@ -18,7 +18,7 @@ from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.screening import assess
 from train import beam as beams
-from train.evaluate_versus import MAX_GAMES, evaluate_against
+from train.evaluate_versus import MAX_GAMES, SCORED_CELLS, can_score, evaluate_against
 from train.policy import Games, Policy, judge, play_lines
 
 
@@ -98,10 +98,10 @@ def describe_games(
     }
 
 
-def solvable_problems(game: Game) -> list[Problem] | None:
-    """For scoring: in solitaire, 100 positions for each peg count. Other games use their starts."""
+def solvable_problems(game: Game) -> list[Problem]:
+    """For scoring: 100 positions for each peg count."""
     if not isinstance(game, Solitaire):
-        return None
+        raise InputError("--score draws solitaire positions; this game is always scored")
     return [
         Problem(str(i + 1), game, p) for i, p in enumerate(peg_scoring.solvable_positions(game))
     ]
@@ -111,6 +111,8 @@ def scorer(game: Game) -> Callable[[Policy], dict[str, float]]:
     """From a policy to TensorBoard scalars."""
     report_on: Callable[[Policy], dict[str, Any]] = evaluate
     if isinstance(game, Versus):
+        if not can_score(game, game.opponent):
+            raise InputError(f"--score needs up to {SCORED_CELLS} cells, or --opponent perfect")
         report_on = partial(evaluate_against, episodes=512)
     elif isinstance(game, Solitaire):
         starts = peg_scoring.solvable_positions(game)

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.opponent import DRAW, LOSS, MOVE, SEATS, WIN, Player, Versus
 from pgx_like.options import Problem, position_in
@@ -15,6 +16,8 @@ from train.blocks import in_blocks
 from train.policy import Policy
 
 MAX_GAMES = 100_000
+SCORED_CELLS = 20
+"""A larger board takes half a minute or more to solve."""
 
 
 def evaluate_against(
@@ -30,6 +33,8 @@ def evaluate_against(
     most = max(MAX_GAMES // count, 1)
     if not 1 <= episodes <= most:
         raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
+    opponent = opponent or game.opponent
+    is_scored = can_score(game, opponent)
     starts, names = None, [str(i + 1) for i in range(episodes)]
     if problems:
         positions = [position_in(game, problem) for problem in problems]
@@ -40,10 +45,12 @@ def evaluate_against(
                     f"in position {problem.name} it is not the turn of the player who moves "
                     f"{SEATS[game.seat]}, as the policy does"
                 )
+            if is_scored and not perfect.can_arise(game.rules, position):
+                raise InputError(f"no order of moves leads to position {problem.name}")
         starts = jax.tree.map(lambda *x: np.repeat(x, episodes, axis=0), *positions)
         names = [problem.name for problem in problems for _ in range(episodes)]
     turn = 0 if problems else game.seat
-    sides: list[Player] = [opponent or game.opponent]
+    sides: list[Player] = [opponent]
     sides.insert(turn, policy)
     record = match.play(game.rules, sides[0], sides[1], len(names), seed, starts)
     results = -record.results if game.seat else record.results
@@ -54,17 +61,19 @@ def evaluate_against(
     ]
     return record.rates(game.seat) | {
         "mean_return": float(returns.mean(dtype=np.float64)),
-        "blunder_rate": _blunder_rate(game, record, turn),
+        "blunder_rate": _blunder_rate(game, record, turn) if is_scored else None,
         "games": games,
     }
 
 
-def _blunder_rate(game: Versus, record: match.Record, turn: int) -> float | None:
-    """The share of the learner's moves that threw away a win or a draw, where that is known."""
-    try:
-        perfect.require_whole_game(game.rules)
-    except InputError:
-        return None
+def can_score(game: Versus, opponent: Player) -> bool:
+    rules = game.rules
+    is_small = isinstance(rules, ConnectFour) and rules.time_limit <= SCORED_CELLS
+    return is_small or isinstance(opponent, perfect.PerfectPlayer)
+
+
+def _blunder_rate(game: Versus, record: match.Record, turn: int) -> float:
+    """The share of the learner's moves that threw away a win or a draw."""
     ply = np.arange(len(record.actions))[:, None]
     own = (ply % 2 == turn) & (ply < record.lengths)
     positions = jax.tree.map(lambda x: x[own], record.positions)

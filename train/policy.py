@@ -12,6 +12,7 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.core import select
+from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.kits import kit_for, write_line
 from pgx_like.opponent import Choice
@@ -72,6 +73,8 @@ class Policy:
         rules, network, batch = self.game.rules, self.network, batch_of_one(position)
         if rules.outcome(position).terminated:
             return None
+        if rules.current_player(position) != getattr(self.game, "seat", 0):
+            raise InputError("it is the other player's turn; the policy has learnt one seat")
         if isinstance(network, Lookup) and not network.rows(self.game, self.params, batch):
             return None
         action = int(self.choose(rules, batch, None).action[0])

@@ -35,7 +35,7 @@ _DQN_REFERENCE: dict[str, Any] = {
 _DQN_BROAD: dict[str, Any] = {
     "num_envs": 1024,
     "centre_inputs": False,
-    "steps_per_round": 8,
+    "round_moves": 8192,
     "updates_per_round": 32,
     "rounds_per_chunk": 16,
     "batch_size": 256,
@@ -53,7 +53,7 @@ _DQN_GENERAL = _DQN_BROAD | {
     "tie_weights": True,
     "reward": "win",
     "practice": True,
-    "priority_exponent": 0.6,
+    "return_steps": 3,
     "epsilon_start": 0.0,
     "epsilon_end": 0.0,
     "value_noise": 5.0,

@@ -54,7 +54,7 @@ class Trace(NamedTuple):
     action: Array  # int32
     next_row: Array  # int32, 0 where the game is over
     reward: Array  # float32
-    alpha: Array | None  # float32, where the rate depends on visits
+    alpha: Array | None = None  # float32, where the rate depends on visits
 
 
 class Starts(NamedTuple):
@@ -323,7 +323,7 @@ def train(
         rules = screened.game.rules
         if not isinstance(rules, ConnectFour):
             raise InputError("--start-from reads a table for connect-four")
-        entries = pickle.read_entries(Path(config.start_from), rules)
+        entries = pickle.read_for_seat(Path(config.start_from), rules, int(config.seat != "first"))
         first = pickle.to_table(rules, entries, config.share_symmetries)
     own = run_folder.name_parts(game=game)
     return run.run(QTable(config, screened.game, first), run_dir, resume, on_progress, own)

@@ -34,6 +34,10 @@ def load(
         rules = GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
         assert isinstance(rules, ConnectFour)
         return pickle.read(path, rules)
+    if path.suffix.lower() in (".onnx", ".safetensors"):
+        raise InputError(f"{path} is for other programs; name its run's folder instead")
+    if path.is_file() and checkpoint != "best":
+        raise InputError(f"{path} holds one policy; --checkpoint is for a run's folder")
     policy = torch.read(path) if path.is_file() else _load_run(path, checkpoint, network, game)
     for name, wanted in ("rows", rows), ("columns", columns):
         if wanted not in (None, own := getattr(policy.game.rules, name, "no")):

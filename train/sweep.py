@@ -113,6 +113,8 @@ def _grid(config: DQNConfig) -> list[dict[str, float]]:
             axes[name] = list(dict.fromkeys(float(f"{float(x):.12g}") for x in values.split(",")))
         except ValueError:
             raise InputError(f"--sweep wants numbers, as in gamma=0.99,1, not {item!r}") from None
+    if "epsilon" in axes and axes.keys() & {"epsilon_start", "epsilon_end"}:
+        raise InputError("--sweep epsilon sets epsilon-start and epsilon-end; leave those out")
     if (count := config.num_seeds * math.prod(map(len, axes.values()))) > MAX_MEMBERS:
         raise InputError(f"a sweep has at most {MAX_MEMBERS:,} runs, not {count:,}")
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]

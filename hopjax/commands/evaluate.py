@@ -57,7 +57,7 @@ class Arguments:
     out: Path | None = None
     """With --samples: write the lines to this file, one a line."""
     force: FlagCreatePairsOff[bool] = False
-    """Replace --out if it holds something else."""
+    """Replace --out if it exists."""
     opponent: str | None = None
     """connect-four: random, mcts:N, perfect or another run. None: the one it trained against, or
     for a file, mcts:40."""
@@ -113,15 +113,15 @@ def _against_opponent(
     from train import players
     from train.evaluate_versus import evaluate_against
 
-    if arguments.beam is not None or arguments.samples is not None:
-        raise InputError("--beam and --samples are for the puzzles, where nobody replies")
+    if arguments.beam is not None or arguments.samples is not None or arguments.score:
+        raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
     game: Any = policy.game
     name, episodes = arguments.opponent, arguments.episodes
     opponent = players.seat(name, game.rules, 1 - game.seat) if name else None
     episodes = -(-2000 // len(problems or [None])) if episodes is None else episodes
     report = evaluate_against(policy, opponent, episodes, arguments.seed, problems)
     share = report["blunder_rate"]
-    shown = "not known, as the board is too large to solve" if share is None else f"{share:.2%}"
+    shown = "not known on a board this large" if share is None else f"{share:.2%}"
     return report, (
         f"Greedy games as {'XO'[game.seat]}: {len(report['games']):,}\n"
         f"{describe_rates(report, ('Wins', 'Draws', 'Losses'))}\n"
@@ -162,6 +162,8 @@ def _sampled(
     starts = problems or starting_problems(game)
     if len(starts) > 1:
         raise InputError("--samples plays from one start; give it in a file, as --positions")
+    if arguments.out and arguments.out.exists() and not arguments.force:
+        raise InputError(f"{arguments.out} already exists; add --force, or name another")
     luck = arguments.temperature, arguments.epsilon, arguments.seed
     lines, wins = winning_lines(policy, starts[0].position, samples, *luck)
     seconds = time.perf_counter() - began

@@ -15,6 +15,9 @@ from hopjax.showing import ONE_LINE
 from pgx_like.errors import InputError
 from pgx_like.files import write_output
 
+FORMATS = {".onnx": "onnx", ".safetensors": "safetensors"}
+FORMATS |= dict.fromkeys((".dat", ".gz", ".pkl", ".pickle"), "pickle")
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -24,8 +27,9 @@ class Arguments:
     """A run folder."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
-    format: Literal["torch", "safetensors", "onnx", "pickle"] = "torch"
-    """torch, safetensors and onnx hold a DQN's network; pickle, a Connect Four Q-table."""
+    format: Literal["torch", "safetensors", "onnx", "pickle"] | None = None
+    """torch, safetensors and onnx hold a DQN's network; pickle, a Connect Four Q-table.
+    None: as the name of --out ends, or torch."""
     out: Path | None = None
     """The file to write. None: in the run's folder, best.pt, best.onnx or the like, or
     q_data.dat.gz. A pickle is gzipped if its name ends in .gz."""
@@ -37,7 +41,7 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "export", argv)
     if arguments.run.is_file():
         raise InputError(f"{arguments.run} is a file; export needs a run's folder")
-    kind = arguments.format
+    kind = arguments.format or FORMATS.get((arguments.out or Path()).suffix.lower(), "torch")
     name = f"{arguments.checkpoint}.{'pt' if kind == 'torch' else kind}"
     out = arguments.out or arguments.run / ("q_data.dat.gz" if kind == "pickle" else name)
     jax_setup.configure(cpu_only=True)

@@ -39,6 +39,13 @@ def column_scores(game: Game, positions: Discs) -> Array:
     return _column_scores(game, *_table(game), positions)
 
 
+def can_arise(game: Game, position: Discs) -> bool:
+    """Whether play reaches this unfinished position. Scores of any other mean nothing."""
+    key, keys = position.mover + position.filled, _table(game)[0]
+    least = min(key, require_whole_game(game).mirror(key))
+    return not key or keys.take(keys.searchsorted(least), mode="clip") == least
+
+
 @lru_cache(maxsize=2)
 def _table(game: Game) -> tuple[Array, Array]:
     game = require_whole_game(game)

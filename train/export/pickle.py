@@ -17,7 +17,7 @@ import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
-from pgx_like.opponent import Versus
+from pgx_like.opponent import SEATS, Versus
 from pgx_like.wrappers import least_image
 from train import hash_table
 from train.hash_table import Lookup, Table
@@ -90,6 +90,14 @@ def to_table(game: ConnectFour, entries: Entries, is_folded: bool) -> Table:
     if is_folded:  # of a symmetric board, only the left half is played
         legal &= jax.device_get(fold(positions)[1])[first] == np.arange(game.columns)
     return hash_table.of(words[first], np.where(legal, np.nan_to_num(merged), -np.inf))
+
+
+def read_for_seat(path: Path, game: ConnectFour, seat: int) -> Entries:
+    entries = read_entries(path, game)
+    is_own = game.current_player(entries.positions) == seat
+    if is_own.mean() < 0.5:
+        raise InputError(f"{path} has learnt to move {SEATS[1 - seat]}; change --seat")
+    return jax.tree.map(lambda x: x[is_own], entries)
 
 
 def read_entries(path: Path, game: ConnectFour) -> Entries:

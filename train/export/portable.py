@@ -45,8 +45,8 @@ def portable(policy: Policy) -> Portable:
         network, params = network.mlp, network.untie(game, params)
     if not isinstance(network, MLP):
         raise InputError(
-            "this format needs a run of train-dqn with a built-in network; "
-            "a Connect Four Q-table has --format pickle"
+            "this format needs a built-in network of train-dqn. A Q-table has no network; "
+            "for Connect Four it has --format pickle"
         )
     *layers, (kernel, bias) = network.plain_layers(params)
     if isinstance(game, tuple(KITS)):

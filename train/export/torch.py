@@ -61,7 +61,7 @@ def read(path: Path) -> Policy:
             f"{path} is damaged, or is not a PyTorch file of plain weights under 'q_network'"
         ) from None
     chained = all(k.shape == sizes[i : i + 2] and b.ndim == 1 for i, (k, b) in enumerate(layers))
-    is_afterstate = "effects" in checkpoint and checkpoint.get("board") == "english"
+    is_afterstate = "effects" in checkpoint and checkpoint.get("moves") == REFERENCE_MOVES
     if not chained or (sizes[0], sizes[-1]) != (49, 1 if is_afterstate else REFERENCE_SIZES[-1]):
         raise InputError(
             f"{path} is no network from 49 inputs to 100 outputs, as English solitaire needs; "
