@@ -46,8 +46,7 @@ from train.networks import Params
 from train.policy import Games, masked_argmax
 from train.replay import Places, Replay, Sample
 
-IMITATION_SOFTNESS = 0.1
-"""In network outputs: the imitation loss fades once the elite move leads by a few times this."""
+LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
 ADAM_DECAYS = np.float32(0.9), np.float32(0.999)
 """The usual ones, as float32 so that x64 changes nothing."""
 LAST_RATE = np.float32(0.02)
@@ -152,18 +151,15 @@ class DQN:
     def loss(self, params: Params, batch: Sample, targets: Array, rates: Rates) -> Any:
         """And each move's error."""
         moves, targets = batch.moves, targets / self.unit
-        chosen = self.q_value(params, moves.position, moves.action) / self.unit
-        chex.assert_equal_shape([chosen, targets])
-        is_win = self.config.reward == "win"
-        losses = (optax.sigmoid_binary_cross_entropy if is_win else optax.huber_loss)(
-            chosen, targets
-        )
-        if self.elite_size:  # an elite move should also be the greedy one
+        if self.elite_size:
             outputs = self.q_values(params, moves.position) / self.unit
-            legal = self.legal(moves.position)
-            rivals = jax.nn.logsumexp(outputs / IMITATION_SOFTNESS, -1, where=legal)
-            shortfall = IMITATION_SOFTNESS * rivals - chosen
-            losses += rates.imitation_weight * self._is_elite() * shortfall
+            chosen = networks.pick(outputs, moves.action)
+            shortfall = elite.shortfall(outputs, chosen, self.legal(moves.position))
+            imitation = rates.imitation_weight * self._is_elite() * shortfall
+        else:
+            chosen, imitation = self.q_value(params, moves.position, moves.action) / self.unit, 0
+        chex.assert_equal_shape([chosen, targets])
+        losses = LOSSES[self.config.reward](chosen, targets) + imitation
         return (batch.weight * losses).mean(), self._worth(chosen) - targets
 
     def update(self, weights: Weights, batch: Sample, rates: Rates) -> tuple[Weights, Array, Array]:

@@ -10,6 +10,9 @@ from pgx_like.game import Array, Game
 from train.collector import Moves
 from train.replay import Replay, Sample, read_on, take
 
+IMITATION_SOFTNESS = 0.1
+"""In network outputs: the imitation loss fades once the elite move leads by a few times this."""
+
 
 def keep_best(game: Game, elite: Moves, replay: Replay, latest: Moves) -> Moves:
     """Updates the elite with the episodes that terminate in `latest`, the moves last added.
@@ -52,6 +55,12 @@ def sample(
     row = (draw[..., None] > weights[: size - 1]).sum(axis=-1, dtype=jnp.int32)
     newer = rng.below(rng.fold(seed, 1), shape, elite.length[row, -1])
     return read_on(elite, row, horizon - 1 - newer, newer, gamma, horizon)
+
+
+def shortfall(outputs: Array, chosen: Array, legal: Array) -> Array:
+    """The imitation loss: how far the chosen moves are from being the greedy ones."""
+    rivals = jax.nn.logsumexp(outputs / IMITATION_SOFTNESS, -1, where=legal)
+    return IMITATION_SOFTNESS * rivals - chosen
 
 
 def _score(moves: Moves) -> Array:

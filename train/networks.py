@@ -21,6 +21,7 @@ Params: TypeAlias = Any
 Layer: TypeAlias = tuple[np.ndarray, np.ndarray]
 """A kernel float32[inputs, outputs] and a bias float32[outputs]."""
 BLOCK = 512
+"""Moves that an `Afterstate` values at once."""
 
 
 class _AllAtOnce:
@@ -32,8 +33,7 @@ class _AllAtOnce:
     @nn.nowrap
     def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
         """float32[batch], for one action on each board."""
-        is_taken = jnp.arange(game.num_actions) == actions[:, None]
-        return jnp.where(is_taken, self.q_values(game, params, positions), 0).sum(axis=-1)
+        return pick(self.q_values(game, params, positions), actions)
 
 
 class MLP(_AllAtOnce, nn.Module):
@@ -115,6 +115,7 @@ class Afterstate:
         observations, (boards, actions) = jax.vmap(game.observe)(positions), legal.shape
         params = self.untie(game, params)
         size, nowhere = min(max(boards, 8), BLOCK), legal.size
+        # List the legal moves, each as board × actions + action, with no gaps between them.
         ranks = jnp.cumsum(legal, axis=1, dtype=jnp.int32)
         ends = jnp.cumsum(ranks[:, -1])
         places = jnp.where(legal, ranks - 1 + (ends - ranks[:, -1])[:, None], nowhere + size)
@@ -193,6 +194,10 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> MLP | Afte
     if config.tie_weights and any(width % images for width in config.hidden_sizes):
         raise InputError(f"with --tie-weights, each hidden size must be a multiple of {images}")
     return Afterstate(mlp, config.tie_weights) if config.afterstate else mlp
+
+
+def pick(values: Array, actions: Array) -> Array:
+    return jnp.where(jnp.arange(values.shape[-1]) == actions[:, None], values, 0).sum(axis=-1)
 
 
 def to_params(layers: list[Layer]) -> Params:
