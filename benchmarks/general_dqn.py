@@ -1,4 +1,4 @@
-"""The DQN that plays from any position, on each game. Tuning used seed 100; the ablation, 0 to 2."""
+"""The DQN that plays from any position. Tuning used seed 100, and the ablation 0 to 2."""
 
 import json
 import tempfile

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from pgx_like.errors import InputError
 
+HEARTBEAT_SECONDS = 30
 GRACE_SECONDS = 30
 """JAX's own time limit ends the process with a C++ stack trace, so ours comes first by this."""
 
@@ -66,6 +67,7 @@ class Cluster:
             self.num_hosts,
             self.host_id,
             initialization_timeout=self.join_seconds + GRACE_SECONDS,
+            heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
             coordinator_bind_address=self.coordinator,
             cluster_detection_method="deactivate",
         )

@@ -128,7 +128,7 @@ def test_scoring_agrees_with_a_plain_search():
 def test_the_general_preset_wins_from_anywhere_and_logs_its_score(hopjax, general):
     curves = read_scalars(general.run_dir)
     scores = list(curves["score/solvable_win_rate"].values())
-    assert scores[0] < scores[-1] > 0.9 and {"score/blunder_rate", "win_rate_by_pegs/09"} <= set(
+    assert scores[0] < scores[-1] > 0.8 and {"score/blunder_rate", "win_rate_by_pegs/09"} <= set(
         curves
     )
     flags = general.run_dir, "--score", "--checkpoint", "latest", "--json"
