@@ -164,7 +164,7 @@ def test_the_same_learner_wins_a_small_solitaire(hopjax):
 def test_a_table_that_cannot_grow_saves_the_run_and_says_so(hopjax, monkeypatch):
     def full(needed, layout):
         if Path("run").exists():
-            real(10**15)
+            real(10**15, layout)
 
     real = devices.require_memory
     monkeypatch.setattr(devices, "require_memory", full)
