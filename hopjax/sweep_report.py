@@ -1,6 +1,7 @@
 """The last words of a sweep: its settings in order, and their curves."""
 
 import json
+import math
 import shlex
 
 from hopjax import curves
@@ -36,14 +37,14 @@ def show(summary: Summary, as_json: bool) -> int:
 
 
 def _row(setting: Setting) -> str:
-    shown = ("win_rate", ".0%", 13), ("mean_return", ".1f", 15), ("steps", ",.0f", 23)
-    cells = [
-        " ± ".join(f"{x:{form}}" for x in setting.spread(n)).rjust(width)
-        for n, form, width in shown
-    ]
-    failed = sum(bool(result.failure) for result in setting.results)
-    cells = [
-        cell.replace("nan% ± nan%", "-").replace("nan ± nan", "-").rjust(len(cell))
-        for cell in cells
-    ]
-    return "  ".join(cells + [f"({failed} turned NaN)"] * bool(failed))
+    cells = []
+    for name, form, width in (
+        ("win_rate", ".0%", 13),
+        ("mean_return", ".1f", 15),
+        ("steps", ",.0f", 23),
+    ):
+        mean, sd = setting.spread(name)
+        cells.append(("-" if math.isnan(mean) else f"{mean:{form}} ± {sd:{form}}").rjust(width))
+    if failed := sum(bool(result.failure) for result in setting.results):
+        cells.append(f"({failed} turned NaN)")
+    return "  ".join(cells)

@@ -18,7 +18,7 @@ from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.screening import assess
 from train import beam as beams
-from train.evaluate_versus import MAX_GAMES, SCORED_CELLS, can_score, evaluate_against
+from train.evaluate_versus import SCORED_CELLS, can_score, evaluate_against, require_episodes
 from train.policy import Games, Policy, judge, play_lines
 
 
@@ -35,9 +35,7 @@ def evaluate(
     """
     game = policy.game
     names = [problem.name for problem in problems] if problems else game.start_names
-    most = max(MAX_GAMES // len(names), 1)
-    if not 1 <= episodes <= most:
-        raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
+    require_episodes(episodes, len(names))
     if not game.deterministic:
         if problems or beam is not None:
             raise InputError("--positions and --beam are for a game without chance")

@@ -28,11 +28,9 @@ def evaluate_against(
     problems: list[Problem] | None = None,
 ) -> dict[str, Any]:
     """Greedy games from the start, or from each problem; by default against the usual opponent."""
-    game, count = policy.game, len(problems or [None])
+    game = policy.game
     assert isinstance(game, Versus)
-    most = max(MAX_GAMES // count, 1)
-    if not 1 <= episodes <= most:
-        raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
+    require_episodes(episodes, len(problems) if problems else 1)
     opponent = opponent or game.opponent
     is_scored = can_score(game, opponent)
     starts, names = None, [str(i + 1) for i in range(episodes)]
@@ -64,6 +62,12 @@ def evaluate_against(
         "blunder_rate": _blunder_rate(game, record, turn) if is_scored else None,
         "games": games,
     }
+
+
+def require_episodes(episodes: int, starts: int) -> None:
+    most = max(MAX_GAMES // starts, 1)
+    if not 1 <= episodes <= most:
+        raise InputError(f"--episodes must be from 1 to {most:,}, not {episodes}")
 
 
 def can_score(game: Versus, opponent: Player) -> bool:

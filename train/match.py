@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import betaincinv
 
 from pgx_like import rng
 from pgx_like.core import select
@@ -28,6 +27,8 @@ class Record(NamedTuple):
 
     def rates(self, seat: int) -> dict[str, Any]:
         """With 95% Clopper-Pearson intervals."""
+        from scipy.special import betaincinv  # here, as every training command imports this file
+
         games = len(self.results)
         rates: dict[str, Any] = {}
         for name, result in ("win", 1), ("draw", 0), ("loss", -1):

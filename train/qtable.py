@@ -252,9 +252,8 @@ class QTable:
     def init(self) -> State:
         config, first = self.config, self.first or self.new_params()
         table = hash_table.grow(first, self._rows_for(int(first.used)))
-        ring = [
-            np.zeros((self.memory, config.num_envs), t) for t in 3 * [np.int32] + 2 * [np.float32]
-        ]
+        kinds = 3 * [np.int32] + (2 if config.alpha_boost else 1) * [np.float32]
+        ring = (np.zeros((self.memory, config.num_envs), kind) for kind in kinds)
         # A value that training starts from is trusted as one that is well visited.
         visits = (table.values != 0) * np.uint16(1000) if config.alpha_boost else None
         returns = np.full(AVERAGED_EPISODES, np.nan, np.float32)
@@ -262,7 +261,7 @@ class QTable:
             table=table,
             boards=collector.empty_boards(self.game, config.num_envs),
             rows=np.zeros(config.num_envs, np.int32),
-            trace=Trace(*ring) if config.alpha_boost else Trace(*ring)._replace(alpha=None),
+            trace=Trace(*ring),
             cursor=np.int32(0),
             start_order=np.arange(self.num_starts, dtype=np.int32),
             open_starts=np.int32(self.num_starts),

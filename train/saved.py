@@ -17,6 +17,11 @@ from train.policy import Policy
 from train.qtable import QTable
 from train.qtable_config import QTableConfig
 
+FORMATS = {".onnx": "onnx", ".safetensors": "safetensors"} | dict.fromkeys(
+    pickle.SUFFIXES, "pickle"
+)
+"""By the ending of a file's name. Any other is torch."""
+
 
 def load(
     path: Path,
@@ -30,11 +35,12 @@ def load(
 
     A pickled table does not say what board it is for. Any other policy must fit a given size.
     """
-    if path.is_file() and path.suffix.lower() in pickle.SUFFIXES:
+    kind = FORMATS.get(path.suffix.lower())
+    if path.is_file() and kind == "pickle":
         rules = GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
         assert isinstance(rules, ConnectFour)
         return pickle.read(path, rules)
-    if path.suffix.lower() in (".onnx", ".safetensors"):
+    if kind in ("onnx", "safetensors"):
         raise InputError(f"{path} is for other programs; name its run's folder instead")
     if path.is_file() and checkpoint != "best":
         raise InputError(f"{path} holds one policy; --checkpoint is for a run's folder")

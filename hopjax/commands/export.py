@@ -15,9 +15,6 @@ from hopjax.showing import ONE_LINE
 from pgx_like.errors import InputError
 from pgx_like.files import write_output
 
-FORMATS = {".onnx": "onnx", ".safetensors": "safetensors"}
-FORMATS |= dict.fromkeys((".dat", ".gz", ".pkl", ".pickle"), "pickle")
-
 
 @dataclass(frozen=True)
 class Arguments:
@@ -41,10 +38,12 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "export", argv)
     if arguments.run.is_file():
         raise InputError(f"{arguments.run} is a file; export needs a run's folder")
+    jax_setup.configure(cpu_only=True)
+    from train.saved import FORMATS
+
     kind = arguments.format or FORMATS.get((arguments.out or Path()).suffix.lower(), "torch")
     name = f"{arguments.checkpoint}.{'pt' if kind == 'torch' else kind}"
     out = arguments.out or arguments.run / ("q_data.dat.gz" if kind == "pickle" else name)
-    jax_setup.configure(cpu_only=True)
     writer = import_module(f"train.export.{kind}")
     policy = hopjax.load(arguments.run, arguments.checkpoint)
     more = {"compress": out.suffix.lower() == ".gz"} if kind == "pickle" else {}

@@ -71,6 +71,7 @@ def _duel(arguments: Arguments) -> tuple[Problem, Sitting]:
         raise InputError("in connect-four, a trained run is your opponent: use --opponent")
     jax_setup.configure(cpu_only=True)
     from hopjax.duel import Duel
+    from pgx_like.opponent import Versus
     from train import players
 
     name, policy = arguments.opponent or "mcts:40", None
@@ -78,13 +79,12 @@ def _duel(arguments: Arguments) -> tuple[Problem, Sitting]:
         policy = players.trained(name, arguments.rows, arguments.columns)
         arguments = replace(arguments, **options_of(policy.game))
     problem = only_one(arguments.read_problems())
-    trained_for = getattr(policy.game, "seat", 0) if policy else None
-    seat = (
-        int(problem.game.current_player(problem.position))
-        if trained_for is None
-        else 1 - trained_for
-    )
-    seat = int(arguments.seat == "second") if arguments.seat else seat
+    if arguments.seat:
+        seat = int(arguments.seat == "second")
+    elif policy:
+        seat = 1 - cast(Versus, policy.game).seat
+    else:
+        seat = int(problem.game.current_player(problem.position))
     if name.strip().lower() == "perfect":
         require_solvable(
             cast(ConnectFour, problem.game), problem.position, Limits(arguments.memory_gb)
