@@ -1,6 +1,8 @@
 """Boards, lines and lengths on the terminal."""
 
+import shlex
 import textwrap
+from pathlib import Path
 from typing import Any
 
 from rich.columns import Columns
@@ -16,6 +18,10 @@ ONE_LINE = (
     "This policy was trained from the opening only, and knows one line. For one that plays from\n"
     "any position: hopjax train-dqn --preset general"
 )
+
+
+def resume_command(learner: str, folder: Path) -> str:
+    return f"hopjax train-{learner} --run-dir {shlex.quote(str(folder))} --resume"
 
 
 def plain_console(stderr: bool = False) -> Console:

@@ -11,7 +11,7 @@ from train import hosts, presets
 from train.sweep import Setting, Summary, label
 
 
-def show(summary: Summary, as_json: bool) -> int:
+def show(summary: Summary, as_json: bool) -> None:
     names = [label(setting.rates) or "all seeds" for setting in summary.settings]
     picture = summary.run_dir / "curves.png"
     if hosts.is_first():
@@ -33,7 +33,6 @@ def show(summary: Summary, as_json: bool) -> int:
     results = [result for setting in summary.settings for result in setting.results]
     if not any(not r.failure and summary.config.is_content(r.settled, r.won) for r in results):
         raise GoalError("no run of the sweep reached its goal")
-    return 0
 
 
 def _row(setting: Setting) -> str:

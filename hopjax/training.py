@@ -1,7 +1,5 @@
-"""What the training commands share: their flags, their progress line and their last words."""
+"""What the training commands share: their flags and their progress line."""
 
-import json
-import shlex
 import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -13,10 +11,8 @@ from tyro.conf import FlagCreatePairsOff
 from hopjax import jax_setup
 from hopjax.arguments import parse, peek
 from hopjax.progress import ProgressLine
-from hopjax.showing import ONE_LINE, describe_lengths, wrap_moves
+from hopjax.showing import resume_command
 from pgx_like.errors import GoalError
-from pgx_like.solitaire import Solitaire
-from pgx_like.solvers.peg_scoring import can_score
 from pgx_like.solvers.screening import screen
 from train import presets, run_folder
 from train.config import RunConfig
@@ -54,43 +50,19 @@ A = TypeVar("A", bound=TrainingArguments)
 
 
 def main(arguments: TrainingArguments) -> int:
-    config = arguments.settings
-    whole = config.build_game()
-    screened = screen(whole)
-    remarks = screened.describe(whole)
-    for line in remarks:
+    config, whole = arguments.settings, arguments.settings.build_game()
+    for line in screen(whole).describe(whole):
         _say(line)
-
-    if getattr(config, "is_sweep", False):
+    result = _train(arguments)
+    if config.is_sweep:
         from hopjax import sweep_report
 
-        return sweep_report.show(_train(arguments, "sweep"), arguments.json)
-    result = _train(arguments, config.learner)
-    if not whole.deterministic:
-        return _report_chance(result, arguments)
-    from train.evaluate import describe_games
-
-    game, optima = screened.game, screened.kept_optima
-    report = describe_games(
-        game, game.start_names, game.starts, result.wins, result.lines, optima, {}
-    )
-    if arguments.json:
-        only = {"moves": report["games"][0]["moves"]} if len(report["games"]) == 1 else {}
-        print(
-            json.dumps(result.to_json() | only | report | ({"remarks": remarks} if remarks else {}))
-        )
+        sweep_report.show(result, arguments.json)
     else:
-        print(_describe_result(result, report, config))
-    if config.is_content(result.settled, result.won):
-        return 0
-    missing = "greedy win" if len(result.wins) == 1 else "greedy win on some puzzles"
-    missing = "proof that its play is optimal" if result.won else missing
-    missing = "win from every practice start" if getattr(config, "practice", False) else missing
-    resume = _resume_command(config.learner, result.run_dir)
-    raise GoalError(
-        f"gave up after {result.episodes:,} episodes with no {missing}. "
-        f"To go on: {resume} --give-up-episodes {2 * result.episodes}"
-    )
+        from hopjax import training_report
+
+        training_report.show(result, config, arguments.json)
+    return 0
 
 
 def read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
@@ -109,7 +81,7 @@ def read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
     return given
 
 
-def _train(arguments: TrainingArguments, module: str) -> Any:
+def _train(arguments: TrainingArguments) -> Any:
     import jax
 
     from train import devices
@@ -122,12 +94,12 @@ def _train(arguments: TrainingArguments, module: str) -> Any:
     def on_progress(result: "Result", scalars: dict[str, float]) -> None:
         nonlocal folder
         if folder is None:
-            folder = result.run_dir.parent if module == "sweep" else result.run_dir
+            folder = result.run_dir.parent if config.is_sweep else result.run_dir
             verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
-            layout = devices.Layout(getattr(config, "devices", 1) or jax.device_count())
+            layout = devices.Layout(config.devices or jax.device_count())
             setting = f"device: {layout.describe()}, environments: {config.num_envs:,}"
             _say(f"{verb} in {folder} ({setting})")
-        has_one_start = len(result.wins) == 1 and not getattr(config, "practice", False)
+        has_one_start = len(result.wins) == 1 and not config.practice
         hidden = "greedy/win_rate" if has_one_start else None
         shown = [
             text.format(scalars[tag])
@@ -136,7 +108,7 @@ def _train(arguments: TrainingArguments, module: str) -> Any:
         ]
         progress.show("  ".join([f"{result.steps:,} steps", *shown]) if scalars else "Compiling...")
 
-    train = import_module(f"train.{module}").train
+    train = import_module("train.sweep" if config.is_sweep else f"train.{config.learner}").train
     try:
         with progress:
             return train(
@@ -145,67 +117,7 @@ def _train(arguments: TrainingArguments, module: str) -> Any:
     except KeyboardInterrupt:
         if folder is None:
             raise
-        raise GoalError(f"stopped. To go on: {_resume_command(config.learner, folder)}") from None
-
-
-def _describe_result(result: "Result", report: dict[str, Any], config: RunConfig) -> str:
-    games, spent = report["games"], _spent(result)
-    if "optimal" in games[0]:
-        lines = [describe_lengths(games), f"That took {spent}."]
-    elif result.won:
-        lines = [f"The greedy policy wins, after {spent}:", wrap_moves(games[0]["moves"])]
-    else:
-        lines = [f"No greedy win after {spent}. Its best game:", wrap_moves(games[0]["moves"])]
-    if presets.learns_one_line(config):
-        lines.append(ONE_LINE)
-    flags = " --render" * (len(games) == 1)
-    if getattr(config, "practice", False):
-        lines.append(f"It wins {result.greedy['win_rate']:.0%} of a fixed set of practice starts.")
-        game = config.build_game()
-        flags = " --score" * (isinstance(game, Solitaire) and can_score(game))
-    return "\n".join(
-        [
-            *lines,
-            _next_steps(result, flags, "torch" if config.learner == "dqn" else None),
-        ]
-    )
-
-
-def _report_chance(result: "Result", arguments: TrainingArguments) -> int:
-    from hopjax import curves
-    from train import hosts
-
-    if not hosts.is_first():
-        return 0
-    picture = curves.draw_training(result.run_dir)
-    if arguments.json:
-        print(json.dumps(result.to_json() | {"picture": str(picture)}))
-        return 0
-    figures = (f"{name.replace('_', ' ')} {value:.3g}" for name, value in result.greedy.items())
-    print(f"After {_spent(result)}, greedy play has:\n  {', '.join(figures)}")
-    print(f"The curves are in {picture}")
-    kind = "torch" if arguments.settings.learner == "dqn" else "pickle"
-    print(_next_steps(result, "", kind))
-    return 0
-
-
-def _spent(result: "Result") -> str:
-    return f"{result.steps:,} steps, {result.episodes:,} episodes and {result.seconds:.1f} s"
-
-
-def _next_steps(result: "Result", evaluate_flags: str, export_format: str | None) -> str:
-    folder = shlex.quote(str(result.run_dir))
-    lines = ["Next:", f"  hopjax evaluate {folder}{evaluate_flags}"]
-    if export_format:
-        lines.append(f"  hopjax export {folder} --format {export_format}")
-    lines.append(
-        f"  tensorboard --logdir {'logs' if result.run_dir.parent == Path('logs') else folder}"
-    )
-    return "\n".join(lines)
-
-
-def _resume_command(learner: str, folder: Path) -> str:
-    return f"hopjax train-{learner} --run-dir {shlex.quote(str(folder))} --resume"
+        raise GoalError(f"stopped. To go on: {resume_command(config.learner, folder)}") from None
 
 
 def _say(text: str) -> None:

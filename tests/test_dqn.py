@@ -24,8 +24,8 @@ def after_chunks(learner, count):
 
 
 def batch_from(state, seed):
-    places = replay.draw(state.replay, np.uint32(seed), (64,))
-    return replay.look_up(state.replay, places, state.rates.gamma, 31)
+    places = replay.draw(state.memory.replay, np.uint32(seed), (64,))
+    return replay.look_up(state.memory.replay, places, state.rates.gamma, 31)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def reference():
 
 def test_the_reference_preset_keeps_the_reference_schedule(reference):
     learner, state, tallies = reference
-    assert state.replay.shape == (1, 10_000)
+    assert state.memory.replay.shape == (1, 10_000)
     assert [int(t.updates) for t in tallies] == [0, 37, 50, 50, 50]  # from the 64th move on
     assert state.weights.target_age == 187 % 100
     episodes = sum(int(t.episodes) for t in tallies)

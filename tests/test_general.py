@@ -77,7 +77,7 @@ def test_the_learner_converges_to_the_true_q_values_across_a_time_limit_too(opti
             for key, moves in edges.items()
         }
 
-    moves = jax.device_get(state.replay.moves)
+    moves = jax.device_get(state.memory.replay.moves)
     checked = moves.ended & ~moves.terminated if more else moves.length > 0  # just the cut ones
     positions, actions = moves.position[checked][::5], moves.action[checked][::5]
     truth = np.array([q[bytes(p)][a] for p, a in zip(positions, actions, strict=True)])

@@ -12,7 +12,9 @@ from hopjax import load
 from pgx_like.jumpin import JumpIn
 from pgx_like.notation.jumpin import write_puzzles
 from train import checkpoints, devices, hash_table, presets, qtable
-from train.qtable import LOG_ZERO, QTable, QTableConfig, Trace
+from train.episodic import LOG_ZERO
+from train.hash_table import Trace
+from train.qtable import QTable, QTableConfig
 
 FEW = write_puzzles(SHIPPED.board, SHIPPED.puzzles[:12])
 
@@ -39,10 +41,10 @@ class Chancy(JumpIn):
 
 def test_when_environments_disagree_the_highest_numbered_decides():
     learner = QTable(QTableConfig(alpha=0.5), Chancy(SHIPPED.puzzles))
-    rows, actions = np.int32([1, 1, 2, 1, 1]), np.int32([3, 3, 3, 3, 3])
+    rows, actions = np.int32([1, 1, 2, 1, 4]), np.int32([3, 3, 3, 3, 3])  # there is no row 4
     moves = Trace(rows, actions, np.zeros(5, np.int32), np.float32([10, 40, 6, 20, 99]))
-    wanted, rates = np.array([1, 1, 1, 1, 0], bool), qtable.Rates(*np.float32([0.5, 1, 0]))
-    values = jax.jit(learner.update)(np.zeros((4, 16), np.float32), moves, wanted, rates)
+    table = hash_table.empty(4, 1, 16)
+    values = jax.jit(learner.update)(table, moves, learner.config.rates).values
     assert values[:, 3].tolist() == [0, 10, 3, 0]
     assert values.sum() == 13
 
@@ -52,7 +54,9 @@ def test_the_reference_preset_equals_the_study_in_float64_far_past_float32():
     config = presets.qtable("reference", num_envs=1, rounds_per_chunk=40, gamma=0.1, table_rows=2)
     learner = QTable(config, JumpIn(SHIPPED.puzzles[27:28]))
     state, _ = jax.device_get(jax.jit(learner.chunk)(learner.init()))
-    moves = list(zip(*(x[: config.chunk_steps, 0].tolist() for x in state.trace[:4]), strict=True))
+    moves = list(
+        zip(*(x[: config.chunk_steps, 0].tolist() for x in state.history.ring[:4]), strict=True)
+    )
     ends = [i + 1 for i, move in enumerate(moves) if move[2] == 0]
     episodes, values = list(zip([0, *ends], ends, strict=False)), np.zeros(state.table.values.shape)
     assert max(end - start for start, end in episodes) > 256

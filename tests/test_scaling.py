@@ -102,8 +102,9 @@ learner = dqn.prepare(dqn.DQNConfig(num_envs=64, elite_episodes=0), None, None)
 engine = Engine(learner, [learner.init()])
 engine.make_room(), engine.advance([0])
 state = engine.state_of(0)
-assert {x.data.shape[0] for x in state.replay.moves.action.addressable_shards} == {16}
-batches, _ = jax.jit(learner.draw_batches)(state, np.uint32(1))
+assert {x.data.shape[0] for x in state.memory.replay.moves.action.addressable_shards} == {16}
+draw = lambda memory: learner.experience.draw(memory, 1, 0.9, 1.0)[0]
+batches = jax.jit(lambda memory: learner.layout.share_out(draw(memory), 1))(state.memory)
 batch = jax.jit(lambda b: jax.tree.map(lambda x: x[0], b))(batches)
 assert {x.data.shape for x in batch.moves.action.addressable_shards} == {(16,)}
 arguments = state.weights, batch, state.rates

@@ -98,11 +98,12 @@ def episode_figures(game: Game, last: Boards) -> dict[str, Array]:
     return figures | jax.vmap(game.figures)(last.position)
 
 
-def sum_episodes(game: Game, moves: Moves) -> dict[str, Array]:
-    """The sums of `episode_figures` over the episodes that end among moves with two axes."""
+def sum_episodes(game: Game, moves: Moves) -> tuple[Array, dict[str, Array]]:
+    """How many episodes end among moves with two axes, and the sums of their figures."""
     figures = jax.vmap(lambda row: episode_figures(game, row))(moves.after)
     stacked = jnp.stack([figure.astype(jnp.float32) for figure in figures.values()])
-    return dict(zip(figures, (stacked * moves.ended).sum(axis=(1, 2)), strict=True))
+    sums = (stacked * moves.ended).sum(axis=(1, 2))
+    return moves.ended.sum(dtype=jnp.int32), dict(zip(figures, sums, strict=True))
 
 
 def remember_returns(returns: Array, moves: Moves) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
@@ -25,6 +25,9 @@ class _WithGameDefaults(type):
 @dataclass(frozen=True, kw_only=True)
 class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     learner: ClassVar[str]
+    # Only the DQN has these as settings.
+    practice = False
+    devices = cast(int | None, 1)
 
     opponent: str | None = None
     """connect-four: random, mcts:N (N playouts a move) or perfect. None: mcts:40."""
@@ -35,6 +38,8 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     """The same seed, settings, versions and device give the same run."""
     num_envs: int = 4096
     """Boards played at once."""
+    rounds_per_chunk: int = 4
+    """Rounds in one compiled call. Logging, the greedy games and checkpoints come between calls."""
     total_steps: int | None = None
     """Play at least this many moves, with no stop at the first win."""
     episodes: int | None = None
@@ -49,19 +54,21 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("seed", 0, 2**32 - 1)
+        require_seed(self.seed)
+        self.require("rounds_per_chunk", 1, MAX_SIZE)
         self.require("num_envs", 1, MAX_SIZE)
         self.require("checkpoint_seconds", 0)
         for budget in ("total_steps", "episodes", "give_up_episodes"):
             if getattr(self, budget) is not None:
                 self.require(budget, 1)
 
-    def build_game(self) -> Game:
-        return self.for_one(super().build_game())
+    def build_game(self, own: Game | None = None) -> Game:
+        """The game, or a user's own, as a learner sees it: with the opponent, if it needs one."""
+        return for_one(own or super().build_game(), self.opponent, self.seat)
 
-    def for_one(self, game: Game) -> Game:
-        """The game as a learner sees it: with the opponent, if it needs one."""
-        return for_one(game, self.opponent, self.seat)
+    @property
+    def is_sweep(self) -> bool:
+        return False
 
     @property
     def has_budget(self) -> bool:
@@ -126,6 +133,11 @@ def for_one(game: Game, opponent: str | None, seat: str | None) -> Game:
     from train import players
 
     return Versus(game, players.built_in(opponent or "mcts:40", game), int(seat != "first"))
+
+
+def require_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1:,}, not {seed}")
 
 
 def flag(name: str) -> str:

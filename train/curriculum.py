@@ -8,6 +8,7 @@ import numpy as np
 
 from pgx_like import rng
 from pgx_like.core import select
+from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.wrappers import Wrapper
 from train import replay
@@ -18,6 +19,11 @@ OPENING_SHARE, MADE_SHARE = 0.1, 0.1
 """The rest come from games that the learner has won: a return above 0 followed."""
 TRIES = 4
 EXAM_STARTS = 512
+
+
+def require_practice(game: Game) -> None:
+    if type(game).practice_start is Game.practice_start:
+        raise InputError("this game offers no starts for --practice")
 
 
 def starts(game: Game, memory: Replay, seed: Array, level: Array) -> Position:

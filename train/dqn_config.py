@@ -2,12 +2,29 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
 
 from pgx_like.errors import InputError
+from pgx_like.game import Array
 from train.config import MAX_SIZE, RunConfig
 
 MAX_MEMBERS = 1024
+
+
+class Rates(NamedTuple):
+    """The settings that are traced, so that changing one needs no new compilation. float32[]"""
+
+    learning_rate: Array
+    gamma: Array
+    max_grad_norm: Array
+    epsilon_end: Array
+    epsilon_decay: Array
+    value_noise: Array
+    elite_temperature: Array
+    imitation_weight: Array
+    return_weight: Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +74,6 @@ class DQNConfig(RunConfig):
     updates_per_round: int = 6
     """Gradient updates after a round's moves. On a schedule, a longer round than --round-moves
     has more in proportion."""
-    rounds_per_chunk: int = 4
-    """Rounds in one compiled call. Logging, the greedy game and checkpoints come between calls."""
 
     epsilon_start: float = 0.1
     """Chance of a random legal move at first."""
@@ -100,9 +115,9 @@ class DQNConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for size in ("hidden_sizes", "updates_per_round", "rounds_per_chunk", "buffer_size"):
+        for size in ("hidden_sizes", "updates_per_round", "round_moves", "buffer_size"):
             self.require(size, 1, MAX_SIZE)
-        for size in ("batch_size", "target_period", "round_moves"):
+        for size in ("batch_size", "target_period"):
             self.require(size, 1, MAX_SIZE)
         self.require("num_seeds", 1, MAX_MEMBERS)
         for size in ("devices", "steps_per_round", "episode_limit"):
@@ -130,6 +145,10 @@ class DQNConfig(RunConfig):
             raise InputError(
                 "--afterstate has one output: it needs --no-dueling --elite-episodes 0"
             )
+
+    @property
+    def rates(self) -> Rates:
+        return Rates(*(np.float32(getattr(self, name)) for name in Rates._fields))
 
     @property
     def is_sweep(self) -> bool:

@@ -57,6 +57,13 @@ def sample(
     return read_on(elite, row, horizon - 1 - newer, newer, gamma, horizon)
 
 
+def lift(targets: Array, batch: Sample, is_elite: Array, return_weight: Array) -> Array:
+    """Targets, drawn toward the returns that were really obtained, and never below them."""
+    blend = ~is_elite & (batch.obtained > -jnp.inf)
+    targets = jnp.where(blend, targets + return_weight * (batch.obtained - targets), targets)
+    return jnp.maximum(targets, batch.obtained)  # what was obtained once can be obtained again
+
+
 def shortfall(outputs: Array, chosen: Array, legal: Array) -> Array:
     """The imitation loss: how far the chosen moves are from being the greedy ones."""
     rivals = jax.nn.logsumexp(outputs / IMITATION_SOFTNESS, -1, where=legal)

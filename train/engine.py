@@ -41,7 +41,7 @@ class Engine:
             (tally, games), settled = self._pick(found, i), False
             if self._learner.game.deterministic:
                 self._state, settled = self._learner.review(self._state, games)
-            chunks.append((tally, games, settled))
+            chunks.append((tally, games, settled and self._learner.config.stops_early))
         return chunks
 
     def state_of(self, member: int) -> Any:

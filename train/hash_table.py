@@ -15,6 +15,7 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
+from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.wrappers import least_image
 
@@ -27,6 +28,16 @@ class Table(NamedTuple):
     keys: Array  # uint32[rows, W]
     values: Array  # float32[rows, num_actions], -inf for an illegal action
     used: Array  # int32[], rows in use, row 0 among them
+
+
+class Trace(NamedTuple):
+    """Moves, by their place in the table."""
+
+    row: Array  # int32
+    action: Array  # int32
+    next_row: Array  # int32, 0 where the game is over
+    reward: Array  # float32
+    alpha: Array | None = None  # float32, where the rate depends on visits
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,12 @@ def empty(rows: int, words: int, num_actions: int) -> Table:
     """`rows` is a power of two."""
     keys, values = np.zeros((rows, words), np.uint32), np.zeros((rows, num_actions), np.float32)
     return Table(np.zeros(rows * SLOTS_A_ROW, np.int32), keys, values, np.int32(1))
+
+
+def for_game(game: Game) -> Table:
+    """The smallest, empty."""
+    key = jax.eval_shape(lambda: game.key(game.start(rng.keys(0, 1)[0])))
+    return empty(2, len(key), game.num_actions)
 
 
 def of(keys: np.ndarray, values: np.ndarray) -> Table:
@@ -86,6 +103,26 @@ def insert(table: Table, keys: Array, first_values: Callable[[], Array]) -> tupl
     return table, rows
 
 
+def write(values: Array, row: Array, action: Array, new: Array) -> Array:
+    """Of several writes to one entry the last decides, on any device. None goes past the end."""
+    row, action, new = lax.sort((row, action, new), num_keys=2, is_stable=True)
+    overruled = jnp.append((row[1:] == row[:-1]) & (action[1:] == action[:-1]), False)
+    return values.at[jnp.where(overruled, len(values), row), action].set(new, mode="drop")
+
+
+def in_use(table: Table) -> Table:
+    """A copy on the host, without the spare rows: enough to look values up."""
+    index, keys, values, used = map(np.asarray, table)
+    return Table(index.copy(), keys[:used].copy(), values[:used].copy(), used.copy())
+
+
+def bytes_needed(like: Table, rows: int) -> int:
+    """For a table of so many rows, the best one so far, and their copies while saving."""
+    if rows * SLOTS_A_ROW > 2**30:
+        raise InputError(f"a table of {rows:,} rows is past the limit; lower --num-envs")
+    return 16 * rows * (like.keys.shape[1] + like.values.shape[1] + SLOTS_A_ROW)
+
+
 def grow(table: Table, rows: int) -> Table:
     """The same rows in a larger table. On the host, between chunks."""
     used = int(table.used)
@@ -93,19 +130,17 @@ def grow(table: Table, rows: int) -> Table:
     larger.keys[:used], larger.values[:used] = (np.asarray(x)[:used] for x in table[1:3])
     if used == 1:
         return larger
-    waiting = np.arange(1, used)
+    waiting = np.arange(1, used, dtype=np.int32)
     slots = np.asarray(_home(larger.keys[waiting], len(larger.index)))
-    while len(waiting):
-        _, first = np.unique(slots, return_index=True)
-        placed = first[larger.index[slots[first]] == 0]
-        larger.index[slots[placed]] = waiting[placed]
-        waiting, slots = (
-            np.delete(waiting, placed),
-            (np.delete(slots, placed) + 1) % len(larger.index),
-        )
+    while len(waiting):  # of those who write to one empty slot, one keeps it
+        is_free = larger.index[slots] == 0
+        larger.index[slots[is_free]] = waiting[is_free]
+        is_left = larger.index[slots] != waiting
+        waiting, slots = waiting[is_left], (slots[is_left] + 1) % len(larger.index)
     return larger
 
 
+@partial(jax.jit, static_argnums=1, inline=True)
 def _home(keys: Array, slots: int) -> Array:
     code = np.uint32(0)
     for word in range(keys.shape[1]):

@@ -102,7 +102,7 @@ class Journal:
                 "Start a new run with a lower --learning-rate."
             )
             return {}
-        result.steps += int(tally.steps)
+        result.steps += self.config.chunk_steps
         result.episodes += int(tally.episodes)
         result.updates += int(tally.updates)
         result.seconds = time.perf_counter() - self._began
@@ -122,7 +122,7 @@ class Journal:
             scalars["train/loss"] = float(tally.loss / tally.updates)
         scalars |= {f"train/{name}": float(value) for name, value in tally.gauges.items()}
         scalars["train/episodes"] = result.episodes
-        scalars["train/steps_per_second"] = int(tally.steps) / seconds
+        scalars["train/steps_per_second"] = self.config.chunk_steps / seconds
         if self._score and (self.finished or time.perf_counter() >= self._score_due):
             began = time.perf_counter()
             scalars |= self._score(

@@ -1,6 +1,11 @@
 """What the host loop asks of a learner."""
 
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
 
 from pgx_like.game import Array, Game
 from train.config import RunConfig
@@ -11,39 +16,57 @@ from train.policy import Games, Network
 class Tally(NamedTuple):
     """What a chunk did."""
 
-    steps: Array
     episodes: Array
-    updates: Array
-    loss: Array  # summed over the updates
     figures: dict[str, Array]  # summed over the episodes
     gauges: dict[str, Array]  # as they stand at the end
+    updates: Array = 0
+    loss: Array = 0  # summed over the updates
 
 
-class Learner(Protocol):
-    grows: bool
+class Learner(ABC):
+    """Pure functions of a state, around static settings. Only `chunk` is compiled."""
+
+    config: RunConfig
+    game: Game
+    network: Network
+    layout = Layout(1)
+    """The devices, and the parts of the state that they share out."""
+    params_path: str
+    """Where in the state the policy's parameters are."""
+    grows = False
     """Whether `make_room` may lengthen the state's arrays."""
 
-    layout: Layout
-    """The devices, and the parts of the state that they share out."""
+    @abstractmethod
+    def init(self) -> Any:
+        """The first state. Build it in NumPy, which needs no compiling."""
 
-    @property
-    def config(self) -> RunConfig: ...
-    @property
-    def game(self) -> Game: ...
+    @abstractmethod
+    def chunk(self, state: Any) -> tuple[Any, Tally]:
+        """Plays `config.chunk_steps` moves, and learns from them."""
+
+    @abstractmethod
+    def new_params(self) -> Any:
+        """Those of a policy that has learnt nothing."""
+
+    @abstractmethod
+    def bytes_needed(self) -> int:
+        """An upper estimate: the state, its copies while saving, and the largest temporaries."""
+
     @property
     def exam(self) -> Game:
         """The game that the policy is judged on. Its starts begin with those of `game`."""
+        return self.game
 
-    @property
-    def network(self) -> Network: ...
-    def bytes_needed(self) -> int: ...
-    def init(self) -> Any: ...
-    def make_room(self, state: Any) -> Any: ...
-    def chunk(self, state: Any) -> tuple[Any, Tally]: ...
-    def policy_params(self, state: Any) -> Any: ...
+    def policy_params(self, state: Any) -> Any:
+        return attrgetter(self.params_path)(state)
 
     def snapshot(self, params: Any) -> Any:
         """A copy of the policy's parameters on the host; the next chunk overwrites its input."""
+        return jax.tree.map(np.array, params)
 
     def review(self, state: Any, games: Games) -> tuple[Any, bool]:
         """Takes note of the greedy games, and says whether the goal is reached."""
+        return state, bool(games.figures["win_rate"].all())
+
+    def make_room(self, state: Any) -> Any:
+        return state

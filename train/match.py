@@ -11,6 +11,7 @@ from pgx_like.core import select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Player
+from train.config import require_seed
 
 MAX_GAMES = 1_000_000
 
@@ -50,8 +51,7 @@ def play(
     """The players must take turns. `starts`, one for each game, stand in for the game's own."""
     if not 1 <= games <= MAX_GAMES:
         raise InputError(f"--games must be from 1 to {MAX_GAMES:,}, not {games}")
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed must be from 0 to {2**32 - 1:,}, not {seed}")
+    require_seed(seed)
     position, seeds = _begin(game, games, np.uint32(seed))
     position = position if starts is None else starts
     over, lengths = np.zeros(games, bool), np.zeros(games, np.int32)

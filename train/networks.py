@@ -181,7 +181,10 @@ def _two_boards(game: Game) -> np.ndarray:
     return np.zeros((2, *game.observation_shape), np.float32)
 
 
-def build(config: DQNConfig, game: Game, module: nn.Module | None) -> MLP | Afterstate | Custom:
+Trainable: TypeAlias = MLP | Afterstate | Custom
+
+
+def build(config: DQNConfig, game: Game, module: nn.Module | None) -> Trainable:
     if module is not None:
         Custom(module).check(game)
         return Custom(module)
@@ -194,6 +197,14 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> MLP | Afte
     if config.tie_weights and any(width % images for width in config.hidden_sizes):
         raise InputError(f"with --tie-weights, each hidden size must be a multiple of {images}")
     return Afterstate(mlp, config.tie_weights) if config.afterstate else mlp
+
+
+def bytes_needed(config: DQNConfig, game: Game) -> int:
+    """The weights, the target's, Adam's, their copies while saving, and the activations."""
+    sizes = math.prod(game.observation_shape), *config.hidden_sizes, game.num_actions
+    weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
+    activations = sum(sizes) * (config.num_envs + 4 * config.batch_size)
+    return 4 * (16 * weights + activations)
 
 
 def pick(values: Array, actions: Array) -> Array:

@@ -2,10 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
 
 from pgx_like.errors import InputError
+from pgx_like.game import Array
 from train.config import MAX_SIZE, RunConfig
+
+
+class Rates(NamedTuple):
+    """The settings that are traced, so that changing one needs no new compilation. float32[]"""
+
+    alpha: Array
+    gamma: Array
+    epsilon: Array
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +61,7 @@ class QTableConfig(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for size in ("episode_limit", "steps_per_round", "rounds_per_chunk", "trace_length"):
+        for size in ("episode_limit", "steps_per_round", "trace_length"):
             self.require(size, 1, MAX_SIZE)
         self.require("table_rows", 2, MAX_SIZE // 64)
         self.require("alpha", 1e-12, 1)
@@ -63,8 +74,16 @@ class QTableConfig(RunConfig):
             object.__setattr__(self, "start_from", str(Path(self.start_from).resolve()))
 
     @property
+    def rates(self) -> Rates:
+        return Rates(*(np.float32(getattr(self, name)) for name in Rates._fields))
+
+    @property
+    def is_episodic(self) -> bool:
+        return self.reward == "inverse-length"
+
+    @property
     def stops_early(self) -> bool:
-        return self.reward == "game"
+        return not self.is_episodic
 
     @property
     def chunk_steps(self) -> int:

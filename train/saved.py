@@ -56,14 +56,14 @@ def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game
         raise InputError(f"there is no run folder or file at {path}")
     config = run_folder.read_config(path, DQNConfig, QTableConfig)
     run_folder.require_parts(path, run_folder.name_parts(network=network, game=game))
-    if isinstance(config, DQNConfig) and config.is_sweep:
+    if config.is_sweep:
         some = min(path.glob(f"*/{run_folder.CONFIG}"), default=path / "NAME" / run_folder.CONFIG)
         raise InputError(f"{path} holds a sweep; name one of its runs, such as {some.parent}")
     saved = checkpoints.load(path)
     if saved is None:
         raise InputError(f"{path} has no checkpoint yet; train it with --resume")
-    game, is_dqn = game and config.for_one(game), isinstance(config, DQNConfig)
-    learner = DQN(config, game, network) if is_dqn else QTable(config, game)
+    played, is_dqn = config.build_game(game), isinstance(config, DQNConfig)
+    learner = DQN(config, played, network) if is_dqn else QTable(config, played)
     name = {"best": "best", "latest": f"latest.{learner.params_path}"}[checkpoint]
     return Policy(
         learner.game,

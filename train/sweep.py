@@ -12,10 +12,10 @@ from flax import linen as nn
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from train import dqn, hosts, run, run_folder
-from train.dqn_config import MAX_MEMBERS, DQNConfig
+from train.dqn_config import MAX_MEMBERS, DQNConfig, Rates
 from train.journal import Result
 
-RATES = ("epsilon", "epsilon_start", *dqn.Rates._fields)
+RATES = ("epsilon", "epsilon_start", *Rates._fields)
 """`epsilon` is both `epsilon_start` and `epsilon_end`."""
 
 
@@ -75,14 +75,10 @@ def train(
         if "epsilon" in changes:
             changes |= dict.fromkeys(("epsilon_start", "epsilon_end"), changes.pop("epsilon"))
         alone = replace(config, num_seeds=1, sweep=(), seed=seed, **changes)
-        members[label(rates | {"seed": seed})] = dqn.DQN(
-            alone, learner.game, network, learner.layout
-        )
+        members[label(rates | {"seed": seed})] = dqn.prepare(alone, game, network)
     own = run_folder.name_parts(network=network, game=game)
-    results, seeds = (
-        run.run_together(learner, members, run_dir, resume, on_progress, own),
-        config.num_seeds,
-    )
+    results = run.run_together(learner, members, run_dir, resume, on_progress, own)
+    seeds = config.num_seeds
     settings = [
         Setting(rates, results[i * seeds : (i + 1) * seeds]) for i, rates in enumerate(grid)
     ]

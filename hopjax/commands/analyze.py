@@ -17,6 +17,7 @@ from pgx_like.options import GameOptions
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.screening import screen
 from train import run_folder
+from train.config import require_seed
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,11 @@ class Arguments:
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "analyze", argv)
     sizes = arguments.iterations, arguments.sweep_steps, arguments.random_games
-    if min(sizes) < 1 or arguments.random_games > 10_000 or not 0 <= arguments.seed < 2**32:
+    if min(sizes) < 1 or arguments.random_games > 10_000:
         raise InputError(
-            "--iterations and --sweep-steps must be at least 1, --random-games from 1 to 10,000, "
-            "and --seed from 0 to 2^32 - 1"
+            "--iterations and --sweep-steps must be at least 1, and --random-games from 1 to 10,000"
         )
+    require_seed(arguments.seed)
     out = arguments.out
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already holds something; choose a new or empty folder for --out")

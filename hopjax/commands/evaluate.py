@@ -16,6 +16,7 @@ from pgx_like.errors import InputError
 from pgx_like.files import read_text, source_name, write_output
 from pgx_like.kits import kit_for, write_line
 from pgx_like.options import Problem, problems_for, starting_problems
+from train.config import require_seed
 
 if TYPE_CHECKING:
     from train.policy import Policy
@@ -73,8 +74,7 @@ class Arguments:
     """Print the report as JSON."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"--seed must be from 0 to {2**32 - 1:,}, not {self.seed}")
+        require_seed(self.seed)
         if self.score and self.positions:
             raise InputError("--score draws its own positions; leave out it or --positions")
         if self.samples is None and (self.out or self.epsilon or self.temperature != 1):

@@ -9,7 +9,8 @@ import numpy as np
 from pgx_like.jumpin import JumpIn
 from train import devices, presets
 from train.policy import Policy
-from train.qtable import QTable, Rates
+from train.qtable import QTable
+from train.qtable_config import Rates
 
 SWEEP_VALUES = (0.1, 0.4, 0.7, 0.99)
 
@@ -62,7 +63,7 @@ class Trainer:
         state, episodes, moves = state._replace(rates=state.rates._replace(**rates)), 0, 0
         while True:
             state, tally = self.chunk(jax.device_put(learner.make_room(state)))
-            episodes, moves = episodes + int(tally.episodes), moves + int(tally.steps)
+            episodes, moves = episodes + int(tally.episodes), moves + learner.config.chunk_steps
             yield (
                 episodes / len(self.game.puzzles),
                 moves,

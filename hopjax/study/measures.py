@@ -12,8 +12,8 @@ from pgx_like.jumpin import JumpIn, Puzzle
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.move_orders import ORDERS, Order, depth_first, preferences
+from train.episodic import LOG_ZERO
 from train.policy import Policy
-from train.qtable import LOG_ZERO
 
 Rows: TypeAlias = list[dict[str, Any]]
 
@@ -143,9 +143,7 @@ def power_law(puzzles: Rows, column: str) -> tuple[float, float]:
 
 
 def _learnt(policy: Policy, whole: Graph, distances: np.ndarray, actions: list[int]) -> Learnt:
-    count = len(whole.won)
-    padded = np.resize(whole.positions, (1 << (count - 1).bit_length(), whole.positions.shape[1]))
-    values: Any = policy.q_values(padded)[:count]  # few distinct shapes, so few compilations
+    values: Any = policy.q_values(whole.positions)
     is_met = values.any(axis=1)  # row 0 is all zeros, which no row of logarithms is
     values = np.where(whole.successors < 0, np.nan, np.where(is_met[:, None], values, LOG_ZERO))
     line = [whole.start]

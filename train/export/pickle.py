@@ -9,6 +9,7 @@ import io
 import pickle
 import pickletools
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +18,11 @@ import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
+from pgx_like.game import Array, Game
 from pgx_like.opponent import SEATS, Versus
 from pgx_like.wrappers import least_image
 from train import hash_table
+from train.blocks import in_blocks
 from train.hash_table import Lookup, Table
 from train.mcts import MCTS
 from train.policy import Policy
@@ -79,25 +82,33 @@ def to_table(game: ConnectFour, entries: Entries, is_folded: bool) -> Table:
     """
     positions, columns, values = entries
     if is_folded:
-        fold = jax.jit(jax.vmap(lambda position: least_image(game, position)))
-        positions, actions = jax.device_get(fold(positions))
+        positions, actions = in_blocks(partial(_fold, game), positions)
         columns = actions[np.arange(len(columns)), columns]
     words = game.key(positions)
     _, first, rows = np.unique(words.view(f"u{4 * words.shape[1]}").ravel(), True, True)
     merged = np.full((len(first), game.columns), np.nan, np.float32)
     np.fmin.at(merged, (rows, columns), np.where(values == 0, np.nan, values))
-    legal = game.legal_action_mask(jax.tree.map(lambda x: x[first], positions))
+    positions = jax.tree.map(lambda x: x[first], positions)
+    legal = game.legal_action_mask(positions)
     if is_folded:  # of a symmetric board, only the left half is played
-        legal &= jax.device_get(fold(positions)[1])[first] == np.arange(game.columns)
+        legal &= in_blocks(partial(_fold, game), positions)[1] == np.arange(game.columns)
     return hash_table.of(words[first], np.where(legal, np.nan_to_num(merged), -np.inf))
 
 
-def read_for_seat(path: Path, game: ConnectFour, seat: int) -> Entries:
-    entries = read_entries(path, game)
-    is_own = game.current_player(entries.positions) == seat
+@partial(jax.jit, static_argnums=0)
+def _fold(game: ConnectFour, positions: Discs) -> tuple[Discs, Array]:
+    return jax.vmap(partial(least_image, game))(positions)
+
+
+def read_start(path: Path, game: Game, is_folded: bool) -> Table:
+    """A table for a learner to go on from."""
+    if not isinstance(game, Versus) or not isinstance(game.rules, ConnectFour):
+        raise InputError("--start-from reads a table for connect-four")
+    entries = read_entries(path, game.rules)
+    is_own = game.rules.current_player(entries.positions) == game.seat
     if is_own.mean() < 0.5:
-        raise InputError(f"{path} has learnt to move {SEATS[1 - seat]}; change --seat")
-    return jax.tree.map(lambda x: x[is_own], entries)
+        raise InputError(f"{path} has learnt to move {SEATS[1 - game.seat]}; change --seat")
+    return to_table(game.rules, jax.tree.map(lambda x: x[is_own], entries), is_folded)
 
 
 def read_entries(path: Path, game: ConnectFour) -> Entries:
