@@ -189,14 +189,18 @@ def position_in(game: Game, problem: Problem) -> Array:
 
 def _text_of(option: str, what: str) -> tuple[str, str]:
     """A drawing, or the file that the option names; and what to call it."""
-    return (option, what) if "\n" in option else (read_text(option), source_name(option))
+    return (option, what) if _is_drawing(option) else (read_text(option), source_name(option))
+
+
+def _is_drawing(option: str) -> bool:
+    return "\n" in option or "\r" in option
 
 
 def _spell_board(board: str) -> str:
     """A name, or a drawing that marks its start."""
     if board.lower() in NAMED:
         return board.lower()
-    if "\n" not in board and board != "-" and not Path(board).exists():
+    if not _is_drawing(board) and board != "-" and not Path(board).exists():
         raise InputError(f"--board {board} is neither a file nor one of {', '.join(NAMED)}")
     shape, vacancy = read_shape(*_text_of(board, "the board"))
     known = name_of(shape)

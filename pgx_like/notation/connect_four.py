@@ -1,21 +1,22 @@
 """Connect Four as text: a string of columns from 1, or a grid of `.XO` where X moves first."""
 
 import re
+from collections.abc import Iterator
 from typing import NoReturn
 
 import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
-from pgx_like.notation.drawings import Drawing, find_drawings, read_name
+from pgx_like.notation.drawings import FENCE, Drawing, numbered_lines, read_drawings, read_name
 
 EMPTY = ".·_"
 SYMBOLS = "XOxo" + EMPTY
 USUAL_SIZES = ConnectFour(), ConnectFour(6, 7)
 
-_GRID_ROW = re.compile(
-    rf"""(?m)^[^\w#\r\n]*\d?[^\w\r\n]*([{SYMBOLS}][ \t,;|"'\u2502]*){{2,}}\W*?$"""
-)
+_GRID_ROW = re.compile(rf"\d?[{SYMBOLS}]{{2,}}")
+_LAYOUT = re.compile(rf"[^\w#{EMPTY}]+")
+_WORD = re.compile(r"[^\W\d]{2}")
 _FIELD = re.compile(r"""[^\s,;|"'\[\]]+""")
 _SCORED = re.compile(r"\W*\d+[\s,;\"]+(-?\d{1,2})\W*")
 
@@ -41,24 +42,37 @@ def read_moves(game: ConnectFour, position: Discs, text: str) -> list[int]:
 
 def read_positions(text: str, source: str, game: ConnectFour | None) -> Read:
     """Each with its name and game. With no `game`, a grid may be of either usual size."""
-    if not _GRID_ROW.search(text.replace("\r", "\n")):
+    lines = (line for _, line in numbered_lines(text, source) if line)
+    if not any(_GRID_ROW.fullmatch(_LAYOUT.sub("", line)) for line in lines):
         return _read_strings(text, source, game or USUAL_SIZES[0])
-    drawings = find_drawings(text, source, SYMBOLS, (game or USUAL_SIZES[0]).rows)
-    return [
-        (drawing.name or str(number), *_read_grid(drawing, game))
-        for number, drawing in enumerate(drawings, start=1)
-    ]
+
+    def read(drawings: Iterator[Drawing]) -> Read:
+        return [
+            (drawing.name or str(number), *_read_grid(drawing, game))
+            for number, drawing in enumerate(drawings, start=1)
+        ]
+
+    heights = [game.rows] if game else [usual.rows for usual in USUAL_SIZES]
+    return read_drawings(text, source, SYMBOLS, heights, read)
+
+
+def _is_title(line: str) -> bool:
+    """It has a word, and nothing that looks like moves beside it."""
+    has_moves = re.search(r"^\W*[1-8]([1-8]|\b)|\b[1-8]{3,}\b", line)
+    return bool(_WORD.search(line)) and not has_moves
 
 
 def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
     lines: list[tuple[int, str | None, str]] = []
     name = None
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+    for number, line in numbered_lines(text, source):
         line = line.strip()
-        is_title = not lines and re.match(r"\W*[^\W\d]{3}", line)
         if line.startswith("#"):
             name = read_name(line)
-        elif re.search(r"\w", line) and not line.startswith("```") and not is_title:
+        elif re.search(r"\w", line) and not FENCE.fullmatch(line):
+            # Further down, words beside a number may be a position, which must not be lost.
+            if _is_title(line) and not (lines and re.search(r"\d", line)):
+                continue
             lines.append((number, name, line))
             name = None
     if not lines:
@@ -76,7 +90,9 @@ def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
             positions.append((name or str(count), game, _replay(game, game.start(), moves)[1]))
         except InputError as error:
             size = f"--rows {game.rows} --columns {game.columns}"
-            raise InputError(f"{source}, line {number}: {error} ({size})") from None
+            mend = "a name or a title goes on a line of its own, after #"
+            problem = f"words are not moves; {mend}" if _WORD.search(line) else f"{error} ({size})"
+            raise InputError(f"{source}, line {number}: {problem}") from None
     return positions
 
 

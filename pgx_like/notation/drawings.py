@@ -6,21 +6,27 @@ symbol means is for each game to say.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from pgx_like.errors import InputError
 
-MAX_LINE = 4000
+MAX_LINE, MAX_BOARD = 4000, 40_000
+"""In characters."""
 
-_FRAME = re.compile(r"\s*(```.*|[-=+|:\s\u2500-\u257f]*)\s*")
+FENCE = re.compile(r"\s*(```.*|~~~+ ?(\w{2,})?\s*)")
+_FRAME = re.compile(r"[-=+|:\s\u2500-\u257f]*")
 _CELL = re.compile(r"""[^\s,;|"'\u2502]""")
 _ROW_LABEL = re.compile(r"""^[\s|"]*(\d{1,2}|[A-Za-z])(?:[:)]|(?=[\s,;|"\u2502]))""")
 _LIST = re.compile(r"\[([^\[\]]*)\]")
+_LIST_START = re.compile(r"""\[\s*([\['"]|(-?[\d.]+|true|false|none|null|nan)[\s,])""", re.I)
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|[^\s,]+""")
 _NUMBERS = {"true": "1", "false": "0", "none": "~", "null": "~", "nan": "~", "-1": "~", "2": "~"}
+
+Lines: TypeAlias = list[tuple[int, str]]
+T = TypeVar("T")
 
 
 class Mark(NamedTuple):
@@ -48,60 +54,94 @@ class Drawing:
         raise InputError(f"{self.source}, line {mark.line}, column {mark.column}{board}: {problem}")
 
 
-def find_drawings(text: str, source: str, symbols: str, height: int | None) -> list[Drawing]:
-    """The boards in a text, where blank lines or `# name` lines part them.
+def read_drawings(
+    text: str,
+    source: str,
+    symbols: str,
+    heights: Iterable[int],
+    read: Callable[[Iterator[Drawing]], T],
+) -> T:
+    """What `read` makes of the boards. Where blank lines part their rows too, each of the `heights`
+    gives other boards, and the first that reads is taken."""
+    complaints = []
+    for height in dict.fromkeys(heights):
+        try:
+            return read(find_drawings(text, source, symbols, height))
+        except InputError as complaint:
+            complaints.append(complaint)
+    raise complaints[0]
 
-    `symbols` are those a board may hold. Blank lines inside a board of the expected `height`, or
-    anywhere if that is None, are passed over.
+
+def find_drawings(text: str, source: str, symbols: str, height: int | None) -> Iterator[Drawing]:
+    """The boards in a text, where blank lines, code fences or `# name` lines part them.
+
+    `symbols` are those a board may hold. Blank lines inside a board of the expected `height` are
+    passed over; with no height, those before a lone row.
     """
-    groups: list[tuple[str | None, list[tuple[int, str]]]] = []
-    for name, lines in _blocks(text, source, symbols):
-        rows = sum(not _is_header(line) for _, line in [*groups[-1][1], *lines]) if groups else 0
-        whole = groups and any("]]" in line for _, line in groups[-1][1])
-        if groups and name is None and not whole and rows <= (height or math.inf):
-            groups[-1][1].extend(lines)
-        else:
-            groups.append((name, lines))
-    drawings = [_read_cells(Drawing(source, name), lines) for name, lines in groups]
-    if not drawings:
+    drawing, lines, rows, size = Drawing(source), Lines(), 0, 0
+    for name, block in _blocks(text, source, symbols):
+        more = sum(not _is_header(line) for _, line in block)
+        fits = rows + more <= height if height else more <= 1 or not rows
+        if not lines or name is not None or not fits or "]]" in lines[-1][1]:
+            if lines:
+                yield _read_cells(drawing, lines)
+            drawing, lines, rows, size = Drawing(source, name), [], 0, 0
+        lines += block
+        rows, size = rows + more, size + sum(len(line) for _, line in block)
+        _check_size(size, source, lines)
+    if not lines:
         raise InputError(f"{source}, line 1, column 1: there is no board here; draw one row a line")
-    return drawings
+    yield _read_cells(drawing, lines)
+
+
+def numbered_lines(text: str, source: str) -> Iterator[tuple[int, str]]:
+    """Whatever ends them. Joining files leaves a byte order mark at the start of any line."""
+    for number, line in enumerate(text.splitlines(), start=1):
+        if len(line) > MAX_LINE:
+            raise InputError(f"{source}, line {number}, column {MAX_LINE}: too long for a board")
+        yield number, line.lstrip("\ufeff")
 
 
 def read_name(line: str) -> str | None:
     """From a `# name` line, and safe to print."""
-    title = line.strip().lstrip("#").strip(" \t,;")
+    title = " ".join(line.split()).lstrip("#").strip(" ,;")
     return "".join(c if c.isprintable() else "\ufffd" for c in title) or None
 
 
-def _blocks(
-    text: str, source: str, symbols: str
-) -> Iterator[tuple[str | None, list[tuple[int, str]]]]:
+def _blocks(text: str, source: str, symbols: str) -> Iterator[tuple[str | None, Lines]]:
     """Runs of numbered lines, each with the name above it, and without titles or frames."""
-    name: str | None = None
-    block: list[tuple[int, str]] = []
-    lines = re.split(r"\r\n|\r|\n", text)
-    for number, line in enumerate([*lines, ""], start=1):
-        if len(line) > MAX_LINE:
-            raise InputError(f"{source}, line {number}, column {MAX_LINE}: too long for a board")
-        if _is_name(line, symbols):
+    name, block, size = None, Lines(), 0
+    for number, line in numbered_lines(text, source):
+        is_gap = not line.strip(" \t\xa0,;") or FENCE.fullmatch(line)
+        if is_gap or _is_name(line, symbols):
             if block:
                 yield name, block
-            name, block = read_name(line), []
-        elif not line.strip(" \t\xa0,;"):
-            if block:
-                yield name, block
-                name, block = None, []
+                name, block, size = None, [], 0
+            name = name if is_gap else read_name(line)
         elif not _is_frame(line, symbols) and not _is_title(line, symbols):
             block.append((number, line))
+            size += len(line)
+            _check_size(size, source, block)
+    if block:
+        yield name, block
+
+
+def _check_size(size: int, source: str, lines: Lines) -> None:
+    if size > MAX_BOARD:
+        raise InputError(
+            f"{source}, line {lines[0][0]}, column 1: too long for a board; "
+            "a blank line parts boards"
+        )
 
 
 def _is_name(line: str, symbols: str) -> bool:
     """A line that starts with # is a name, unless the # is a cell that is off the board."""
-    cells, words = _CELL.findall(line), line.split()
     if not line.lstrip().startswith("#"):
         return False
-    if len(cells) < 3 or _is_title(line, symbols) or re.fullmatch(r"\s*#\d+\s*", line):
+    cells, words = _CELL.findall(line), line.split()
+    if "#" not in symbols or len(cells) < 3:
+        return True
+    if _is_title(line, symbols) or re.fullmatch(r"\s*#\d+\s*", line):
         return True
     is_evenly_spaced = len(words) in (1, len(cells))
     return cells[-1] != "#" and not (is_evenly_spaced and set(cells) <= set(symbols))
@@ -109,16 +149,20 @@ def _is_name(line: str, symbols: str) -> bool:
 
 def _is_title(line: str, symbols: str) -> bool:
     """Words, which neither a row of unknown symbols nor a row with a remark after it is."""
-    letters = {c.lower() for c in line if c.isalpha() and c not in symbols}
+    letters = {c.lower() for c in set(line) if c.isalpha() and c not in symbols}
+    if not letters:
+        return False
     opening = "".join(_CELL.findall(line)[:5]).strip("#")
     is_row = len(opening) >= 5 and set(opening) <= set(symbols) and not opening.isalpha()
-    is_list = re.search(r"\[\s*(\[|[-\d'\"TF])", line)
-    is_numbered = re.fullmatch(r"\s*[^\W\d]{2,} +#?\d+:?\s*", line)  # Level 3
-    return len(letters) >= (1 if is_numbered else 3) and not (is_row or is_list or _is_header(line))
+    is_numbered = re.fullmatch(r"\s*[^\W\d]{2,}\.? +#?\d+:?\s*", line)  # Level 3
+    is_heading = re.fullmatch(r"[^\W\d]{3}[\w\s]*:?", line.strip()) and line.istitle()  # Box
+    return len(letters) >= (1 if is_numbered or is_heading else 3) and not (
+        is_row or _LIST_START.search(line) or _is_header(line)
+    )
 
 
 def _is_frame(line: str, symbols: str) -> bool:
-    """A rule or a code fence. A few dashes may be a row, where a dash is a symbol."""
+    """A rule. A few dashes may be a row, where a dash is a symbol."""
     cells = _CELL.findall(line)
     is_row = 0 < len(cells) <= 9 and set(cells) <= set(symbols)
     return bool(_FRAME.fullmatch(line)) and not is_row
@@ -134,11 +178,11 @@ def _is_header(line: str) -> bool:
 def _count_up(labels: list[str]) -> bool:
     if not all(label.isdecimal() or len(label) == 1 for label in labels):
         return False
-    values = [int(label) if label.isdecimal() else ord(label.lower()) for label in labels]
+    values = [int(label) if label.isdecimal() else ord(label.lower()[0]) for label in labels]
     return {b - a for a, b in pairwise(values)} in ({1}, {-1})
 
 
-def _read_cells(drawing: Drawing, lines: list[tuple[int, str]]) -> Drawing:
+def _read_cells(drawing: Drawing, lines: Lines) -> Drawing:
     if any("[" in line for _, line in lines):
         drawing.rows = _read_lists(lines)
     else:
@@ -166,7 +210,7 @@ def _read_row(number: int, line: str) -> list[Mark]:
     ]
 
 
-def _read_lists(lines: list[tuple[int, str]]) -> list[list[Mark]]:
+def _read_lists(lines: Lines) -> list[list[Mark]]:
     """A printed NumPy array or nested list, or a flat one whose length is a square."""
     places = [(number, column + 1) for number, line in lines for column in range(len(line) + 1)]
     rows = []

@@ -1,13 +1,14 @@
 """JumpIN' puzzles and moves as text. A fox's move names its top or left cell, before and after."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from statistics import median
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array
 from pgx_like.jumpin import JumpIn, Puzzle
 from pgx_like.meadow import SIZES, Meadow
-from pgx_like.notation.drawings import Drawing, Mark, find_drawings
+from pgx_like.notation.drawings import Drawing, Mark, read_drawings
 from pgx_like.notation.moves import read_chain
 
 BURROW = "○"
@@ -18,9 +19,13 @@ MAX_MOVERS = 8
 
 
 def read_puzzles(text: str, source: str) -> tuple[Meadow, tuple[Puzzle, ...]]:
-    drawings = find_drawings(text, source, SYMBOLS, SIZES[0])
-    board, puzzles, most = Meadow(_size(drawings[0])), [], (0, 0)
-    for number, drawing in enumerate(drawings, start=1):
+    return read_drawings(text, source, SYMBOLS, SIZES, _read_puzzles)
+
+
+def _read_puzzles(drawings: Iterator[Drawing]) -> tuple[Meadow, tuple[Puzzle, ...]]:
+    first = next(drawings)
+    board, puzzles, most = Meadow(_size(first)), [], (0, 0)
+    for number, drawing in enumerate(chain([first], drawings), start=1):
         drawing.name = drawing.name or str(number)
         puzzle = _read_puzzle(board, drawing, drawing.name)
         most = max(most[0], len(puzzle.bunnies)), max(most[1], len(puzzle.foxes))

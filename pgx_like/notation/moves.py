@@ -1,6 +1,7 @@
 """Moves as people type them: `d6 to d4`, `D6 D4`, a chain `d6-d4-f4`, or several of these."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from pgx_like.errors import InputError
@@ -14,7 +15,7 @@ def read_cell(names: Sequence[str], text: str) -> int:
     name = text.strip().lower()
     if name not in names:
         raise InputError(
-            f"{text!r} is not on this board, which runs from {names[0]} to {names[-1]} "
+            f"{text[:20]!r} is not on this board, which runs from {names[0]} to {names[-1]} "
             "with the column's letter first"
         )
     return names.index(name)
@@ -33,14 +34,14 @@ def read_chain(
     if not re.fullmatch(f"{_CELL}(?:{_GAP}{_CELL})+", text):
         raise InputError("a move says from where to where, as in d2-d4")
     found = re.findall(f"({_GAP})({_CELL})", text)
-    cells = [(bool(gap.strip(" \t,;")), read_cell(names, name)) for gap, name in found]
-    source, actions = cells.pop(0)[1], []
+    cells = deque((bool(gap.strip(" \t,;")), read_cell(names, name)) for gap, name in found)
+    source, actions = cells.popleft()[1], []
     while cells:
-        to = cells.pop(0)[1]
+        to = cells.popleft()[1]
         for action in actions_between(position, source, to):
             position = game.apply(position, action)
             actions.append(action)
         # After a mere space, a cell with a piece on it begins another move.
         is_new = len(cells) > 1 and not cells[0][0] and holds_piece(position, cells[0][1])
-        source = cells.pop(0)[1] if is_new else to
+        source = cells.popleft()[1] if is_new else to
     return actions

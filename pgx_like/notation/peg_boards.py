@@ -1,13 +1,13 @@
 """Peg solitaire positions, from the many ways that people draw them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.notation.drawings import Drawing, Mark, find_drawings
+from pgx_like.notation.drawings import Drawing, Mark, read_drawings
 from pgx_like.pegboard import Pegboard
 
 PEGS = "●•⬤*@1"
@@ -31,13 +31,17 @@ def read_positions(
     if peg is not None and (len(peg) != 1 or peg.isspace()):
         raise InputError(f"--peg takes the one symbol that stands for a peg, not {peg!r}")
     symbols = SYMBOLS + (peg or "")
-    readings = []
-    for number, drawing in enumerate(find_drawings(text, source, symbols, boards[0].shape[0]), 1):
-        check_symbols(drawing, symbols)
-        board, marks, off = _fit_any(drawing, boards)
-        pegs = _pegs(drawing, marks, off, peg)
-        readings.append(Reading(drawing.name or str(number), board, pegs))
-    return readings
+
+    def read(drawings: Iterator[Drawing]) -> list[Reading]:
+        readings = []
+        for number, drawing in enumerate(drawings, start=1):
+            check_symbols(drawing, symbols)
+            board, marks, off = _fit_any(drawing, boards)
+            pegs = _pegs(drawing, marks, off, peg)
+            readings.append(Reading(drawing.name or str(number), board, pegs))
+        return readings
+
+    return read_drawings(text, source, symbols, [board.shape[0] for board in boards], read)
 
 
 def check_symbols(drawing: Drawing, symbols: str) -> None:

@@ -1,7 +1,7 @@
 """The shape of a peg solitaire board, from a drawing. Here a row's indent counts."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from pgx_like.pegboard import MAX_HOLES, MAX_SIDE, NAMED, Cell, Pegboard
 
 def read_shape(text: str, source: str) -> tuple[Pegboard, int | None]:
     """A board's shape, and the hole that is drawn unlike all the others, if there is one."""
-    drawing, *others = find_drawings(text, source, SYMBOLS, None)
+    drawing, *others = islice(find_drawings(text, source, SYMBOLS, None), 2)
     if others:
         others[0].refuse(others[0].marks[0], "a second board starts here; --board takes one shape")
     check_symbols(drawing, SYMBOLS)
