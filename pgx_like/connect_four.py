@@ -113,10 +113,10 @@ class ConnectFour(Game):
     def from_keys(self, keys: np.ndarray) -> Discs:
         """Undoes `mover + filled`, for keys that are one NumPy integer each."""
         # With the bottom row added, a column's highest bit is its first empty cell.
-        below = marked = keys + int(self.cells[-1].sum())
+        below = marked = keys + self.bottom_row
         for shift in (1, 2, 4):
             column = 2 ** max(self.stride - shift, 0) - 1
-            below = below | below >> shift & column * int(self.cells[-1].sum())
+            below = below | below >> shift & column * self.bottom_row
         filled = below >> 1 & self.every_cell
         return Discs(marked & filled, filled)
 
@@ -125,6 +125,15 @@ class ConnectFour(Game):
         steps = 1, self.stride - 1, self.stride, self.stride + 1
         pairs = ((discs & discs >> step, step) for step in steps)
         return bitboard.is_set(reduce(or_, (pair & pair >> 2 * step for pair, step in pairs)))
+
+    def threats(self, discs: Array) -> Array:
+        """The cells, taken or not, that would complete four. Each board is one integer."""
+        found = discs << 1 & discs << 2 & discs << 3  # in a column, only from below
+        for step in (self.stride - 1, self.stride, self.stride + 1):
+            a, b, c = (discs << n * step for n in (3, 2, 1))  # a line of seven: a b c _ d e f
+            d, e, f = (discs >> n * step for n in (1, 2, 3))
+            found |= b & c & (a | d) | d & e & (c | f)
+        return found & self.every_cell
 
     def mirror(self, bits: Bits) -> Bits:
         places = range(0, self.columns * self.stride, self.stride)
@@ -166,6 +175,10 @@ class ConnectFour(Game):
     @cached_property
     def every_cell(self) -> int:
         return int(self.cells.sum())
+
+    @cached_property
+    def bottom_row(self) -> int:
+        return int(self.cells[-1].sum())
 
     def _rows(self, bits: Wide, heights: np.ndarray) -> Array:
         """uint32[..., len(heights)], with bit c for column c. The product gathers a bit a byte."""

@@ -79,7 +79,7 @@ def test_every_line_counts_to_the_edges_and_none_wraps(size):
 
 def test_a_win_on_the_last_free_cell_is_a_win():
     game = ConnectFour(4, 4)
-    full = game.from_keys(solver.Search(game, game.start(), solver.Limits()).reachable(None)[16])
+    full = game.from_keys(solver.Search(game, [game.start()], solver.Limits()).reachable(None)[16])
     lines = np.array([has_line(grid == 2) for grid in game.unpack(full)])
     assert lines.any() and not lines.all()
     assert (game.outcome(full).rewards == lines[:, None] * [-1, 1]).all()

@@ -6,7 +6,8 @@ winning move, so that a faster win scores more; and for a loss, the same negated
 
 import math
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import lru_cache, partial, reduce
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -20,98 +21,153 @@ from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.levels import Limits, MemoryLimitError
 
 ILLEGAL = np.int8(-100)
+BATCH_POSITIONS = 100_000_000
+"""Positions are searched together until, by `_most_positions`, they could lead to so many."""
 
 
 class Search:
-    """From one position. Keys are NumPy integers, of 64 bits where the board needs them."""
+    """From some positions. Keys are NumPy integers, of 64 bits where the board needs them."""
 
-    def __init__(self, game: ConnectFour, position: Discs, limits: Limits) -> None:
+    def __init__(self, game: ConnectFour, positions: list[Discs], limits: Limits) -> None:
         self.game, self.limits = game, limits
         kind = np.uint32 if game.is_one_word else np.uint64
-        self.root = np.array([bitboard.to_int(position.mover + position.filled)], kind)
-        self.free = game.rows * game.columns - int(bitboard.count(position.filled))
-        self.is_folded = bool(game.mirror(self.root) == self.root)
+        self.roots = np.array([bitboard.to_int(p.mover + p.filled) for p in positions], kind)
+        self.discs = bitboard.count(game.from_keys(self.roots).filled)
+        self.is_folded = bool((game.mirror(self.roots) == self.roots).any())
 
     def reachable(self, depth: int | None) -> list[np.ndarray]:
-        """Finished games among them, and mirror images apart."""
+        """From one position: finished games among them, and mirror images apart."""
 
         def expand(keys: np.ndarray) -> np.ndarray:
             position = self.game.from_keys(keys)
-            running = ~self.game.is_over(position)
-            return np.concatenate(
-                [(a.mover + a.filled)[legal & running] for legal, a in _moves(self.game, position)]
-            )
+            cells = self._open_cells(position) * ~self.game.is_over(position)
+            return np.concatenate([children for _, children in self._children(position, cells)])
 
-        return self._forward(self.root, expand, depth)
-
-    def scored(self, prune: bool) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The keys and scores of the unfinished positions after 1, 2, 3 ... moves.
-
-        With `prune`, the search ends wherever a player can win at once.
-        """
-        game = self.game
-
-        def expand(keys: np.ndarray, prune: bool = prune) -> np.ndarray:
-            moves = [(ok, a, game.is_over(a)) for ok, a in _moves(game, game.from_keys(keys))]
-            goes_on = ~reduce(np.logical_or, (ok & over & prune for ok, _, over in moves))
-            found = [(a.mover + a.filled)[ok & goes_on & ~over] for ok, a, over in moves]
-            return self.fold(np.concatenate(found))
-
-        reached = self._forward(np.unique(expand(self.root, prune=False)), expand, None)
-        scored = [(self.root[:0], np.zeros(0, np.int8))]
-        for keys in reversed(reached):
-            look_up = self.look_up(*scored[-1])
-
-            def score(keys: np.ndarray, look_up: Any = look_up) -> np.ndarray:
-                return reduce(np.maximum, move_scores(game, game.from_keys(keys), look_up))
-
-            scored.append((keys, levels.map_blocks(score, keys)))
-            self.limits.on_progress(f"Scoring: {len(reached) + 1 - len(scored)} levels to go")
-        return scored[::-1]
-
-    def look_up(self, keys: np.ndarray, scores: np.ndarray) -> Callable[[Array], Array]:
-        """Where pruning left a position out, any score will do: the win at once is higher."""
-        if not len(keys):
-            return lambda wanted: np.zeros(len(wanted), np.int8)
-        return lambda wanted: scores.take(keys.searchsorted(self.fold(wanted)), mode="clip")
-
-    def fold(self, keys: np.ndarray) -> np.ndarray:
-        return np.minimum(keys, self.game.mirror(keys)) if self.is_folded else keys
-
-    def _forward(self, keys: np.ndarray, expand: levels.Expand, depth: int | None) -> list[Any]:
         def step(level: np.ndarray, moves: int, held: int) -> np.ndarray:
-            return levels.next_level(level, expand, self.limits, held * 5 // 4)
+            return levels.next_level(level, expand, self.limits, held)
 
-        return levels.search(keys, step, depth, self.limits)
+        return levels.search(self.roots, step, depth, self.limits)
+
+    def scored(self, prune: bool) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """The keys and scores of the unfinished positions after the roots, by their discs.
+
+        With `prune`, a move is followed only if neither player can simply win instead.
+        """
+        reached = {int(self.discs.min()): self.roots[:0]}
+        for discs in range(self.discs.min(), self.game.time_limit - 1):
+            held = sum(level.nbytes for level in reached.values()) * 5 // 4
+            level = levels.next_level(
+                reached[discs], partial(self._expand, prune), self.limits, held
+            )
+            if len(roots := self.roots[self.discs == discs]):  # each of whose moves needs a score
+                level = np.union1d(level, self._expand(False, roots))
+            reached[discs + 1] = level
+            self.limits.on_progress(f"With {discs + 1} discs: {len(level):,} positions")
+        scored = {self.game.time_limit: (self.roots[:0], np.zeros(0, np.int8))}
+        for discs, keys in reversed(reached.items()):
+            score = partial(self._score, self.game.time_limit - discs, *scored[discs + 1])
+            scored[discs] = keys, levels.map_blocks(score, keys)
+            self.limits.on_progress(f"Scoring: {discs - self.discs.min()} levels to go")
+        return scored
+
+    def verdicts(self) -> list[Verdict]:
+        """Plays perfectly from all the roots at once, which must be unfinished."""
+        game, scored, keys = self.game, self.scored(prune=True), self.roots.copy()
+        found = [Verdict(None, [], [[]]) for _ in keys]
+        for discs in range(self.discs.min(), game.time_limit):
+            playing = np.flatnonzero((self.discs <= discs) & ~game.is_over(game.from_keys(keys)))
+            now, free = game.from_keys(keys[playing]), game.time_limit - discs
+            look_up = partial(self._look_up, free - 1, *scored[discs + 1])
+            scores = np.stack(move_scores(game, now, look_up), axis=1)
+            for i, row in zip(playing.tolist(), scores, strict=True):
+                if found[i].value is None:
+                    value = int(np.sign(row.max()))
+                    best = np.flatnonzero((np.sign(row) == value) & (row != ILLEGAL))
+                    found[i] = found[i]._replace(value=value, best=best.tolist())
+                found[i].lines[0].append(int(row.argmax()))
+            after = game.apply(now, scores.argmax(axis=1))
+            keys[playing] = after.mover + after.filled
+        return found
+
+    def _expand(self, prune: bool, keys: np.ndarray) -> np.ndarray:
+        position = self.game.from_keys(keys)
+        if prune:
+            cells = self._weigh(position)[1]
+        else:
+            cells = self._open_cells(position) & ~self.game.threats(position.mover)
+        return self._fold(np.concatenate([found for _, found in self._children(position, cells)]))
+
+    def _score(
+        self, free: int, later: np.ndarray, later_scores: np.ndarray, keys: np.ndarray
+    ) -> np.ndarray:
+        position = self.game.from_keys(keys)
+        wins_now, cells = self._weigh(position)
+        scores = np.where(wins_now, np.int8(free), np.int8(1 - free))  # or loses at the next move
+        for parents, children in self._children(position, cells) if free > 1 else ():
+            onward = -later_scores[later.searchsorted(self._fold(children))]
+            scores[parents] = np.maximum(scores[parents], onward)
+        return scores
+
+    def _look_up(self, free: int, keys: np.ndarray, scores: np.ndarray, wanted: Array) -> Array:
+        """What pruning left out is a win at once, or else follows a move that passed one up."""
+        wanted, found = self._fold(wanted), np.full(len(wanted), free, np.int8)
+        is_known = levels.contains(keys, wanted)
+        found[is_known] = scores[keys.searchsorted(wanted[is_known])]
+        return found
+
+    def _weigh(self, position: Discs) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the mover can win at once; if not, the cells that keep the other from it."""
+        cells, (mover, filled) = self._open_cells(position), position
+        wins_now, danger = cells & self.game.threats(mover) != 0, self.game.threats(mover ^ filled)
+        forced = cells & danger
+        cells = np.where(forced, forced, cells) & ~(danger >> 1)  # never just under a threat
+        return wins_now, cells * (~wins_now & (np.bitwise_count(forced) < 2))
+
+    def _open_cells(self, position: Discs) -> np.ndarray:
+        return position.filled + self.game.bottom_row & self.game.every_cell
+
+    def _children(self, position: Discs, cells: np.ndarray) -> Iterator[tuple[Array, Array]]:
+        """For each column: the boards that have one of `cells` there, and their keys after it."""
+        passed = (position.mover ^ position.filled) + position.filled
+        for column in self.game.cells.sum(axis=0).tolist():
+            parents = np.flatnonzero(cells & column)
+            yield parents, passed[parents] + (cells[parents] & column)
+
+    def _fold(self, keys: np.ndarray) -> np.ndarray:
+        return np.minimum(keys, self.game.mirror(keys)) if self.is_folded else keys
 
 
 class Solver:
+    """A verdict's line is perfect play by both: the fastest win, and the slowest loss."""
+
     def __init__(self, game: ConnectFour, limits: Limits | None = None) -> None:
         self.game, self.limits = game, limits or Limits()
 
-    def solve_all(self, positions: list[Discs]) -> Iterator[Verdict]:
-        for position in positions:
-            require_solvable(self.game, position, self.limits)
-        return map(self.solve, positions)
-
     def solve(self, position: Discs) -> Verdict:
-        """Its line is perfect play by both: the fastest win, and the slowest loss."""
+        return next(self.solve_all([position]))
+
+    def solve_all(self, positions: list[Discs]) -> Iterator[Verdict]:
+        """Small searches are made together, and share the positions that they have in common."""
         game = self.game
-        if (outcome := game.outcome(position)).terminated:
-            return Verdict(-int(outcome.won), [], [[]])
-        require_solvable(game, position, self.limits)
-        search = Search(game, position, self.limits)
+        sizes = [require_solvable(game, position, self.limits) for position in positions]
+        if _most_positions((game.rows,) * game.columns, None) < BATCH_POSITIONS:
+            return self._solve_together(positions)
+        numbers = np.cumsum(sizes) // BATCH_POSITIONS
+        batches = groupby(zip(numbers, positions, strict=True), lambda pair: pair[0])
+        return (v for _, batch in batches for v in self._solve_together([p for _, p in batch]))
+
+    def _solve_together(self, positions: list[Discs]) -> Iterator[Verdict]:
+        game = self.game
+        boards = game.from_keys(Search(game, positions, self.limits).roots)
+        is_over, is_won = game.is_over(boards), game.has_four(boards.mover ^ boards.filled)
+        running = list(compress(positions, ~is_over))
         try:
-            scored = iter(search.scored(prune=True))
-        except MemoryLimitError as error:
-            return Verdict(None, [], [], str(error))
-        now, turns = game.from_keys(search.root), []
-        while not game.is_over(now)[0]:
-            turns.append(np.concatenate(move_scores(game, now, search.look_up(*next(scored)))))
-            now = game.apply(now, turns[-1].argmax())
-        value = int(np.sign(turns[0].max()))
-        best = np.flatnonzero((np.sign(turns[0]) == value) & (turns[0] != ILLEGAL))
-        return Verdict(value, best.tolist(), [[int(scores.argmax()) for scores in turns]])
+            found = iter(Search(game, running, self.limits).verdicts() if running else [])
+        except MemoryLimitError as error:  # perhaps only some are too large
+            alone = len(running) == 1
+            found = iter([Verdict(None, [], [], str(error))]) if alone else map(self.solve, running)
+        for over, won in zip(is_over, is_won, strict=True):
+            yield Verdict(-int(won), [], [[]]) if over else next(found)
 
 
 def move_scores(game: ConnectFour, position: Discs, look_up: Callable[[Array], Array]) -> list[Any]:
@@ -119,7 +175,8 @@ def move_scores(game: ConnectFour, position: Discs, look_up: Callable[[Array], A
     xp = position.filled.__array_namespace__()
     free = (game.rows * game.columns - bitboard.count(position.filled)).astype(np.int8)
     scores = []
-    for legal, after in _moves(game, position):
+    for column, top in enumerate(game.cells[0].tolist()):
+        legal, after = position.filled & top == 0, game.apply(position, column)
         onward = xp.where(free > 1, -look_up(after.mover + after.filled), np.int8(0))
         score = xp.where(game.has_four(after.mover ^ after.filled), free, onward)
         scores.append(xp.where(legal, score, ILLEGAL))
@@ -131,7 +188,7 @@ def count(
 ) -> dict[str, Any]:
     limits = limits or Limits()
     require_solvable(game, position, limits, depth, "stop sooner with --depth")
-    sizes = [len(level) for level in Search(game, position, limits).reachable(depth)]
+    sizes = [len(level) for level in Search(game, [position], limits).reachable(depth)]
     return {"levels": sizes, "total": sum(sizes)}
 
 
@@ -141,23 +198,24 @@ def require_solvable(
     limits: Limits,
     depth: int | None = None,
     mend: str = "take a smaller board or a later position",
-) -> None:
-    """Refuses at once what could never fit, by counting every way to stack and colour discs."""
-    if game.is_over(position):
-        return
-    free = (game.unpack(position) == 0).sum(axis=0)
+) -> float:
+    """Refuses at once what could never fit. It gives the most positions that there could be."""
+    filled, columns = bitboard.to_int(position.filled), game.cells.sum(axis=0).tolist()
+    free = tuple(sorted((column & ~filled).bit_count() for column in columns))
+    most = _most_positions(free, depth)
+    if 2 * most > limits.memory_gb * 1e9 and not game.is_over(position):
+        raise InputError(
+            f"a board with {sum(free)} free cells is too large to search: up to {most:.0e} "
+            f"positions do not fit in {limits.memory_gb:g} GB; {mend}"
+        )
+    return most
+
+
+@lru_cache(maxsize=4096)
+def _most_positions(free: tuple[int, ...], depth: int | None) -> float:
+    """Every way to stack and colour discs in columns with so many free cells."""
     stackings = reduce(np.convolve, (np.ones(cells + 1) for cells in free))
-    most = sum(
+    return sum(
         ways * math.comb(discs, discs // 2)
         for discs, ways in enumerate(stackings[: None if depth is None else max(depth, 0) + 1])
     )
-    if 2 * most > limits.memory_gb * 1e9:
-        raise InputError(
-            f"a board with {free.sum()} free cells is too large to search: up to {most:.0e} "
-            f"positions do not fit in {limits.memory_gb:g} GB; {mend}"
-        )
-
-
-def _moves(game: ConnectFour, position: Discs) -> Iterator[tuple[Array, Discs]]:
-    for column in range(game.columns):
-        yield position.filled & int(game.cells[0, column]) == 0, game.apply(position, column)

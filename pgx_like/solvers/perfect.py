@@ -49,7 +49,7 @@ def can_arise(game: Game, position: Discs) -> bool:
 @lru_cache(maxsize=2)
 def _table(game: Game) -> tuple[Array, Array]:
     game = require_whole_game(game)
-    scored = Search(game, game.start(), Limits()).scored(prune=False)
+    scored = Search(game, [game.start()], Limits()).scored(prune=False).values()
     # One sort of [ key | score ] words is several times as fast as an argsort.
     words = np.concatenate([k.astype(np.uint64) << 8 | s.view(np.uint8) for k, s in scored])
     words.sort()
