@@ -18,6 +18,7 @@ class Timed(NamedTuple):
     gigabytes: float  # peak resident memory
     exit_code: int
     output: str
+    compilations: int  # of JAX programs, where JAX_LOG_COMPILES is set
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
@@ -43,8 +44,9 @@ def median_of_three(*arguments: object) -> Timed:
 
 if __name__ == "__main__":
     began = time.perf_counter()
-    done = subprocess.run([sys.executable, *sys.argv[1:]], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, *sys.argv[1:]], capture_output=True, text=True, input="")
     seconds = time.perf_counter() - began
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
-    print(json.dumps(Timed(seconds, gigabytes, done.returncode, done.stdout)))
+    compilations = done.stderr.count("Finished XLA compilation")
+    print(json.dumps(Timed(seconds, gigabytes, done.returncode, done.stdout, compilations)))
