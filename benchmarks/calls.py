@@ -127,7 +127,7 @@ def gym_step(name: str) -> Call:
 def gym_vector_step(name: str, boards: str) -> Call:
     import gymnasium
 
-    env = gymnasium.make_vec(gymnasium.make(f"hopjax.gym:hopjax/{name}-v0").spec.id, int(boards))
+    env = gymnasium.make_vec(f"hopjax.gym:hopjax/{name}-v0", int(boards))
     infos = [env.reset(seed=0)[1]]
     return lambda: infos.append(env.step(infos.pop()["action_mask"].argmax(axis=1))[-1])
 

@@ -14,16 +14,24 @@ def make(
     opponent: str | None = None,
     seat: str | None = None,
     render_mode: str | None = None,
+    num_envs: int | None = None,
     **options: Any,
 ) -> Any:
-    """The options are those of the commands."""
+    """The options are those of the commands. `gymnasium.make_vec` gives `num_envs`."""
     shadowing.refuse()
-    from pgx_like.gymnasium import GameEnv
+    from pgx_like.gymnasium import GameEnv, GameVectorEnv
     from train.config import for_one
 
-    rules = GameOptions(game=game, **options).build_game()
-    return GameEnv(for_one(rules, opponent, seat), render_mode)
+    played = for_one(GameOptions(game=game, **options).build_game(), opponent, seat)
+    if num_envs is None:
+        return GameEnv(played, render_mode)
+    return GameVectorEnv(played, num_envs, render_mode)
 
 
 for _name, _game in NAMES.items():
-    need("gymnasium").register(f"hopjax/{_name}-v0", "hopjax.gym:make", kwargs={"game": _game})
+    need("gymnasium").register(
+        f"hopjax/{_name}-v0",
+        entry_point="hopjax.gym:make",
+        vector_entry_point="hopjax.gym:make",
+        kwargs={"game": _game},
+    )

@@ -62,7 +62,7 @@ class Env:
     def state_at(self, position: Position) -> State:
         """The first state of an episode that begins at `position`."""
         position = jax.tree.map(jnp.asarray, position)
-        return self._state(position, jnp.int32(0), self.game.outcome(position).terminated)
+        return self.resume(position, jnp.int32(0), self.game.outcome(position).terminated)
 
     def step(self, state: State, action: Array, key: Array = None) -> State:
         """Plays one action. A finished state stays as it is and pays nothing."""
@@ -74,13 +74,14 @@ class Env:
         position = select(legal, game.apply(before, in_range, key), before)
         outcome = select(legal, game.outcome(position), game.forfeit(before))
         terminated = jnp.where(running, outcome.terminated, state.terminated)
-        after = self._state(position, state.step_count + running, terminated)
+        after = self.resume(position, state.step_count + running, terminated)
         return after.replace(rewards=jnp.where(running, outcome.rewards, after.rewards))
 
     def observe(self, state: State) -> Array:
         return self.game.observe(state.position)
 
-    def _state(self, position: Position, step_count: Array, terminated: Array) -> State:
+    def resume(self, position: Position, step_count: Array, terminated: Array) -> State:
+        """The state of an episode that has come this far."""
         return State(
             game=self.game,
             position=position,

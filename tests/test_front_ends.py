@@ -20,6 +20,7 @@ import torch
 from gymnasium.utils.env_checker import check_env
 
 from pgx_like import rng
+from pgx_like.gymnasium import GameVectorEnv
 from pgx_like.kits import kit_for
 from train import collector, presets
 from train.dqn import DQN
@@ -140,6 +141,37 @@ def test_gymnasium_accepts_each_game(name, options, penalty):
         )
         ended = terminated or truncated
         assert ended or reward in (1, -1)
+
+
+@pytest.mark.parametrize("name", ["Solitaire", "JumpIn"])
+def test_a_vector_steps_as_gymnasiums_own_loop_over_single_boards_does(name):
+    options = {"puzzles": ".....\nHHHH.\n..B.B\n.....\nM...B"} if name == "JumpIn" else {}
+    ours, plain = (
+        gymnasium.make_vec(f"hopjax.gym:hopjax/{name}-v0", 3, mode, render_mode="ansi", **options)
+        for mode in (None, "sync")
+    )
+    assert isinstance(ours, GameVectorEnv)
+    ours.action_space.seed(0)
+    found, wanted, ends = ours.reset(seed=0), plain.reset(seed=0), 0
+    for step in range(450):
+        np.testing.assert_equal(found, wanted)
+        masks = tuple(found[-1]["action_mask"])
+        actions = ours.action_space.sample(masks if step % 7 else None)
+        found, wanted = ours.step(actions), plain.step(actions)
+        ends += (found[2] | found[3]).sum()
+    assert ends > 3 and ours.render() == plain.render()
+
+
+def test_a_vector_of_games_of_chance_repeats_with_its_seed_and_no_episode_repeats_the_last():
+    def replies(seed):
+        env = gymnasium.make_vec("hopjax.gym:hopjax/ConnectFour-v0", 32, opponent="random")
+        openings = [env.reset(seed=seed)[0]]
+        for _ in range(2):
+            assert env.step([-1] * 32)[2].all()
+            openings.append(env.step([-1] * 32)[0])
+        return [opening.tobytes() for opening in openings]
+
+    assert replies(0) == replies(0) and len({*replies(0), *replies(1)}) == 6
 
 
 def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):
