@@ -24,6 +24,7 @@ from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.solvers.perfect import PerfectPlayer
 from train import collector, match, qtable
 from train.events import read_scalars
+from train.export import flat_dict
 from train.export import pickle as tables
 from train.mcts import MCTS
 from train.policy import batch_of_one
@@ -193,10 +194,19 @@ class Call:
     ids=range(9),
 )
 def test_a_bad_table_is_refused(refusal, tmp_path, monkeypatch, content, words):
-    monkeypatch.setattr(tables, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(flat_dict, "MAX_BYTES", 1_000_000)
     (tmp_path / "q.dat").write_bytes(content)
     assert words in refusal("evaluate", "q.dat")
     assert not (tmp_path / "called").exists()
+
+
+@pytest.mark.parametrize("protocol", range(6))
+def test_every_protocol_reads_as_pickle_itself_reads_it(tmp_path, protocol):
+    numbers = [0, 7, 300, -70_000, 2**40, -(2**100), 0.1, -1e-9, 10.0]
+    table = {f"{i:021}": numbers[i % 9] for i in range(4001)}  # several batches and frames
+    (tmp_path / "q.dat").write_bytes(pickle.dumps(table, protocol))
+    keys, values = flat_dict.read_dict(tmp_path / "q.dat", 21)
+    assert keys.tobytes().decode() == "".join(table) and values.tolist() == list(table.values())
 
 
 @given(st.integers(0, 5), st.integers(0, 200), st.binary(max_size=3))

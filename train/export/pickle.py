@@ -7,11 +7,9 @@ player, 2 second), and then a column from 0. A missing entry counts as 0.
 import gzip
 import io
 import pickle
-import pickletools
-import zlib
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -23,18 +21,12 @@ from pgx_like.opponent import SEATS, Versus
 from pgx_like.wrappers import least_image
 from train import hash_table
 from train.blocks import in_blocks
+from train.export.flat_dict import MAX_BYTES, KeyLengthError, read_dict
 from train.hash_table import Lookup, Table
 from train.mcts import MCTS
 from train.policy import Policy
 
 SUFFIXES = (".dat", ".gz", ".pkl", ".pickle")
-MAX_BYTES = 300_000_000
-"""Unpacked: about nine million entries."""
-
-_ITEMS = {"UNICODE", "SHORT_BINUNICODE", "BINUNICODE", "FLOAT", "BINFLOAT"}
-_ITEMS |= {"INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1"}
-_PUNCTUATION = {"PROTO", "FRAME", "MARK", "SETITEM", "SETITEMS", "STOP"}
-_PUNCTUATION |= {"MEMOIZE", "PUT", "BINPUT", "LONG_BINPUT"}
 
 
 class Entries(NamedTuple):
@@ -112,50 +104,19 @@ def read_start(path: Path, game: Game, is_folded: bool) -> Table:
 
 
 def read_entries(path: Path, game: ConnectFour) -> Entries:
-    table = _read_dict(path)
-    length, size = game.rows * game.columns + 1, f"--rows {game.rows} --columns {game.columns}"
-    if odd := next((repr(key[:60]) for key in table if len(key) != length), None):
-        raise InputError(
-            f"{path} is for another board than {size}: the key {odd} is not {length} digits long"
-        )
-    digits = np.frombuffer("".join(table).encode("ascii", "replace"), np.uint8) - ord("0")
-    digits = digits.reshape(-1, length)
+    problem = f"{path} is for another board than --rows {game.rows} --columns {game.columns}"
+    try:
+        keys, values = read_dict(path, length := game.rows * game.columns + 1)
+    except KeyLengthError as odd:
+        raise InputError(f"{problem}: the key {odd} is not {length} digits long") from None
+    digits = keys - ord("0")
     grids, columns = digits[:, :-1].reshape(-1, game.rows, game.columns), digits[:, -1]
     floats = ((grids[:, :-1] > 0) & (grids[:, 1:] == 0)).any(axis=(1, 2))
     lead = (grids == 1).sum(axis=(1, 2)) - (grids == 2).sum(axis=(1, 2))
     unfit = floats | (grids > 2).any(axis=(1, 2)) | (columns >= game.columns) | (lead >> 1 != 0)
     if unfit.any():
-        key = list(table)[unfit.argmax()]
-        raise InputError(f"{path} is for another board than {size}: {key!r} is no position there")
-    with np.errstate(over="ignore"):
-        values = np.array(list(table.values()), np.float32)
-    if not np.isfinite(values).all():
+        key = keys[unfit.argmax()].tobytes().decode(errors="replace")
+        raise InputError(f"{problem}: {key!r} is no position there")
+    if not (abs(values) <= np.finfo(np.float32).max).all():
         raise InputError(f"{path} holds values that are NaN or infinite")
-    return Entries(game.pack(grids), columns, values)
-
-
-def _read_dict(path: Path) -> dict[str, float]:
-    """Nothing is unpickled: the file's opcodes are listed, and must spell one flat dict."""
-    items: list[Any] = []
-    try:
-        with path.open("rb") as file:
-            is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
-            data = (gzip.GzipFile(fileobj=file) if is_gzipped else file).read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{path} unpacks to over {MAX_BYTES // 10**6} MB, which is the limit")
-        for opcode, item, _ in pickletools.genops(data):
-            if opcode.name in _ITEMS:
-                items.append(item)
-            elif opcode.name not in _PUNCTUATION and (items or "DICT" not in opcode.name):
-                raise InputError(
-                    f"{path} holds more than a dict from text to plain numbers (pickle's "
-                    f"{opcode.name}), and is not opened"
-                )
-        table = dict(zip(items[::2], map(float, items[1::2]), strict=True))
-    except InputError:
-        raise
-    except (ValueError, OverflowError, EOFError, gzip.BadGzipFile, zlib.error):
-        raise InputError(f"{path} is damaged, or is not a pickled table") from None
-    if not table or not all(isinstance(key, str) for key in table):
-        raise InputError(f"{path} holds no table: a dict from boards, as text, to numbers")
-    return table
+    return Entries(game.pack(grids), columns, values.astype(np.float32))
