@@ -197,7 +197,7 @@ def test_hard_english_losses_are_proved_by_the_table_and_by_a_plain_search():
 
 def test_the_table_agrees_with_a_naive_search_on_boards_that_no_game_reaches():
     solver, generator, wins = Solver(ENGLISH), np.random.default_rng(0), 0
-    solver._table[0]
+    solver.table[0]
     for _ in range(1500):
         position = ENGLISH.pack(np.isin(np.arange(33), generator.normal(16, 6, 8).astype(int)))
         model, pegs = naive(ENGLISH, position)

@@ -7,18 +7,19 @@ import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.solitaire import Solitaire
-from pgx_like.solvers import levels
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.peg_keys import to_bits
-from pgx_like.solvers.peg_search import PegSearch
-from pgx_like.solvers.solitaire import Solver, Wins
+from pgx_like.solvers.peg_search import PegSearch, Wins
+from pgx_like.solvers.solitaire import Solver
 
 MAX_HOLES = 25
 """Up to here, every position that can be won is listed in a second or so."""
+SEARCH_BEFORE_TABLE = 2**24
+"""A search grows about twofold with each peg. Up to this sum of 2^pegs it takes a second or so."""
 
 
 def can_score(game: Solitaire) -> bool:
-    return len(game.board.holes) <= MAX_HOLES or Solver(game).has_table
+    return len(game.board.holes) <= MAX_HOLES or _solver(game).table is not None
 
 
 def solvable_positions(game: Solitaire, each: int = 100) -> np.ndarray:
@@ -55,9 +56,11 @@ def score(game: Solitaire, starts: np.ndarray, lines: list[list[int]]) -> dict[s
     won = (np.bitwise_count(boards[:, -1]) == 1) & (boards[:, -1] & finish != 0)
     winnable, pegs = played & won[:, None], np.bitwise_count(boards)
     unknown = played & ~won[:, None] & (pegs > 1)  # only lost games need the solver
-    for count in np.unique(pegs[unknown]).tolist():
-        asked = unknown & (pegs == count)
-        winnable[asked] = _truth(game)(boards[asked], count)
+    if unknown.any():
+        wins = _truth(game, boards[unknown[:, 0], 0])
+        for count in np.unique(pegs[unknown]).tolist():
+            asked = unknown & (pegs == count)
+            winnable[asked] = wins(boards[asked], count)
 
     solvable, at_stake = winnable[:, 0], winnable[:, :-1] & played[:, 1:]
     by_pegs = {
@@ -72,10 +75,22 @@ def score(game: Solitaire, starts: np.ndarray, lines: list[list[int]]) -> dict[s
     }
 
 
-@lru_cache(maxsize=2)
-def _truth(game: Solitaire) -> Wins:
-    if (solver := Solver(game)).has_table:
+def _truth(game: Solitaire, starts: np.ndarray) -> Wins:
+    """It holds for the positions within reach of the starts."""
+    solver, pegs = _solver(game), np.bitwise_count(starts)
+    if not solver.table:
+        return _every_win(game)
+    if solver.table.is_built or np.exp2(pegs, dtype=float).sum() > SEARCH_BEFORE_TABLE:
         return solver.in_table
     search = PegSearch(game, game.symmetries, Limits())
-    by_pegs = dict(enumerate(search.solvable(), start=1))
-    return lambda bits, pegs: levels.contains(by_pegs.get(pegs, bits[:0]), search.keys.of(bits))
+    return search.among(search.winning_from_any(starts), int(pegs.max()))
+
+
+_solver = lru_cache(maxsize=2)(Solver)
+
+
+@lru_cache(maxsize=2)
+def _every_win(game: Solitaire) -> Wins:
+    search = PegSearch(game, game.symmetries, Limits())
+    solvable = search.solvable()
+    return search.among(solvable[::-1], len(solvable))

@@ -13,6 +13,8 @@ from pgx_like.solvers.peg_keys import PegKeys
 
 Levels = list[np.ndarray]
 """Level i holds positions after i jumps."""
+Wins = Callable[[np.ndarray, int], np.ndarray]
+"""From positions (uint64) and their number of pegs, to those that are known to win."""
 
 
 class PegSearch:
@@ -76,6 +78,15 @@ class PegSearch:
         mirrored = (self.keys.complements(half[i], pegs - i) for i in range(total - middle))
         return half + list(mirrored)[::-1]
 
+    def winning_from_any(self, positions: np.ndarray) -> Levels:
+        """The positions on their winning lines. Level 0 has as many pegs as the fullest."""
+        counts, level, reached = np.bitwise_count(positions), self.goals[:0], Levels()
+        for pegs in range(most := int(counts.max()), 0, -1):
+            children = self._next(level, pegs + 1, sum(x.nbytes for x in reached))
+            children = self.hopeful(children, pegs)
+            reached.append(level := np.union1d(children, self.keys.of(positions[counts == pegs])))
+        return self.backward(reached, most)
+
     def solvable(self) -> Levels:
         """Every position that can be won, by its pegs from 1."""
 
@@ -83,6 +94,10 @@ class PegSearch:
             return self._next(level, jumps + 1, held, undo=True)
 
         return levels.search(self.goals, step, None, self.limits)
+
+    def among(self, winning: Levels, first_pegs: int) -> Wins:
+        by_pegs = {first_pegs - jumps: level for jumps, level in enumerate(winning)}
+        return lambda bits, pegs: levels.contains(by_pegs.get(pegs, bits[:0]), self.keys.of(bits))
 
     def count_lines(self, winning: Levels, pegs: int) -> int:
         """How many sequences of jumps lead through `winning`, symmetric ones counted apart."""

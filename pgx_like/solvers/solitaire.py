@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,15 +16,12 @@ from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.levels import Limits, MemoryLimitError
 from pgx_like.solvers.peg_invariants import parity_objection
 from pgx_like.solvers.peg_keys import BitSum, to_bits
-from pgx_like.solvers.peg_search import Levels, PegSearch
+from pgx_like.solvers.peg_search import Levels, PegSearch, Wins
 from pgx_like.solvers.tables import Table
 
 MAX_SOLUTIONS = 100_000
 BEAM_WIDTHS = (100, 2000, 20_000, 200_000)
 BEAM_WIDTHS_BEFORE_TABLE = BEAM_WIDTHS[:2]
-
-Wins: TypeAlias = Callable[[np.ndarray, int], np.ndarray]
-"""From positions (uint64) and their number of pegs, to those that are known to win."""
 
 
 class Solver(PuzzleSolver):
@@ -36,15 +33,11 @@ class Solver(PuzzleSolver):
         self.game, self._wanted = game, solutions
         self._search = PegSearch(game, game.symmetries, limits or Limits())
         self._keys = self._search.keys
-        self._table = None
+        self.table = None
         if game.board == ENGLISH and len(game.symmetries) == 8 and game.finish is not None:
             opening = int(self._keys.full) ^ 1 << game.finish
-            self._table = Table("english-reachable-1", lambda: self._search.forward(opening))
+            self.table = Table("english-reachable-1", lambda: self._search.forward(opening))
         self._known: dict[int, int] = {}
-
-    @property
-    def has_table(self) -> bool:
-        return self._table is not None
 
     def solve(self, position: Array) -> Answer:
         if objection := parity_objection(self.game, position):
@@ -53,10 +46,8 @@ class Solver(PuzzleSolver):
         lines: list[list[int]] = []
         try:
             for wins in self._attempts(bits):
-                if (
-                    len(lines := list(islice(self._lines(bits, wins), self._wanted)))
-                    == self._wanted
-                ):
+                lines = list(islice(self._lines(bits, wins), self._wanted))
+                if len(lines) == self._wanted:
                     break
         except MemoryLimitError as error:
             return Answer(True if lines else None, lines, str(error))
@@ -67,7 +58,7 @@ class Solver(PuzzleSolver):
         bits = int(to_bits(position))
         if bits in self._known:
             return Answer(True, [[self._known[bits]]])
-        if self._table and self._table.is_built and bits.bit_count() > 1:
+        if self.table and self.table.is_built and bits.bit_count() > 1:
             for action, _ in self._winning_jumps(bits, self.in_table):
                 return Answer(True, [[action]])
         answer = self.solve(position)
@@ -79,13 +70,16 @@ class Solver(PuzzleSolver):
     def _attempts(self, position: int) -> Iterator[Wins]:
         """Ever more costly sets of winning positions. The last is complete."""
         pegs = position.bit_count()
-        if self._table is None or not self._table.is_built:
-            for width in BEAM_WIDTHS_BEFORE_TABLE if self._table else BEAM_WIDTHS:
+        if self.table is None or not self.table.is_built:
+            for width in BEAM_WIDTHS_BEFORE_TABLE if self.table else BEAM_WIDTHS:
                 reached, is_complete = self._beam(position, width)
-                yield self._among(self._search.backward(reached, pegs), pegs)
+                yield self._search.among(self._search.backward(reached, pegs), pegs)
                 if is_complete:
                     return
-        yield self.in_table if self._table else self._among(self._search.winning(position), pegs)
+        if self.table:
+            yield self.in_table
+        else:
+            yield self._search.among(self._search.winning(position), pegs)
 
     def _beam(self, position: int, width: int) -> tuple[Levels, bool]:
         """The most compact positions of each level, and whether that left none out."""
@@ -119,17 +113,11 @@ class Solver(PuzzleSolver):
 
         return sprawl
 
-    def _among(self, winning: Levels, start_pegs: int) -> Wins:
-        def wins(bits: np.ndarray, pegs: int) -> np.ndarray:
-            return levels.contains(winning[start_pegs - pegs], self._keys.of(bits))
-
-        return wins
-
     def in_table(self, bits: np.ndarray, pegs: int) -> np.ndarray:
         """A position can finish in the centre exactly when the opening can reach its complement."""
-        if self._table is None or pegs == self._keys.holes:
+        if self.table is None or pegs == self._keys.holes:
             return np.zeros(len(bits), bool)
-        return levels.contains(self._table[pegs - 1], self._keys.of(bits ^ self._keys.full))
+        return levels.contains(self.table[pegs - 1], self._keys.of(bits ^ self._keys.full))
 
     def _winning_jumps(self, position: int, wins: Wins) -> Iterator[tuple[int, int]]:
         """Each action that keeps a win, with the position after it."""
