@@ -163,9 +163,14 @@ def starting_problems(game: Game) -> list[Problem]:
 
 def problems_for(game: Game, text: str, source: str, peg: str | None = None) -> list[Problem]:
     """The positions drawn in a text, as `game` holds them."""
-    options: dict[str, Any] = options_of(game) | {"puzzles": None}
-    found = GameOptions(**options).problems(text, source, peg)
+    found = _reader_for(game.rules).problems(text, source, peg)
     return [Problem(problem.name, game.rules, position_in(game, problem)) for problem in found]
+
+
+@lru_cache(maxsize=8)
+def _reader_for(game: Game) -> GameOptions:
+    options: dict[str, Any] = options_of(game) | {"puzzles": None}
+    return GameOptions(**options)
 
 
 def position_in(game: Game, problem: Problem) -> Array:

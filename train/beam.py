@@ -38,10 +38,8 @@ def _search(game: Game, guide: Guide, positions: Position, width: int) -> list[l
         parent, action = np.nonzero(legal & ~over[:, None])
         order = np.lexsort((-guide(positions)[parent, action], owner[parent]))
         parent, action = parent[order], action[order].astype(np.int32)
-        positions, owner = (
-            in_blocks(partial(_apply, game), _at(positions, parent), action),
-            owner[parent],
-        )
+        positions = in_blocks(partial(_apply, game), _at(positions, parent), action)
+        owner = owner[parent]
         keys, legal, over, won = in_blocks(partial(_look, game), positions)
 
         # A position keeps its best move in. Wins come first, and dead ends last.

@@ -23,6 +23,8 @@ from train.blocks import in_blocks
 from train.collector import Boards
 from train.hash_table import Lookup
 
+NO_MOVE, OTHERS_TURN = -1, -2
+
 
 class Network(Protocol):
     """A Flax module or a table look-up. It must be hashable."""
@@ -70,15 +72,10 @@ class Policy:
         position = board
         if isinstance(board, str):
             position = only_one(problems_for(self.game, board, "the board", peg)).position
-        rules, network, batch = self.game.rules, self.network, batch_of_one(position)
-        if rules.outcome(position).terminated:
-            return None
-        if rules.current_player(position) != getattr(self.game, "seat", 0):
+        action = int(self._best_action(position))
+        if action == OTHERS_TURN:
             raise InputError("it is the other player's turn; the policy has learnt one seat")
-        if isinstance(network, Lookup) and not network.rows(self.game, self.params, batch):
-            return None
-        action = int(self.choose(rules, batch, None).action[0])
-        return write_line(rules, position, [action])[0]
+        return None if action == NO_MOVE else write_line(self.game.rules, position, [action])[0]
 
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
         return _choose(game, self.network, self._on_device, positions)
@@ -95,9 +92,25 @@ class Policy:
     def _on_device(self) -> Any:
         return jax.device_put(self.params)
 
+    @cached_property
+    def _best_action(self) -> Callable[[Position], Array]:
+        """One compiled call. With the game and the network as arguments, it would hash them."""
+        compiled = jax.jit(partial(_best_action, self.game, self.network))
+        return partial(compiled, self._on_device)
+
 
 def batch_of_one(position: Position) -> Position:
     return jax.tree.map(lambda x: np.asarray(x)[None], position)
+
+
+def _best_action(game: Game, network: Network, params: Any, position: Position) -> Array:
+    rules, batch = game.rules, jax.tree.map(lambda x: x[None], position)
+    action = _choose(rules, network, params, batch).action[0]
+    if isinstance(network, Lookup):
+        action = jnp.where(network.rows(game, params, batch)[0] == 0, NO_MOVE, action)
+    is_own_turn = rules.current_player(position) == getattr(game, "seat", 0)
+    action = jnp.where(is_own_turn, action, OTHERS_TURN)
+    return jnp.where(rules.outcome(position).terminated, NO_MOVE, action)
 
 
 def masked_argmax(values: Array, legal_action_mask: Array) -> Array:
@@ -112,10 +125,8 @@ def play(
     def turn(carry: tuple[Boards, Array], seed: Array) -> tuple[tuple[Boards, Array], Any]:
         boards, ended = carry
         action, value = choose(boards.position, boards.length, ~seed)
-        moves, ended = (
-            collector.step(game, boards, action, seed, game.time_limit),
-            ended | (action < 0),
-        )
+        moves = collector.step(game, boards, action, seed, game.time_limit)
+        ended |= action < 0
         return (select(ended, boards, moves.after), ended | moves.ended), (moves.action, value)
 
     ended = jax.vmap(game.outcome)(positions).terminated

@@ -43,9 +43,8 @@ def winning_lines(
     found: dict[bytes, list[int]] = {}
     wins = 0
     for first in range(0, samples, BATCH):
-        games = jax.device_get(
-            _sample(game, policy.network, params, start, *luck, rng.fold(seed, first))
-        )
+        seeds = np.array([seed, first], np.uint32)
+        games = jax.device_get(_sample(game, policy.network, params, start, *luck, seeds))
         for i in np.flatnonzero(games.figures["win_rate"][: samples - first]):
             line = games.actions[i, : games.figures["mean_steps"][i]]
             found.setdefault(min(image[line].tobytes() for image in fixing), line.tolist())
@@ -61,7 +60,7 @@ def _sample(
     start: Position,
     temperature: Array,
     epsilon: Array,
-    seed: Array,
+    seeds: Array,
 ) -> Games:
     def choose(positions: Position, _: Array, seed: Array) -> Choice:
         values = network.q_values(game, params, positions)
@@ -73,4 +72,4 @@ def _sample(
         return Choice(masked_argmax(values, legal), jnp.zeros(BATCH))
 
     starts = jax.tree.map(lambda x: jnp.broadcast_to(x, (BATCH, *x.shape)), start)
-    return play(game, choose, starts, seed)
+    return play(game, choose, starts, rng.fold(*seeds))
