@@ -2,9 +2,10 @@
 
 import gc
 import io
-import os
+import re
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -37,6 +38,9 @@ def main(argv: list[str] | None = None) -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="replace")
     sys.unraisablehook = _hide_late_callbacks
     code = run(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # or Python, as it exits, fails again on a closed pipe or full disk
+            stream.close()
     gc.freeze()
     sys.exit(code)
 
@@ -47,6 +51,7 @@ def run(argv: list[str]) -> int:
         if not argv or argv[0] in ("-h", "--help"):
             print("usage: hopjax COMMAND [--help]\n")
             print("\n".join(f"  {name:<14}{summary}" for name, summary in COMMANDS.items()))
+            sys.stdout.flush()
             return 0 if argv else 2
         if argv[0] not in COMMANDS:
             raise InputError(f"no command {argv[0]!r}; the commands are {', '.join(COMMANDS)}")
@@ -59,7 +64,6 @@ def run(argv: list[str]) -> int:
     except GoalError as error:
         return _fail(error, 1)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
         return 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
@@ -78,5 +82,7 @@ def _hide_late_callbacks(report: "sys.UnraisableHookArgs") -> None:
 
 
 def _fail(message: object, code: int) -> int:
-    print(f"hopjax: {message}", file=sys.stderr)
+    """A message may quote a file, whose control characters must not reach the terminal."""
+    text = re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(message))
+    print(f"hopjax: {text}", file=sys.stderr)
     return code

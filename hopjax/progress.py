@@ -2,12 +2,19 @@
 
 import sys
 import time
+from contextlib import suppress
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
 REDRAW_SECONDS, PLAIN_SECONDS = 0.1, 2.0
+
+
+def say(text: str) -> None:
+    """A line on stderr. The work goes on if nobody reads it any more."""
+    with suppress(BrokenPipeError):
+        print(text, file=sys.stderr, flush=True)
 
 
 class ProgressLine:
@@ -31,7 +38,7 @@ class ProgressLine:
         if time.monotonic() < self._due:
             return
         if not self._console.is_interactive:
-            print(text, file=sys.stderr, flush=True)
+            say(text)
             self._due = time.monotonic() + PLAIN_SECONDS
             return
         if self._live is None:

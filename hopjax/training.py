@@ -1,6 +1,5 @@
 """What the training commands share: their flags and their progress line."""
 
-import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +9,7 @@ from tyro.conf import FlagCreatePairsOff
 
 from hopjax import jax_setup
 from hopjax.arguments import parse, peek
-from hopjax.progress import ProgressLine
+from hopjax.progress import ProgressLine, say
 from hopjax.showing import resume_command
 from pgx_like.errors import GoalError
 from pgx_like.solvers.screening import screen
@@ -52,7 +51,7 @@ A = TypeVar("A", bound=TrainingArguments)
 def main(arguments: TrainingArguments) -> int:
     config, whole = arguments.settings, arguments.settings.build_game()
     for line in screen(whole).describe(whole):
-        _say(line)
+        say(line)
     result = _train(arguments)
     if config.is_sweep:
         from hopjax import sweep_report
@@ -87,8 +86,8 @@ def _train(arguments: TrainingArguments) -> Any:
     from train import devices
 
     if devices.has_idle_nvidia_gpu():
-        _say("Warning: there is an NVIDIA GPU, but JAX is on the CPU. To use the GPU, run")
-        _say("  pip install -e '.[cuda]'  in hopjax's folder, and leave JAX_PLATFORMS unset.")
+        say("Warning: there is an NVIDIA GPU, but JAX is on the CPU. To use the GPU, run")
+        say("  pip install -e '.[cuda]'  in hopjax's folder, and leave JAX_PLATFORMS unset.")
     folder, progress, config = None, ProgressLine(), arguments.settings
 
     def on_progress(result: "Result", scalars: dict[str, float]) -> None:
@@ -98,7 +97,7 @@ def _train(arguments: TrainingArguments) -> Any:
             verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
             layout = devices.Layout(config.devices or jax.device_count())
             setting = f"device: {layout.describe()}, environments: {config.num_envs:,}"
-            _say(f"{verb} in {folder} ({setting})")
+            say(f"{verb} in {folder} ({setting})")
         has_one_start = len(result.wins) == 1 and not config.practice
         hidden = "greedy/win_rate" if has_one_start else None
         shown = [
@@ -118,7 +117,3 @@ def _train(arguments: TrainingArguments) -> Any:
         if folder is None:
             raise
         raise GoalError(f"stopped. To go on: {resume_command(config.learner, folder)}") from None
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)

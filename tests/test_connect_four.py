@@ -121,6 +121,20 @@ def test_every_value_of_the_pons_set(hopjax, data):
     assert values == [np.sign(int(line.split()[1])) for line in path.read_text().splitlines()]
 
 
+def test_positions_solved_together_get_the_verdicts_that_they_get_alone():
+    generator, positions = np.random.default_rng(2), []
+    for _ in range(4):
+        position = SMALL.start()
+        while not SMALL.is_over(position):
+            legal = np.flatnonzero(SMALL.legal_action_mask(position))
+            position = SMALL.apply(position, generator.choice(legal))
+            positions += [position] * (int(bitboard.count(position.filled)) > 6)
+    solve = solver.Solver(SMALL)
+    together = list(solve.solve_all(positions * 2))
+    assert together == [solve.solve(position) for position in positions] * 2
+    assert {verdict.value for verdict in together} == {-1, 0, 1}
+
+
 @pytest.mark.parametrize("game", [SMALL, FULL])
 def test_the_solver_agrees_with_plain_negamax(game):
     @cache

@@ -125,6 +125,26 @@ def test_scoring_agrees_with_a_plain_search():
     assert report["solvable_win_rate"] == pytest.approx(1 - kept.count(False) / (len(starts) - 1))
 
 
+def test_scoring_by_search_agrees_with_plain_search_on_the_english_board(monkeypatch):
+    game, generator = Solitaire(), np.random.default_rng(0)
+    monkeypatch.setattr(peg_scoring._solver(game).table.__class__, "is_built", False)
+
+    def wins(position):
+        return bool(game.outcome(position).won) or any(map(wins, children(game, position).values()))
+
+    starts, lines, kept = [], [], []
+    for holes in "d5 d6", "d2 d3 c3 e3 d4 d5", "d2 c3 d3 e3 b4 c4 d4 e4 f4", "a3 g5":
+        starts.append(position := game.pack(np.isin(game.board.names, holes.split())))
+        lines.append([])
+        while options := children(game, position):
+            lines[-1].append(int(generator.choice(list(options))))
+            before, position = position, options[lines[-1][-1]]
+            kept += [wins(position)] * wins(before)
+    report = peg_scoring.score(game, np.array(starts), lines)
+    assert report["solvable"] == sum(map(wins, starts)) > 0
+    assert report["blunder_rate"] == pytest.approx(1 - np.mean(kept)) and not all(kept)
+
+
 def test_the_general_preset_wins_from_anywhere_and_logs_its_score(hopjax, general):
     curves = read_scalars(general.run_dir)
     scores = list(curves["score/solvable_win_rate"].values())

@@ -108,14 +108,14 @@ def test_conflicting_settings_are_refused(unbroken, refusal, flags, words):
 
 
 def flip_a_byte(checkpoint):
-    path = max(checkpoint.rglob("d/*"), key=lambda path: path.stat().st_size)
+    path = max(checkpoint.glob("*/0*"), key=lambda path: path.stat().st_size)
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
 
 
 def cut_short(checkpoint):
-    path = max(checkpoint.rglob("d/*"), key=lambda path: path.stat().st_size)
+    path = max(checkpoint.glob("*/0*"), key=lambda path: path.stat().st_size)
     path.write_bytes(path.read_bytes()[:100])
 
 

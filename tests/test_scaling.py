@@ -148,7 +148,6 @@ def test_two_hosts_resume_after_one_is_killed(hopjax, tmp_path):
         range(16_384, 90_000, 16_384)
     )
     assert len(list(tmp_path.glob("run/events.*"))) == 2
-    assert list(tmp_path.glob("run/checkpoints/*/ocdbt.process_1"))
     assert hopjax("evaluate", "run").returncode == hopjax("export", "run").returncode == 0
 
 

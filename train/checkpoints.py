@@ -92,7 +92,8 @@ def _checkpointer() -> Iterator[ocp.Checkpointer]:
     log = logging.getLogger("absl")
     was_disabled, log.disabled = log.disabled, True
     try:
-        with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
+        # With OCDBT, Orbax takes the path for a pattern: under "run [1]" it saves no index.
+        with ocp.Checkpointer(ocp.PyTreeCheckpointHandler(use_ocdbt=False)) as checkpointer:
             yield checkpointer
     finally:
         log.disabled = was_disabled

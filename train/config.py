@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, cast
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
 from pgx_like.game import Game
+from train.setting_types import as_declared
 
 MAX_SIZE = 2**30
 """Sizes become int32 indices on the device."""
@@ -53,6 +54,12 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     """Seconds between checkpoints. One is also written whenever the run stops."""
 
     def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            try:
+                object.__setattr__(self, field.name, as_declared(value, field.type))
+            except TypeError as wanted:
+                raise InputError(f"{flag(field.name)} needs {wanted}, not {value!r:.40}") from None
         super().__post_init__()
         require_seed(self.seed)
         self.require("rounds_per_chunk", 1, MAX_SIZE)

@@ -205,7 +205,9 @@ class DQN(Learner):
         return self.network.initial_params(self.game, self.config.seed, self.config.output_gain)
 
     def bytes_needed(self) -> int:
-        return self.experience.bytes_needed() + networks.bytes_needed(self.config, self.game)
+        config = self.config
+        boards = config.num_envs + 4 * config.batch_size
+        return self.experience.bytes_needed() + networks.bytes_needed(config, self.game, boards)
 
     def _progress(self, state: State, steps: int) -> Array:
         """From 0 to 1 over this many moves."""

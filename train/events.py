@@ -11,6 +11,8 @@ from tensorboard.plugins.text.metadata import create_summary_metadata
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
+from pgx_like.files import naming
+
 FILES = "events.out.tfevents.*.hopjax"
 
 
@@ -59,5 +61,5 @@ class EventLog:
         return {path.name: path.stat().st_size for path in self._path.parent.glob(FILES)}
 
     def _write(self, **fields: Any) -> None:
-        with self._path.open("ab") as file:
+        with naming(self._path), self._path.open("ab") as file:
             RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())

@@ -199,12 +199,11 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> Trainable:
     return Afterstate(mlp, config.tie_weights) if config.afterstate else mlp
 
 
-def bytes_needed(config: DQNConfig, game: Game) -> int:
-    """The weights, the target's, Adam's, their copies while saving, and the activations."""
+def bytes_needed(config: DQNConfig, game: Game, boards: int) -> int:
+    """The weights, the target's, Adam's, their copies while saving, and so many activations."""
     sizes = math.prod(game.observation_shape), *config.hidden_sizes, game.num_actions
     weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
-    activations = sum(sizes) * (config.num_envs + 4 * config.batch_size)
-    return 4 * (16 * weights + activations)
+    return 4 * (16 * weights + sum(sizes) * boards)
 
 
 def pick(values: Array, actions: Array) -> Array:

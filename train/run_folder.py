@@ -42,6 +42,8 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
     """Holds the folder for one writer. The system frees the lock however the process ends."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; --run-dir needs a folder")
+    if "\\" in folder.resolve().as_posix():  # Orbax would write to the path with a / there
+        raise InputError(f"{folder.resolve()} has a backslash in it; choose another --run-dir")
     folder.mkdir(parents=True, exist_ok=True)
     visible = any(not path.name.startswith(".") for path in folder.iterdir())
     if visible and not (folder / CONFIG).exists():
@@ -93,23 +95,17 @@ def read_config(folder: Path, *kinds: type[Any]) -> Any:
         raise InputError(f"there is no run at {folder}: a run's folder holds a {CONFIG}")
     try:
         record = json.loads(path.read_bytes())
-        if record["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {record['format_version']}, and this hopjax reads up to "
-                f"{FORMAT_VERSION}; upgrade hopjax"
-            )
-        kind = {kind.learner: kind for kind in kinds}.get(learner := record["learner"])
-        if kind is None:
-            raise InputError(f"{folder} is a run of another learner; use train-{learner}")
-        settings: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in record["config"].items()
-        }
-        return kind(**settings)
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        number, learner = record["format_version"], record.get("learner")
+        kind = {kind.learner: kind for kind in kinds}.get(learner)
+        if number <= FORMAT_VERSION and kind:
+            return kind(**record["config"])
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}); restore it from a copy") from None
+    if number <= FORMAT_VERSION:
+        raise InputError(f"{folder} is a run of another learner; use train-{learner}")
+    raise InputError(
+        f"{path} has format {number}, and this hopjax reads up to {FORMAT_VERSION}; upgrade hopjax"
+    )
 
 
 def settle_config(kind: type[C], given: C | None, folder: str | Path | None, resume: bool) -> C:

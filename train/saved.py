@@ -9,7 +9,7 @@ from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.options import GameOptions
-from train import checkpoints, presets, run_folder
+from train import checkpoints, devices, networks, presets, run_folder
 from train.dqn import DQN
 from train.dqn_config import DQNConfig
 from train.export import pickle, torch
@@ -64,6 +64,8 @@ def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game
         raise InputError(f"{path} has no checkpoint yet; train it with --resume")
     played, is_dqn = config.build_game(game), isinstance(config, DQNConfig)
     learner = DQN(config, played, network) if is_dqn else QTable(config, played)
+    if is_dqn:
+        devices.require_memory(networks.bytes_needed(config, played, 0), learner.layout)
     name = {"best": "best", "latest": f"latest.{learner.params_path}"}[checkpoint]
     return Policy(
         learner.game,

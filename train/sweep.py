@@ -69,7 +69,7 @@ def train(
     config = run_folder.settle_config(DQNConfig, config, run_dir, resume)
     if not config.is_sweep:
         raise InputError("without num_seeds or a sweep, call train.dqn.train")
-    grid, learner, members = _grid(config), dqn.prepare(config, game, network), {}
+    grid, learner, members = grid_of(config), dqn.prepare(config, game, network), {}
     for rates, seed in product(grid, range(config.seed, config.seed + config.num_seeds)):
         changes: dict[str, Any] = dict(rates)
         if "epsilon" in changes:
@@ -97,7 +97,8 @@ def _rank(setting: Setting) -> tuple[float, ...]:
     return failures, -setting.spread("mean_return")[0], setting.spread("steps")[0]
 
 
-def _grid(config: DQNConfig) -> list[dict[str, float]]:
+def grid_of(config: DQNConfig) -> list[dict[str, float]]:
+    """Every combination of the rates that `sweep` lists."""
     axes: dict[str, list[float]] = {}
     for item in config.sweep:
         name, _, values = item.partition("=")

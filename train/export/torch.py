@@ -29,15 +29,11 @@ def write(policy: Policy) -> bytes:
     network, torch = portable(policy), need("torch")
     more = {} if network.effects is None else {"effects": torch.tensor(network.effects)}
     if network.card["moves"] == REFERENCE_MOVES and not more:
-        (kernel, bias), padding = (
-            network.layers[-1],
-            (0, REFERENCE_SIZES[-1] - len(REFERENCE_MOVES)),
-        )
+        kernel, bias = network.layers[-1]
+        padding = 0, REFERENCE_SIZES[-1] - len(REFERENCE_MOVES)
         bias = np.pad(bias, padding, constant_values=PADDING_VALUE)
-        network.layers[-1], network.card["sizes"][-1] = (
-            (np.pad(kernel, ((0, 0), padding)), bias),
-            len(bias),
-        )
+        network.layers[-1] = np.pad(kernel, ((0, 0), padding)), bias
+        network.card["sizes"][-1] = len(bias)
     weights = {name: torch.tensor(array) for name, array in network.state_dict().items()}
     file = io.BytesIO()
     torch.save({"q_network": weights, "target_network": weights, **more, **network.card}, file)
@@ -47,15 +43,16 @@ def write(policy: Policy) -> bytes:
 def read(path: Path) -> Policy:
     """An agent for the English game. The file may hold tensors and plain data, never code."""
     torch = need("torch")
-    file = io.BytesIO(path.read_bytes())
     try:
-        checkpoint = torch.load(file, map_location="cpu", weights_only=True)
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         weights = checkpoint["q_network"]
         layers: list[Layer] = []
         for i in range(len(weights) // 2):
             kernel, bias = (weights[name].detach().float().numpy() for name in layer_names(i))
             layers.append((kernel.T, bias))
         sizes = (len(layers[0][0]), *(len(bias) for _, bias in layers))
+    except PermissionError:
+        raise
     except Exception:  # a damaged file fails in the zip reader, the unpickler or any lookup above
         raise InputError(
             f"{path} is damaged, or is not a PyTorch file of plain weights under 'q_network'"
