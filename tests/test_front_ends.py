@@ -111,14 +111,14 @@ def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
 def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_path):
     for kind, out in ("onnx", "agent.onnx"), ("torch", "agent.pt"):
         assert hopjax("export", winner["run_dir"], "--format", kind, "--out", out).returncode == 0
-    *alone, with_gymnasium = code_in("front-ends.md")
+    alone, (environment, with_gymnasium) = code_in("export.md"), code_in("games.md")
     barred = "import sys; sys.modules.update(hopjax=None, train=None, pgx_like=None, jax=None)\n"
     assert python(barred + "".join(alone), tmp_path) == "Pegs left: 1.0\n" * 2
-    assert python(with_gymnasium, tmp_path).startswith("Won: ")
+    assert python(environment + with_gymnasium, tmp_path).startswith("Won: ")
 
 
 def test_the_manuals_fourth_game_conforms_and_both_learners_win_it(tmp_path):
-    blocks = code_in("extending.md")
+    blocks = code_in("architecture.md")
     assert "".join(blocks).count("\n") < 100
     assert "'win_rate': 1.0" in python("".join(blocks), tmp_path)
 
