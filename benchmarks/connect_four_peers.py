@@ -88,10 +88,8 @@ def score_against_spiel(playouts: int, games: int) -> float:
     """Half the games in each seat. A draw is half a point."""
     bot, points = spiel_bot(playouts, 1), 0.0
     for seat in (0, 1):
-        states, position = (
-            [SPIEL.new_initial_state() for _ in range(games // 2)],
-            openings(games // 2),
-        )
+        states = [SPIEL.new_initial_state() for _ in range(games // 2)]
+        position = openings(games // 2)
         for ply in range(GAME.time_limit):
             if ply % 2 == seat:
                 seeds = rng.bits(ply, (len(states),))

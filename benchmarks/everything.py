@@ -78,10 +78,8 @@ def solving() -> list[Job]:
         jobs += [command(f"`solve solitaire`, boards: {n:,}", ours, "depth-first", theirs)]
     for verb, sizes in ("solve", (1, 30, 300)), ("count", (30, 300)):
         for n in sizes:
-            ours, theirs = (
-                f"{verb} jumpin @puzzles{n} --json",
-                f"plain.py {verb}_jumpin @puzzles{n}",
-            )
+            ours = f"{verb} jumpin @puzzles{n} --json"
+            theirs = f"plain.py {verb}_jumpin @puzzles{n}"
             jobs += [command(f"`{verb} jumpin`, puzzles: {n}", ours, "breadth-first", theirs)]
     for kind, rows, columns in ("small", 4, 5), ("late", 6, 7):
         for n in (1, 100, 1000):
@@ -111,10 +109,8 @@ def solving() -> list[Job]:
 def using() -> list[Job]:
     jobs = []
     for n in (1, 1000, 10_000):
-        ours, theirs = (
-            f"evaluate @dqn --positions @pegs{n}",
-            f"plain.py evaluate @agent.pt @pegs{n}",
-        )
+        ours = f"evaluate @dqn --positions @pegs{n}"
+        theirs = f"plain.py evaluate @agent.pt @pegs{n}"
         jobs += [command(f"`evaluate`, boards: {n:,}", ours, "PyTorch", theirs)]
     for n in (2000, 20_000):
         ours = f"evaluate @table10 --opponent mcts:40 --episodes {n}"
@@ -126,10 +122,8 @@ def using() -> list[Job]:
         ours, theirs = f"match mcts:40 mcts:40 --games {n}", f"plain.py match {n}"
         jobs += [command(f"`match`, games: {n:,}", ours, "OpenSpiel", theirs)]
     for kind in ("torch", "onnx", "safetensors"):
-        ours, floor = (
-            f"export @dqn --format {kind} --out out",
-            f"-c 'import orbax.checkpoint, {kind}'",
-        )
+        ours = f"export @dqn --format {kind} --out out"
+        floor = f"-c 'import orbax.checkpoint, {kind}'"
         jobs += [command(f"`export`, {kind}", ours, "importing it and Orbax", floor)]
     for file, size in ("table", "small"), ("table10", "large"):
         ours, floor = f"export @{file} --out out.gz", "-c 'import orbax.checkpoint'"

@@ -95,8 +95,9 @@ def test_any_value_in_a_config_gives_a_policy_or_a_message(files, run, data, val
 
 
 def test_what_a_config_says_reaches_the_terminal_as_text(hopjax):
-    Path("config.json").write_text(json.dumps({"format_version": 1, "learner": "\x1b[2J"}))
-    assert hopjax("evaluate", ".").stderr.endswith("train-\\x1b[2J\n")
+    record = {"format_version": 1, "learner": "dqn", "config": {"board": "\x1b[2J"}}
+    Path("config.json").write_text(json.dumps(record))
+    assert "--board \\x1b[2J is neither" in hopjax("evaluate", ".").stderr
 
 
 def test_settings_take_their_declared_types():

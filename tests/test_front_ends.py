@@ -64,10 +64,8 @@ def random_positions(game):
 def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
     learner = DQN(NETWORKS[name])
     game, params = learner.game.rules, learner.network.initial_params(learner.game, 0, 1.0)
-    policy, positions = (
-        Policy(learner.game, learner.network, params),
-        random_positions(learner.game),
-    )
+    policy = Policy(learner.game, learner.network, params)
+    positions = random_positions(learner.game)
     for kind, writer in ("onnx", to_onnx), ("st", to_safetensors), ("pt", to_torch):
         (tmp_path / kind).write_bytes(writer.write(policy))
     onnx.checker.check_model(tmp_path / "onnx", full_check=True)

@@ -18,6 +18,7 @@ from pgx_like.files import write_atomically
 from train.config import RunConfig
 
 FORMAT_VERSION = 1
+LEARNERS = "dqn", "qtable"
 CONFIG, RESULT, LOCK = "config.json", "result.json", ".lock"
 LIBRARIES = ("hopjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
@@ -96,9 +97,11 @@ def read_config(folder: Path, *kinds: type[Any]) -> Any:
     try:
         record = json.loads(path.read_bytes())
         number, learner = record["format_version"], record.get("learner")
-        kind = {kind.learner: kind for kind in kinds}.get(learner)
-        if number <= FORMAT_VERSION and kind:
-            return kind(**record["config"])
+        if number <= FORMAT_VERSION and learner not in LEARNERS:
+            raise ValueError(f"there is no learner {learner!r}")
+        for kind in kinds:
+            if number <= FORMAT_VERSION and kind.learner == learner:
+                return kind(**record["config"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}); restore it from a copy") from None
     if number <= FORMAT_VERSION:

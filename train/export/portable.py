@@ -52,10 +52,8 @@ def portable(policy: Policy) -> Portable:
     if isinstance(game, tuple(KITS)):
         (layout, actions), options = kit_for(game).describe(game), options_of(game)
     else:
-        layout, options = (
-            f"{list(game.observation_shape)}, flattened",
-            {"game": type(game).__name__},
-        )
+        layout = f"{list(game.observation_shape)}, flattened"
+        options = {"game": type(game).__name__}
         actions = [str(action) for action in range(game.num_actions)]
     moves = REFERENCE_MOVES if getattr(game, "board", None) == ENGLISH else actions
     order = [actions.index(move) for move in moves]
