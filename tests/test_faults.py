@@ -134,8 +134,8 @@ def test_a_backslash_in_a_run_folder_is_refused(refusal):
 
 def test_a_checkpoint_in_orbax_default_layout_opens(monkeypatch):
     with monkeypatch.context() as patch:
-        default = checkpoints.ocp.PyTreeCheckpointHandler()
-        patch.setattr(checkpoints.ocp, "PyTreeCheckpointHandler", lambda **_: default)
+        default = checkpoints.orbax().PyTreeCheckpointHandler()
+        patch.setattr(checkpoints.orbax(), "PyTreeCheckpointHandler", lambda **_: default)
         checkpoints.save(Path(), 1, {"numbers": np.arange(3)}, {})
     assert Path("checkpoints/1/manifest.ocdbt").exists()
     assert checkpoints.load(Path()).arrays["numbers"].tolist() == [0, 1, 2]

@@ -87,7 +87,7 @@ def test_no_chunk_copies_the_table():
     for preset in "fast", "reference":
         learner = QTable(presets.qtable(preset))
         lowered = jax.jit(learner.chunk, donate_argnums=0).lower(learner.init())
-        text = lowered.compile(devices.compiler_options()).as_text()
+        text = lowered.compile(learner.compiler_options).as_text()
         assert "[524288,16]" in text
         assert not re.search(r"\[(524288|2097152)[,\]]\S* copy\(", text)
 

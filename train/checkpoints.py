@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import orbax.checkpoint as ocp
 
 from pgx_like.errors import GoalError, InputError
 from train import hosts
@@ -44,6 +43,13 @@ class Checkpoint(NamedTuple):
             return found
 
         return jax.tree.map_with_path(find, {name: like})[name]
+
+
+def orbax() -> Any:
+    """It is slow to import, and a new run does not need it until it saves."""
+    import orbax.checkpoint
+
+    return orbax.checkpoint
 
 
 def save(run_dir: Path, steps: int, trees: dict[str, Any], notes: dict[str, Any]) -> None:
@@ -72,11 +78,12 @@ def load(run_dir: Path) -> Checkpoint | None:
     saved = _saved(run_dir)
     if not saved:
         return None
+    as_numpy = orbax().RestoreArgs(np.ndarray)
     try:
         with _checkpointer() as checkpointer:
             step = checkpointer.metadata(saved[-1].resolve())
-            as_numpy = dict.fromkeys(step.item_metadata.keys(), ocp.RestoreArgs(np.ndarray))
-            arrays = checkpointer.restore(saved[-1].resolve(), restore_args=as_numpy)
+            wanted = dict.fromkeys(step.item_metadata.keys(), as_numpy)
+            arrays = checkpointer.restore(saved[-1].resolve(), restore_args=wanted)
         metadata = step.custom_metadata
         if metadata["checksum"] == _checksum(arrays, metadata["notes"]):
             return Checkpoint(arrays, metadata["notes"])
@@ -87,9 +94,9 @@ def load(run_dir: Path) -> Checkpoint | None:
 
 
 @contextmanager
-def _checkpointer() -> Iterator[ocp.Checkpointer]:
+def _checkpointer() -> Iterator[Any]:
     """Orbax logs a traceback for each failure that it also raises, so its log is off meanwhile."""
-    log = logging.getLogger("absl")
+    ocp, log = orbax(), logging.getLogger("absl")
     was_disabled, log.disabled = log.disabled, True
     try:
         # With OCDBT, Orbax takes the path for a pattern: under "run [1]" it saves no index.

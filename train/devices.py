@@ -66,10 +66,13 @@ def describe() -> str:
     )
 
 
-def compiler_options() -> dict[str, Any]:
-    # On a CPU, XLA splits every sum of over 32 numbers into two kernels, each compiled alone.
-    on_cpu = jax.default_backend() == "cpu"
-    return {"xla_disable_hlo_passes": "tree_reduction_rewriter"} if on_cpu else {}
+def compiler_options(is_brief: bool) -> dict[str, Any]:
+    """A brief run loses more time to LLVM's further optimising than it gains."""
+    if jax.default_backend() != "cpu":
+        return {}
+    # XLA splits every sum of over 32 numbers into two kernels, each compiled alone.
+    options = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
+    return options | ({"xla_backend_optimization_level": 1} if is_brief else {})
 
 
 def has_idle_nvidia_gpu() -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from train import devices, hosts
+from train import checkpoints, hosts
 from train.learner import Learner, Tally
 from train.policy import Games, judge
 
@@ -51,7 +51,7 @@ class Engine:
         return self._pick(self._learner.policy_params(self._state), member)
 
     def _compile(self) -> None:
-        """The two programs compile side by side."""
+        """XLA compiles outside Python's lock: meanwhile the next is traced, and Orbax imported."""
         learner, layout = self._learner, self._learner.layout
         shardings = layout.shardings(self._state, env_axis=self._is_stacked)
         everywhere = None if shardings is None else layout.along(None)
@@ -61,12 +61,13 @@ class Engine:
         play: Any = partial(judge, learner.exam, learner.network, min(max(count, 64), JUDGED_GAMES))
         if self._is_stacked:
             chunk, play = jax.vmap(chunk), jax.vmap(play)
-        with ThreadPoolExecutor(1) as pool:
-            chunk = jax.jit(chunk, donate_argnums=0, out_shardings=(shardings, everywhere))
-            compiled = pool.submit(chunk.lower(self._state).compile, devices.compiler_options())
+        with ThreadPoolExecutor(2) as pool:
             arguments = learner.policy_params(self._state), self._seeds([0] * self._members)
-            self._judge = jax.jit(play, out_shardings=everywhere).lower(*arguments).compile()
-            self._chunk = compiled.result()
+            judging = pool.submit(jax.jit(play, out_shardings=everywhere).lower(*arguments).compile)
+            chunk = jax.jit(chunk, donate_argnums=0, out_shardings=(shardings, everywhere))
+            compiling = pool.submit(chunk.lower(self._state).compile, learner.compiler_options)
+            checkpoints.orbax()
+            self._judge, self._chunk = judging.result(), compiling.result()
 
     def _seeds(self, steps: list[int]) -> np.ndarray:
         return np.array(steps if self._is_stacked else steps[0], np.uint64).astype(np.uint32)

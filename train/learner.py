@@ -9,7 +9,7 @@ import numpy as np
 
 from pgx_like.game import Array, Game
 from train.config import RunConfig
-from train.devices import Layout
+from train.devices import Layout, compiler_options
 from train.policy import Games, Network
 
 
@@ -56,6 +56,10 @@ class Learner(ABC):
     def exam(self) -> Game:
         """The game that the policy is judged on. Its starts begin with those of `game`."""
         return self.game
+
+    @property
+    def compiler_options(self) -> dict[str, Any]:
+        return compiler_options(is_brief=self.config.stops_early and self.game.deterministic)
 
     def policy_params(self, state: Any) -> Any:
         return attrgetter(self.params_path)(state)

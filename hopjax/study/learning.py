@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from pgx_like.jumpin import JumpIn
-from train import devices, presets
+from train import presets
 from train.policy import Policy
 from train.qtable import QTable
 from train.qtable_config import Rates
@@ -22,7 +22,7 @@ class Trainer:
         self.game, self.show = game, show
         self.learner = QTable(presets.qtable("reference", seed=seed, rounds_per_chunk=4), game)
         self.chunk = jax.jit(
-            self.learner.chunk, donate_argnums=0, compiler_options=devices.compiler_options()
+            self.learner.chunk, donate_argnums=0, compiler_options=self.learner.compiler_options
         )
 
     def train(self, iterations: int) -> tuple[Policy, float]:
