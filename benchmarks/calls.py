@@ -68,7 +68,7 @@ def env_step(name: str, boards: str) -> Call:
     size = {"rows": 6, "columns": 7} if name == "connect-four" else {}
     env = pgx.make("connect_four") if name == "pgx" else pgx_like.make(name, **size)
     keys = jax.random.split(jax.random.key(0), int(boards))
-    states, step = [jax.vmap(env.init)(keys)], jax.vmap(auto_reset(env.step, env.init))
+    states, step = [jax.jit(jax.vmap(env.init))(keys)], jax.vmap(auto_reset(env.step, env.init))
     turn = jax.jit(lambda state: step(state, state.legal_action_mask.argmax(axis=1), keys))
     return lambda: states.append(jax.block_until_ready(turn(states.pop())))
 
