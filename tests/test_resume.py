@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from test_train_command import CHUNK, SMALL
 
 from hopjax import cli
+from pgx_like.errors import GoalError
 from train import checkpoints, dqn
 
 BUDGET = ("--total-steps", str(100 * CHUNK))
@@ -164,6 +166,18 @@ def test_a_failed_write_is_named_and_the_last_checkpoint_survives(short_run):
     assert "checkpoints: File too large. " in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
     assert checkpoints.load(short_run).notes["result"]["steps"] == 2 * CHUNK
+
+
+def test_remains_that_resist_removal_do_not_hide_why_a_save_failed(short_run, monkeypatch):
+    remains = short_run / f"checkpoints/{3 * CHUNK}.orbax-checkpoint-tmp"
+    remains.mkdir()
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "_checkpointer", Mock(side_effect=OSError(28, "No space")))
+        patch.setattr(shutil, "rmtree", Mock(side_effect=OSError(39, "Directory not empty")))
+        with pytest.raises(GoalError, match="No space"):
+            checkpoints.save(short_run, 3 * CHUNK, {"latest": np.ones(2)}, {})
+    checkpoints.save(short_run, 4 * CHUNK, {"latest": np.ones(2)}, {})
+    assert not remains.exists()
 
 
 def test_a_nan_loss_stops_the_run_and_is_never_saved(hopjax, tmp_path):

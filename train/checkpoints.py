@@ -12,7 +12,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,7 +60,8 @@ def save(run_dir: Path, steps: int, trees: dict[str, Any], notes: dict[str, Any]
         with _checkpointer() as checkpointer:
             checkpointer.save(folder.resolve() / str(steps), arrays, custom_metadata=metadata)
     except (OSError, ValueError) as error:
-        _prune(run_dir)
+        with suppress(OSError):  # Orbax may still be writing its other arrays among the remains
+            _prune(run_dir)
         code = re.search(r"os_error_code='(\d+)'", str(error))  # deep in TensorStore's message
         reason = os.strerror(int(code[1])) if code else getattr(error, "strerror", None) or error
         raise GoalError(
