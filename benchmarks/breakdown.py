@@ -38,13 +38,11 @@ def peak_flops() -> float:
     return flops / min(seconds(lambda x=x: x @ x, 5) for x in (matrix, on_device))
 
 
-def chunk_seconds(learner: dqn.DQN, state: dqn.State, *parts: Callable[..., tuple]) -> float:
-    """Of a chunk whose rounds have only these parts."""
+def chunk_seconds(learner: dqn.DQN, state: dqn.State, part: Callable[..., tuple]) -> float:
+    """Of a chunk whose rounds have only this part."""
 
     def round_(state: dqn.State, seed: jax.Array) -> tuple[dqn.State, None]:
-        for part in parts:
-            state = part(state, seed)[0]
-        return state, None
+        return part(state, seed)[0], None
 
     seeds = np.arange(learner.config.rounds_per_chunk, dtype=np.uint32)
     chunk = jax.jit(lambda x: jax.lax.scan(round_, x, seeds)[0], donate_argnums=0)
