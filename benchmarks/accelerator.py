@@ -33,7 +33,7 @@ LEARNERS: dict[str, Callable[[int], Learner]] = {
 
 def training_rate(learner: Learner) -> float:
     """The median of three chunks with their greedy games, after one more."""
-    devices.require_memory(learner.bytes_needed(), learner.layout)
+    devices.require_memory(learner.footprint(), learner.layout)
     engine, seconds = Engine(learner, [learner.init()]), []
     for _ in range(4):
         engine.make_room()

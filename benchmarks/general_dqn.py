@@ -19,7 +19,7 @@ from pgx_like.solvers.peg_keys import to_bits
 from pgx_like.solvers.solitaire import Solver
 from train import beam
 from train.evaluate import starts_of
-from train.policy import Policy, play_lines
+from train.policy import Policy
 
 
 def report(*arguments: object) -> dict:
@@ -65,15 +65,18 @@ def solitaire(
     if positions:
         starts = starts_of(game, problems_for(game, positions.read_text(), str(positions)))
     untrained = Policy(game, policy.network, policy.network.initial_params(game, seed))
-    for name, guide in ("untrained", untrained.q_values), ("heuristic", partial(compactness, game)):
+    for name, guide in (
+        ("untrained", untrained.values_at),
+        ("heuristic", partial(compactness, game)),
+    ):
         for width in (1, 64):
-            games = play_lines(game, starts, beam.search(game, guide, starts, width))
-            print(f"Beam {width}, {name}: {games.means()['win_rate']:.2%}", flush=True)
+            wins = np.mean([line.wins for line in beam.search(game, guide, starts, width)])
+            print(f"Beam {width}, {name}: {wins:.2%}", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "lines.txt")
         sampled = report(run, "--samples", samples, "--temperature", 0.5, "--out", out)
-        action = {write_move(game.board, a): a for a in range(game.num_actions)}
+        action = {write_move(game, None, a): a for a in range(game.num_actions)}
         lines = [[action[move] for move in line.split()] for line in out.read_text().splitlines()]
     print(f"Sampling: {sampled}; replayed to a win: {sum(map(wins_on_a_plain_grid, lines)):,}")
 

@@ -24,7 +24,11 @@ def peek(argv: list[str], *flags: str, switch: str) -> argparse.Namespace:
 
 def parse(kind: type[T], command: str, argv: list[str], default: Any = None) -> T:
     """`tyro.cli`, with its boxed error reports cut down to one line."""
-    style = (tyro.conf.OmitArgPrefixes, tyro.conf.PositionalMetavarFromFieldName)
+    style = (
+        tyro.conf.OmitArgPrefixes,
+        tyro.conf.PositionalMetavarFromFieldName,
+        tyro.conf.SuppressFixed,
+    )
     with redirect_stderr(io.StringIO()) as report:
         try:
             default = tyro.MISSING_NONPROP if default is None else default

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from hopjax import shadowing
-from pgx_like.errors import GoalError, InputError
+from pgx_like.errors import OUT_OF_MEMORY, GoalError, InputError, is_out_of_memory
 
 COMMANDS = {
     "train-dqn": "train a Double DQN until its greedy policy wins",
@@ -69,8 +69,10 @@ def run(argv: list[str]) -> int:
         place = f"{error.filename}: " if error.filename else ""
         wrong_path = (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError)
         return _fail(f"{place}{error.strerror or error}", 2 if isinstance(error, wrong_path) else 1)
-    except MemoryError:
-        return _fail("out of memory", 1)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        return _fail(OUT_OF_MEMORY, 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 1)
 

@@ -1,15 +1,18 @@
 """Joining the hosts of one run, and leaving them with a message when one is missing."""
 
+import ipaddress
 import os
 import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import NoReturn
 
-from pgx_like.errors import InputError
+from hopjax.progress import say
+from pgx_like.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
 HEARTBEAT_SECONDS = 30
 GRACE_SECONDS = 30
@@ -55,9 +58,16 @@ class Cluster:
                 ) from None
         import jax
 
+        mend = "check that each was started with a --host-id of its own, and can reach that address"
+        if loopback := _hidden_loopback(address):
+            mend = (
+                f"on this machine {address} means {loopback}, which no other machine can reach; "
+                "give --coordinator host 0's network address"
+            )
+            say(f"Warning: {mend}.")
         late = (
             f"not all {self.num_hosts} hosts joined at {self.coordinator} within "
-            f"{self.join_seconds} s; check that each was started, with a --host-id of its own"
+            f"{self.join_seconds} s; {mend}"
         )
         alarm = threading.Timer(self.join_seconds, _leave, (late, 1))
         alarm.daemon = True
@@ -77,12 +87,59 @@ class Cluster:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         try:
             with output, redirect_stdout(sys.stdout if self.host_id else output):
+                self._take_own_gpus()
                 yield
         except InputError as error:
             _leave(error, 2)
         except (jax.errors.JaxRuntimeError, ValueError) as error:
+            if is_out_of_memory(error):
+                _leave(OUT_OF_MEMORY, 1)
             cause = " ".join(str(error).split())[:200]
             _leave(f"another host has stopped, or cannot be reached ({cause}). {RESUME}", 1)
+
+    def _take_own_gpus(self) -> None:
+        """JAX would give every process all the GPUs that it sees. Call this before any array."""
+        import jax
+        from jax._src.distributed import global_state  # nothing public works before a backend does
+
+        from train.devices import count_nvidia_gpus
+
+        visible, store = os.environ.get("CUDA_VISIBLE_DEVICES"), global_state.client
+        chosen = os.environ.get("JAX_LOCAL_DEVICE_IDS")
+        assert store is not None
+        store.key_value_set(
+            f"hopjax/gpus/{self.host_id}", repr((socket.gethostname(), visible, chosen))
+        )
+        places = [
+            store.blocking_key_value_get(f"hopjax/gpus/{host}", 1000 * self.join_seconds)
+            for host in range(self.num_hosts)
+        ]
+        if chosen or os.environ.get("JAX_PLATFORMS") == "cpu" or not find_spec("jax_plugins"):
+            return
+        count = count_nvidia_gpus() if visible is None else len(visible.replace(",", " ").split())
+        if own := share_of_gpus(places, self.host_id, count):
+            jax.config.update("jax_cuda_visible_devices", ",".join(map(str, own)))
+
+
+def share_of_gpus(places: list[str], host_id: int, count: int) -> range:
+    """Processes in one place see the same GPUs, and take equally many of them."""
+    sharers = [host for host, place in enumerate(places) if place == places[host_id]]
+    if count % len(sharers):
+        raise InputError(
+            f"{len(sharers)} processes on this machine cannot share its {count} GPUs evenly; "
+            "start one process a machine, which uses them all"
+        )
+    each = count // len(sharers)
+    return range(each * sharers.index(host_id), each * (sharers.index(host_id) + 1))
+
+
+def _hidden_loopback(address: str) -> str | None:
+    """What a machine's name resolves to, if that is loopback, as Debian has it for its own."""
+    with suppress(OSError, UnicodeError):
+        found = str(socket.getaddrinfo(address.strip("[]"), None)[0][4][0])
+        is_meant = address.strip("[]").lower() in (found, "localhost")
+        return found if ipaddress.ip_address(found).is_loopback and not is_meant else None
+    return None
 
 
 RESUME = "To go on from the last checkpoint, start them all again with --resume."

@@ -15,9 +15,10 @@ def make(
     seat: str | None = None,
     render_mode: str | None = None,
     num_envs: int | None = None,
+    max_episode_steps: int | None = None,
     **options: Any,
 ) -> Any:
-    """The options are those of the commands. `gymnasium.make_vec` gives `num_envs`."""
+    """The options are those of the commands. `gymnasium.make_vec` gives the two counts."""
     shadowing.refuse()
     from pgx_like.gymnasium import GameEnv, GameVectorEnv
     from train.config import for_one
@@ -25,7 +26,7 @@ def make(
     played = for_one(GameOptions(game=game, **options).build_game(), opponent, seat)
     if num_envs is None:
         return GameEnv(played, render_mode)
-    return GameVectorEnv(played, num_envs, render_mode)
+    return GameVectorEnv(played, num_envs, render_mode, max_episode_steps)
 
 
 for _name, _game in NAMES.items():

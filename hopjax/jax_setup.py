@@ -1,6 +1,7 @@
 """How the commands set JAX up. The Python API leaves these choices to its caller."""
 
 import os
+import platform
 import warnings
 
 from platformdirs import user_cache_path
@@ -16,3 +17,9 @@ def configure(cpu_only: bool = False) -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     # A cache that is full, read-only or cut short costs only time.
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache entry")
+    # So XLA's autotune cache is off: on a GPU, a failed write there fails the compilation.
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        # XLA takes LLVM's tuning hints for missing instructions, and logs an error about SIGILL
+        # for each sound program that it loads (jax-ml/jax#38445). Real failures are raised.
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -1,6 +1,5 @@
 """Boards, lines and lengths on the terminal."""
 
-import shlex
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from rich.text import Text
 from pgx_like.game import Array, Game
 from pgx_like.kits import kit_for, write_line
 from pgx_like.options import Problem
+from pgx_like.shell import quote
 from pgx_like.solvers.answers import Verdict
 
 ONE_LINE = (
@@ -21,7 +21,18 @@ ONE_LINE = (
 
 
 def resume_command(learner: str, folder: Path) -> str:
-    return f"hopjax train-{learner} --run-dir {shlex.quote(str(folder))} --resume"
+    return f"hopjax train-{learner} --run-dir {quote(folder)} --resume"
+
+
+def percent(share: float, digits: int = 1) -> str:
+    """With more digits, if need be, so that only all is 100% and only none is 0%."""
+    while 0 < share < 1 and round(100 * share, digits) in (0, 100):
+        digits += 1
+    return f"{100 * share:.{digits}f}%"
+
+
+def out_of(share: float, count: float) -> str:
+    return f"{round(share * count):,} of {count:,.0f} ({percent(share)})"
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -51,13 +62,15 @@ def wrap_moves(moves: list[str]) -> str:
     return textwrap.indent(textwrap.fill(" ".join(moves), 72, break_on_hyphens=False), "  ")
 
 
-def describe_rates(rates: dict[str, Any], labels: tuple[str, str, str]) -> str:
+def describe_rates(rates: dict[str, Any], games: int, labels: tuple[str, str, str]) -> str:
     """Wins, draws and losses."""
     width, lines = max(map(len, labels)), []
     for label, name in zip(labels, ("win", "draw", "loss"), strict=True):
-        low, high = rates[f"{name}_interval"]
-        rate = rates[f"{name}_rate"]
-        lines.append(f"{label:<{width}}  {rate:>7.2%}  (95% interval {low:.2%} to {high:.2%})")
+        rate, low, high = (
+            percent(x, 2) for x in (rates[f"{name}_rate"], *rates[f"{name}_interval"])
+        )
+        count = f"{round(games * rates[f'{name}_rate']):,}".rjust(len(f"{games:,}"))
+        lines.append(f"{label:<{width}}  {rate:>7}  {count}  (95% interval {low} to {high})")
     return "\n".join(lines)
 
 
@@ -67,10 +80,11 @@ def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
     if not verdict.best:
         return f"The game is over. Value: {verdict.value}."
     mover, line = "XO"[game.current_player(position)], verdict.lines[0]
+    best = (kit_for(game).write_move(game, position, action) for action in verdict.best)
     fate = ("draws", "wins", "loses")[verdict.value]
     return (
         f"Value: {verdict.value} ({mover} {fate}). "
-        f"Best columns: {' '.join(str(action + 1) for action in verdict.best)}\n"
+        f"Best columns: {' '.join(best)}\n"
         f"Perfect play:\n{wrap_moves(write_line(game, position, line))}"
     )
 

@@ -20,7 +20,7 @@ class Sitting:
     """Each public method is a command."""
 
     HELP = """\
-Type a move such as d2-d4, d2 to d4 or d2-d4-f4 (the letter is the column), or:
+Type a move such as d2-d4, d2 to d4 or d2-d4-f4, or:
   hint   moves   solve   boards   undo   restart   help   quit"""
 
     def __init__(
@@ -39,26 +39,26 @@ Type a move such as d2-d4, d2 to d4 or d2-d4-f4 (the letter is the column), or:
         for action in actions:
             self._positions.append(self._game.apply(self._position, action))
         self._show(moves[-1].partition("-")[2])
-        if self._warn and self._ask(self._position).solvable is False:
-            steps = zip(moves, before + self._positions[-len(actions) :], strict=False)
-            winnable = [move for move, position in steps if self._ask(position).solvable]
-            if winnable:
-                print(f"Warning: {winnable[-1]} loses the game. Type undo to take back a move.")
+        if self._warn:
+            self._warn_of(moves, before + self._positions[-len(actions) :])
 
     def hint(self) -> None:
         if self._policy is not None and not self._game.outcome(self._position).terminated:
-            games = self._policy.play(self._position[None])
-            move = self._kit.write_move(self._game, self._position, games.lines()[0][0])
-            if games.figures["win_rate"][0]:
-                print(f"Hint from the trained policy: {move}")
+            with self._progress:
+                action = int(self._policy.best_actions(self._position[None])[0])
+            if action < 0:
+                print("The trained policy finds no win from here.")
+            elif self._is_a_detour(action):
+                print(f"The trained policy would play {self._name(action)}, a longer way round.")
+            else:
+                print(f"Hint from the trained policy: {self._name(action)}")
                 return
-            print(f"The trained policy would play {move}, but does not win from here.")
         if line := self._line_of(self._ask(self._position)):
-            print(f"Hint: {self._kit.write_move(self._game, self._position, line[0])}")
+            print(f"Hint: {self._name(line[0])}")
 
     def moves(self) -> None:
         legal = np.flatnonzero(self._game.legal_action_mask(self._position)).tolist()
-        listed = wrap_moves([self._kit.write_move(self._game, self._position, a) for a in legal])
+        listed = wrap_moves([self._name(action) for action in legal])
         print(f"Legal moves:\n{listed}" if legal else "There is no legal move.")
 
     def solve(self) -> None:
@@ -83,6 +83,30 @@ Type a move such as d2-d4, d2 to d4 or d2-d4-f4 (the letter is the column), or:
     @property
     def _position(self) -> Array:
         return self._positions[-1]
+
+    def _name(self, action: int) -> str:
+        return self._kit.write_move(self._game, self._position, action)
+
+    def _warn_of(self, moves: list[str], positions: list[Array]) -> None:
+        """The positions are those before each of the moves, and the one after them."""
+        now = self._ask(positions[-1])
+        if now.solvable is None:
+            print(f"Cannot tell whether the game can still be won: {now.reason}.")
+        elif not now.solvable:
+            for move, before in zip(reversed(moves), reversed(positions[:-1]), strict=True):
+                if (solvable := self._ask(before).solvable) is not False:
+                    loses = "loses the game" if solvable else "loses, if it was not lost already"
+                    print(f"Warning: {move} {loses}. Type undo to take back a move.")
+                    return
+
+    def _is_a_detour(self, action: int) -> bool:
+        """Where each move costs, whether the solver knows a win that is shorter without it."""
+        if not self._game.only_costs:
+            return False
+        with self._progress:
+            both = [self._position, self._game.apply(self._position, action)]
+            now, after = self._solver.solve_all(both)
+        return bool(now.lines and after.lines) and len(after.lines[0]) >= len(now.lines[0])
 
     def _ask(self, position: Array) -> Answer:
         with self._progress:

@@ -2,17 +2,20 @@
 
 import json
 import math
-import shlex
 
 from hopjax import curves
-from hopjax.showing import ONE_LINE
+from hopjax.showing import ONE_LINE, out_of
 from pgx_like.errors import GoalError
+from pgx_like.shell import quote
 from train import hosts, presets
 from train.sweep import Setting, Summary, label
+
+HEADINGS = "", "Final return", "Final wins", "Best return", "Best wins", "Steps", ""
 
 
 def show(summary: Summary, as_json: bool) -> None:
     names = [label(setting.rates) or "all seeds" for setting in summary.settings]
+    results = [result for setting in summary.settings for result in setting.results]
     picture = summary.run_dir / "curves.png"
     if hosts.is_first():
         runs = ([result.run_dir for result in setting.results] for setting in summary.settings)
@@ -20,30 +23,40 @@ def show(summary: Summary, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary.to_json() | {"picture": str(picture)}))
     else:
-        width = max(map(len, names))
-        print(f"{'':<{width}}  {'Greedy wins':>13}  {'Greedy return':>15}  {'Steps':>23}")
-        for name, setting in zip(names, summary.settings, strict=True):
-            print(f"{name:<{width}}  {_row(setting)}")
-        print(f"Means ± standard deviations; seeds: {summary.config.num_seeds}. Curves: {picture}")
-        if presets.learns_one_line(summary.config):
+        rows = [HEADINGS, *map(_row, names, summary.settings)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for name, *cells in rows:
+            print("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
+        print(
+            "Greedy games of each run's final policy, by which they are ranked, and of its best.\n"
+            f"Means ± standard deviations; seeds: {summary.config.num_seeds}. Curves: {picture}"
+        )
+        best = max(summary.settings[0].results, key=lambda r: r.final.get("mean_return", -math.inf))
+        if best.won and presets.learns_one_line(summary.config):
             print(ONE_LINE)
-        best = max(summary.settings[0].results, key=lambda r: r.greedy.get("mean_return", -1e30))
-        print(f"Next:\n  hopjax evaluate {shlex.quote(str(best.run_dir))}")
-        print(f"  tensorboard --logdir {shlex.quote(str(summary.run_dir))}")
-    results = [result for setting in summary.settings for result in setting.results]
+        print(f"Next:\n  hopjax evaluate {quote(best.run_dir)}")
+        print(f"  tensorboard --logdir {quote(summary.run_dir)}")
     if not any(not r.failure and summary.config.is_content(r.settled, r.won) for r in results):
         raise GoalError("no run of the sweep reached its goal")
 
 
-def _row(setting: Setting) -> str:
-    cells = []
-    for name, form, width in (
-        ("win_rate", ".0%", 13),
-        ("mean_return", ".1f", 15),
-        ("steps", ",.0f", 23),
-    ):
-        mean, sd = setting.spread(name)
-        cells.append(("-" if math.isnan(mean) else f"{mean:{form}} ± {sd:{form}}").rjust(width))
-    if failed := sum(bool(result.failure) for result in setting.results):
-        cells.append(f"({failed} turned NaN)")
-    return "  ".join(cells)
+def _row(name: str, setting: Setting) -> tuple[str, ...]:
+    def cell(spread: tuple[float, float], form: str) -> str:
+        return "-" if math.isnan(spread[0]) else "{:{form}} ± {:{form}}".format(*spread, form=form)
+
+    def wins(figures: list[dict[str, float]]) -> str:
+        games = sum(one["games"] for one in figures)
+        won = sum(one["games"] * one["win_rate"] for one in figures)
+        return out_of(won / games, games) if games else "-"
+
+    sound = [result for result in setting.results if not result.failure]
+    failed = len(setting.results) - len(sound)
+    return (
+        name,
+        cell(setting.spread("mean_return", "final"), ".1f"),
+        wins([result.final for result in sound]),
+        cell(setting.spread("mean_return", "best"), ".1f"),
+        wins([result.greedy for result in sound]),
+        cell(setting.spread("steps"), ",.0f"),
+        f"({failed} turned NaN)" * bool(failed),
+    )

@@ -1,5 +1,7 @@
 """What the training commands share: their flags and their progress line."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +12,8 @@ from tyro.conf import FlagCreatePairsOff
 from hopjax import jax_setup
 from hopjax.arguments import parse, peek
 from hopjax.progress import ProgressLine, say
-from hopjax.showing import resume_command
+from hopjax.showing import percent, resume_command
+from pgx_like import shell
 from pgx_like.errors import GoalError
 from pgx_like.solvers.screening import screen
 from train import presets, run_folder
@@ -20,14 +23,14 @@ from train.presets import Preset
 if TYPE_CHECKING:
     from train.journal import Result
 
-SHOWN = {
-    "train/steps_per_second": "{:,.0f}/s",
-    "greedy/mean_pegs_left": "greedy pegs {:.0f}",
-    "train/positions": "{:,.0f} positions",
-    "greedy/win_rate": "greedy wins {:.0%}",
-    "greedy/loss_rate": "losses {:.1%}",
-    "play/mean_return": "return {:.1f}",
-    "train/loss": "loss {:.3f}",
+SHOWN: dict[str, Callable[[float], str]] = {
+    "train/steps_per_second": "{:,.0f}/s".format,
+    "greedy/mean_pegs_left": "greedy pegs {:.3g}".format,
+    "train/positions": "{:,.0f} positions".format,
+    "greedy/win_rate": lambda share: f"greedy wins {percent(share, 0)}",
+    "greedy/loss_rate": lambda share: f"losses {percent(share)}",
+    "play/mean_return": "return {:.1f}".format,
+    "train/loss": "loss {:.3f}".format,
 }
 
 
@@ -70,24 +73,26 @@ def read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
     config = get_type_hints(kind)["settings"]
     first = peek(argv, "game", "preset", "run-dir", switch="resume")
     if first.resume:
-        base = run_folder.settle_config(config, None, first.run_dir, resume=True)
+        base = run_folder.resumed_config(config, first.run_dir)
     else:
         base = config(game=first.game or config.game)
     if first.preset in get_args(Preset):
-        base = replace(base, **presets.settings(config, first.preset, base.game))
+        recipe = presets.settings(config, first.preset, base.game)
+        base = replace(base, **recipe, from_preset={*base.from_preset, *recipe.items()})
     given = parse(kind, command, argv, default=kind(settings=base))
-    run_folder.settle_config(config, given.settings, given.run_dir, given.resume)
-    return given
+    settings = run_folder.settle_config(config, given.settings, given.run_dir, given.resume)
+    return replace(given, settings=settings)
 
 
 def _train(arguments: TrainingArguments) -> Any:
-    import jax
-
     from train import devices
 
     if devices.has_idle_nvidia_gpu():
         say("Warning: there is an NVIDIA GPU, but JAX is on the CPU. To use the GPU, run")
-        say("  pip install -e '.[cuda]'  in hopjax's folder, and leave JAX_PLATFORMS unset.")
+        if sys.platform == "win32":
+            say("  hopjax inside WSL2, with its extra `cuda`: JAX has no CUDA for Windows itself.")
+        else:
+            say(f"  {shell.install('cuda')}  in hopjax's folder, and leave JAX_PLATFORMS unset.")
     folder, progress, config = None, ProgressLine(), arguments.settings
 
     def on_progress(result: "Result", scalars: dict[str, float]) -> None:
@@ -95,15 +100,13 @@ def _train(arguments: TrainingArguments) -> Any:
         if folder is None:
             folder = result.run_dir.parent if config.is_sweep else result.run_dir
             verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
-            layout = devices.Layout(config.devices or jax.device_count())
+            layout = devices.Layout.choose(config.num_envs, config.batch_size, config.devices)
             setting = f"device: {layout.describe()}, environments: {config.num_envs:,}"
             say(f"{verb} in {folder} ({setting})")
         has_one_start = len(result.wins) == 1 and not config.practice
         hidden = "greedy/win_rate" if has_one_start else None
         shown = [
-            text.format(scalars[tag])
-            for tag, text in SHOWN.items()
-            if tag in scalars.keys() - {hidden}
+            text(scalars[tag]) for tag, text in SHOWN.items() if tag in scalars.keys() - {hidden}
         ]
         progress.show("  ".join([f"{result.steps:,} steps", *shown]) if scalars else "Compiling...")
 

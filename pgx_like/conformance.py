@@ -3,7 +3,8 @@
 Run each with pytest: `@pytest.mark.parametrize("check", CHECKS)`, then `check(Env(my_game))`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import jax
@@ -125,7 +126,7 @@ def symmetries_commute_with_the_rules(env: Env) -> None:
 
 def x64_changes_nothing(env: Env) -> None:
     expected = _random_games(env)
-    with jax.enable_x64(True):
+    with x64():
         _assert_same(_random_games.__wrapped__(env), expected)
 
 
@@ -142,6 +143,17 @@ CHECKS: tuple[Callable[[Env], None], ...] = (
     symmetries_commute_with_the_rules,
     x64_changes_nothing,
 )
+
+
+@contextmanager
+def x64() -> Iterator[None]:
+    """JAX's own `enable_x64` has no one place in all the versions that we allow."""
+    was = jax.config.read("jax_enable_x64")
+    jax.config.update("jax_enable_x64", True)
+    try:
+        yield
+    finally:
+        jax.config.update("jax_enable_x64", was)
 
 
 @cache

@@ -23,6 +23,7 @@ from pgx_like import bitboard
 from pgx_like.bitboard import Bits, Wide
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Outcome
+from pgx_like.labels import Labels, numbers
 
 MAX_ROWS, MAX_COLUMNS = 7, 8
 
@@ -36,6 +37,8 @@ class Discs(NamedTuple):
 class ConnectFour(Game):
     rows: int = 4
     columns: int = 5
+    own_labels: Labels | None = None
+    """Those of the drawing that it was read from, where they are not the usual ones."""
     num_players = 2
 
     def __post_init__(self) -> None:
@@ -43,6 +46,11 @@ class ConnectFour(Game):
             if not 2 <= getattr(self, name) <= most:
                 raise InputError(f"--{name} must be from 2 to {most}, not {getattr(self, name)}")
         object.__setattr__(self, "time_limit", self.rows * self.columns)
+
+    @cached_property
+    def labels(self) -> Labels:
+        """A move is a column, so the rows have none."""
+        return self.own_labels or Labels((), numbers(self.columns))
 
     @property
     def num_actions(self) -> int:
@@ -83,6 +91,10 @@ class ConnectFour(Game):
         heights = np.arange(self.rows, dtype=np.uint32)[::-1]
         own, other = (self._rows(side, heights) for side in sides)
         return xp.asarray(self._row_pictures)[own | other << self.columns]  # twice as fast
+
+    def observe_as(self, position: Discs, player: Array) -> Array:
+        is_mover, (mover, filled) = self.current_player(position) == player, position
+        return self.observe(Discs(bitboard.where(is_mover, mover, mover ^ filled), filled))
 
     def outcome(self, position: Discs) -> Outcome:
         """`won`: the player who moved last has four in a line."""
@@ -146,6 +158,12 @@ class ConnectFour(Game):
         own = grid == 1 + second_moves[..., None, None]
         boards = (np.einsum("...ij,ij->...", x, self.cells) for x in (own, grid > 0))
         return Discs(*map(self.narrow, boards))
+
+    def can_stand(self, grids: np.ndarray) -> np.ndarray:
+        """For a batch as `pack` takes it: whether no disc floats, and the players took turns."""
+        floats = ((grids[:, :-1] > 0) & (grids[:, 1:] == 0)).any(axis=(1, 2))
+        empty, first, second = ((grids == side).sum(axis=(1, 2)) for side in range(3))
+        return ~floats & (first - second >> 1 == 0) & (empty + first + second == self.time_limit)
 
     def unpack(self, position: Discs) -> np.ndarray:
         own, other = np.unstack(np.asarray(self.observe(position), np.uint8), axis=-1)

@@ -1,20 +1,23 @@
 """The Pgx environment contract, written once for every game."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like import rng
+from pgx_like.connect_four import ConnectFour
+from pgx_like.files import require_output, write_output
 from pgx_like.game import Array, Game, Position
 from pgx_like.kits import kit_for
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class State:
+class _Fields(NamedTuple):
     position: Position
     step_count: Array  # int32[]
     current_player: Array  # int32[]
@@ -23,10 +26,27 @@ class State:
     rewards: Array  # float32[num_players], for the step that led here
     terminated: Array  # bool[], the game is over
     truncated: Array  # bool[], the time limit came first
-    game: Game = field(metadata={"static": True}, repr=False)
+
+
+class State(_Fields):
+    """A named tuple, which JAX and Flax both take apart and rebuild unasked.
+
+    They rebuild it from its class and its arrays alone, so each game has a subclass of its own.
+    """
+
+    game: ClassVar[Game]
+
+    @property
+    def env_id(self) -> str:
+        return Env(self.game).id
+
+    @property
+    def _step_count(self) -> Array:
+        """Pgx's name for it."""
+        return self.step_count
 
     def replace(self, **fields: Any) -> Self:
-        return replace(self, **fields)
+        return self._replace(**{name.removeprefix("_"): value for name, value in fields.items()})
 
     def to_svg(self) -> str:
         """A picture of the board; of a batch, its first."""
@@ -34,8 +54,25 @@ class State:
         position = jax.tree.map(lambda x: np.asarray(x)[first], self.position)
         return kit_for(self.game.rules).draw_svg(self.game.rules, position, [], "")
 
+    def save_svg(self, filename: str | Path) -> None:
+        """As in Pgx, it replaces a file of that name."""
+        require_output(Path(filename), "SVG", [".svg"])
+        write_output(Path(filename), self.to_svg().encode(), force=True)
+
     def _repr_svg_(self) -> str:
         return str(self.to_svg())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _state_of, (self.game, *self)
+
+
+@cache
+def _state_class(game: Game) -> type[State]:
+    return type("State", (State,), {"game": game})
+
+
+def _state_of(game: Game, *arrays: Any, **named: Any) -> State:
+    return _state_class(game)(*arrays, **named)
 
 
 @dataclass(frozen=True)
@@ -43,6 +80,16 @@ class Env:
     """A game plus the bookkeeping of an episode. `jax.vmap` its methods to step many boards."""
 
     game: Game
+    version: ClassVar[str] = "v0"
+    """As in Pgx, it changes when the rules, the rewards or the observation do."""
+
+    @property
+    def id(self) -> str:
+        """For a built-in game, its name in `make`. Pgx's own is for the standard board alone."""
+        rules = self.game.rules
+        if isinstance(rules, ConnectFour):
+            return "connect_four" if (rules.rows, rules.columns) == (6, 7) else "connect-four"
+        return type(rules).__name__.lower()
 
     @property
     def num_actions(self) -> int:
@@ -77,13 +124,16 @@ class Env:
         after = self.resume(position, state.step_count + running, terminated)
         return after.replace(rewards=jnp.where(running, outcome.rewards, after.rewards))
 
-    def observe(self, state: State) -> Array:
-        return self.game.observe(state.position)
+    def observe(self, state: State, player_id: Array = None) -> Array:
+        """The board as that player sees it; by default, the one to move."""
+        if player_id is None:
+            return self.game.observe(state.position)
+        return self.game.observe_as(state.position, player_id)
 
     def resume(self, position: Position, step_count: Array, terminated: Array) -> State:
         """The state of an episode that has come this far."""
-        return State(
-            game=self.game,
+        return _state_of(
+            self.game,
             position=position,
             step_count=step_count,
             current_player=jnp.asarray(self.game.current_player(position), jnp.int32),
@@ -124,3 +174,8 @@ def select(condition: Array, if_true: Any, if_false: Any) -> Any:
         return jnp.where(jnp.expand_dims(condition, tuple(trailing)), a, b)
 
     return jax.tree.map(where, if_true, if_false)
+
+
+def apply_all(game: Game, positions: Position, actions: Array, seeds: Array) -> Position:
+    """A move on each board, with a uint32 seed each for whatever the rules leave to chance."""
+    return jax.vmap(game.apply)(positions, actions, jax.vmap(rng.key_of)(seeds))

@@ -3,6 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
+from pgx_like import shell
 from pgx_like.errors import InputError
 
 
@@ -14,5 +15,5 @@ def need(module: str) -> ModuleType:
         extra = module.partition(".")[0]
         raise InputError(
             f"this needs the package {extra}; run: pip install {extra} "
-            f"(or in hopjax's folder: pip install -e '.[{extra}]')"
+            f"(or in hopjax's folder: {shell.install(extra)})"
         ) from None

@@ -1,8 +1,9 @@
 """Reading users' text, and writing files so that none is ever found half written."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,15 @@ from typing import BinaryIO
 from pgx_like.errors import InputError
 
 MAX_TEXT_BYTES = 10_000_000
+FORMAT_ENDINGS = frozenset(
+    f".{ending}"
+    for endings in (
+        "pt pth onnx safetensors dat gz pkl pickle tflite h5 keras pb mlmodel gguf npy npz",
+        "svg png jpg jpeg gif webp pdf mp4 html js json xlsx docx zip",
+    )
+    for ending in endings.split()
+)
+"""Those that promise a format. Any other, such as .bin or .txt, may hold anything."""
 
 
 @contextmanager
@@ -33,6 +43,24 @@ def write_atomically(path: Path, data: bytes) -> None:
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_local(path: Path) -> None:
+    """`Path` would make a local folder `gs:` of gs://bucket. One letter is a drive of Windows."""
+    if scheme := re.match(r"[a-z][a-z0-9+]+:(?=/)", path.as_posix(), re.IGNORECASE):
+        raise InputError(
+            f"{scheme[0]}//... is an address, and hopjax takes only files and folders; "
+            "name a local or mounted one"
+        )
+
+
+def require_output(path: Path | None, content: str, endings: Collection[str] = ()) -> None:
+    """Refuses, before the work, a file whose name promises something else than it would hold."""
+    if path is not None:
+        require_local(path)
+        if path.suffix.lower() in FORMAT_ENDINGS.difference(endings):
+            ending = next(iter(endings), ".txt")
+            raise InputError(f"{path} would hold {content}; end its name in {ending}")
 
 
 def write_output(path: Path, data: bytes, force: bool) -> None:

@@ -73,6 +73,17 @@ class Game(ABC):
         """One of many unfinished positions to train from: easy at level 0, and any at level 1."""
         return self.start(key)
 
+    @property
+    def has_practice_starts(self) -> bool:
+        return type(self).practice_start is not Game.practice_start
+
+    def test_starts(self, count: int, seed: int) -> Position:
+        """Unfinished positions that can be won, to judge a policy on that has had practice."""
+        import jax  # here, as the solvers never wait for JAX
+
+        keys = jax.random.split(jax.random.key(seed), count)
+        return jax.vmap(self.practice_start, (0, None))(keys, np.float32(1))
+
     def restart(self, position: Position) -> Position:
         """A position that can be won, given one from a game that was won."""
         return position
@@ -96,6 +107,12 @@ class Game(ABC):
     @abstractmethod
     def observe(self, position: Position) -> Array:
         """[observation_shape]: bool, or float32 between 0 and 1."""
+
+    def observe_as(self, position: Position, player: Array) -> Array:
+        """What `observe` would give if it were this player's turn."""
+        if self.num_players > 1:
+            raise NotImplementedError(f"{type(self).__name__} does not define observe_as")
+        return self.observe(position)
 
     @abstractmethod
     def outcome(self, position: Position) -> Outcome: ...

@@ -7,12 +7,14 @@ functions run on NumPy and JAX arrays alike, and broadcast over leading axes.
 
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import starmap
 from operator import and_, or_
 from typing import NamedTuple
 
 import numpy as np
 
 from pgx_like.game import Array, Game, Outcome
+from pgx_like.labels import Labels
 from pgx_like.meadow import BUNNY_MOVES, Meadow
 
 MOVE = np.float32(-1)
@@ -38,11 +40,22 @@ class JumpIn(Game):
     time_limit: int = 200
     room: tuple[int, ...] = ()
     """For bunnies, foxes and mushrooms. By default, the most that any of the puzzles has."""
+    own_labels: Labels | None = None
+    """Those of the drawings that it was read from, where they are not the usual ones."""
     only_costs = True
 
     def __post_init__(self) -> None:
         kinds = list(zip(*self.puzzles, strict=True))[1:]
         object.__setattr__(self, "room", self.room or tuple(max(map(len, kind)) for kind in kinds))
+
+    @property
+    def labels(self) -> Labels:
+        return self.own_labels or Labels.usual(self.board.size, self.board.size)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Of the cells."""
+        return tuple(starmap(self.labels.name, np.ndindex(self.board.size, self.board.size)))
 
     @cached_property
     def actions(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from rich.text import Text
 from pgx_like.connect_four import ConnectFour
 from pgx_like.game import Array, Game
 from pgx_like.jumpin import JumpIn
+from pgx_like.notation import arrays
 from pgx_like.notation import connect_four as connect_four_text
 from pgx_like.notation import jumpin as jumpin_text
 from pgx_like.notation import solitaire as solitaire_text
@@ -25,7 +26,7 @@ from pgx_like.solvers.peg_invariants import parity_objection
 
 @dataclass(frozen=True)
 class Kit:
-    """Each function takes the game first; all but `solver` and `describe` take a position next."""
+    """Each function takes the game first; most take a position next."""
 
     write_move: Callable[[Any, Array, int], str]
     read_moves: Callable[[Any, Array, str], list[int]]
@@ -42,11 +43,12 @@ class Kit:
     """Why the position is lost, where that needs no search."""
     describe: Callable[[Any], tuple[str, list[str]]]
     """For an export: the flat observation's layout in words, and what each action does."""
+    array_readers: Callable[[Any], arrays.Readers]
 
 
 KITS: dict[type[Game], Kit] = {
     Solitaire: Kit(
-        lambda game, position, action: solitaire_text.write_move(game.board, action),
+        solitaire_text.write_move,
         solitaire_text.read_moves,
         solitaire_pictures.summary,
         solitaire_pictures.draw_text,
@@ -55,6 +57,7 @@ KITS: dict[type[Game], Kit] = {
         solitaire_solver.count,
         parity_objection,
         solitaire_text.describe,
+        arrays.solitaire,
     ),
     JumpIn: Kit(
         jumpin_text.write_move,
@@ -66,6 +69,7 @@ KITS: dict[type[Game], Kit] = {
         jumpin_solver.count,
         jumpin_solver.objection,
         jumpin_text.describe,
+        arrays.jumpin,
     ),
     ConnectFour: Kit(
         connect_four_text.write_move,
@@ -77,6 +81,7 @@ KITS: dict[type[Game], Kit] = {
         connect_four_solver.count,
         lambda game, position: None,
         connect_four_text.describe,
+        arrays.connect_four,
     ),
 }
 

@@ -20,10 +20,6 @@ class Meadow:
     size: int = 5
 
     @cached_property
-    def names(self) -> tuple[str, ...]:
-        return tuple(f"{chr(ord('a') + c)}{r + 1}" for r, c in np.ndindex(self.size, self.size))
-
-    @cached_property
     def burrows(self) -> tuple[int, ...]:
         """The corners and the centre."""
         n = self.size

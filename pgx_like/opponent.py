@@ -46,16 +46,21 @@ class Versus(Wrapper):
     seat: int = 1
     """The learner's: 0 moves first."""
     deterministic = False
+    has_practice_starts = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time_limit", (self.inner.time_limit + 1 - self.seat) // 2)
+
+    @property
+    def horizon(self) -> int:
+        return (self.inner.horizon + 1 - self.seat) // 2
 
     def start(self, key: Array = None) -> Position:
         position = jax.tree.map(jnp.asarray, self.inner.start(key))
         return self._reply(position, key) if self.seat else position
 
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
-        return self._reply(self.inner.apply(position, action), key)
+        return self._reply(self.inner.apply(position, action, key), key)
 
     def forfeit(self, position: Position) -> Outcome:
         return self._for_learner(self.inner.forfeit(position))
@@ -67,12 +72,8 @@ class Versus(Wrapper):
         reward = self.outcome(position).rewards[0]
         return {"draw_rate": reward == DRAW, "loss_rate": reward == LOSS}
 
-    @property
-    def action_permutations(self) -> np.ndarray:
-        return self.inner.action_permutations
-
-    def transform(self, position: Position, symmetry: Array) -> Position:
-        return self.inner.transform(position, symmetry)
+    def current_player(self, position: Position) -> Array:
+        return np.int32(0)
 
     def _for_learner(self, outcome: Outcome) -> Outcome:
         own = outcome.rewards[self.seat]
@@ -86,7 +87,8 @@ class Versus(Wrapper):
             raise ValueError("an opponent's move is left to chance: give `init` and `step` a key")
         data = jax.random.key_data(key)
         choose = _one_at_a_time(lambda *batch: self.opponent.choose(self.inner, *batch).action)
-        after = self.inner.apply(position, choose(position, rng.fold(data[0], data[1])))
+        seed = rng.fold(data[0], data[1])
+        after = self.inner.apply(position, choose(position, seed), rng.key_of(~seed))
         return select(self.inner.outcome(position).terminated, position, after)
 
 

@@ -1,8 +1,9 @@
 """Games by name, and their options, spelled alike in Python and in every command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.resources import files
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from pgx_like.errors import InputError
 from pgx_like.files import read_text, source_name
 from pgx_like.game import Array, Game
 from pgx_like.jumpin import JumpIn
+from pgx_like.labels import Labels
 from pgx_like.notation import connect_four as connect_four_text
 from pgx_like.notation.jumpin import read_puzzles, write_puzzles
 from pgx_like.notation.moves import read_cell
@@ -58,9 +60,9 @@ class GameOptions:
     slides: bool = False
     """jumpin: a fox's whole slide is one move."""
     rows: int | None = None
-    """connect-four: from 2 to 7. None: 4."""
+    """connect-four: from 2 to 7. None: 4, or what a file of positions shows."""
     columns: int | None = None
-    """connect-four: from 2 to 8. None: 5."""
+    """connect-four: from 2 to 8. None: 5, or what a file of positions shows."""
 
     def __post_init__(self) -> None:
         """Spells the options one way, with a file's drawing in place of its path: a saved run must
@@ -100,8 +102,8 @@ class GameOptions:
         if self.game == "solitaire":
             names = {_shape(name)[0]: name for name in ([self.board] if self.board else NAMED)}
             problems = []
-            for name, board, pegs in read_positions(text, source, list(names), peg):
-                solitaire = _solitaire(names[board], self.start, self.finish)
+            for name, board, pegs, labels in read_positions(text, source, list(names), peg):
+                solitaire = _solitaire(names[board], self.start, self.finish, labels)
                 problems.append(Problem(name, solitaire, solitaire.pack(pegs)))
             return problems
         if self.puzzles is not None:
@@ -141,7 +143,7 @@ def options_of(game: Game) -> dict[str, Any]:
     if isinstance(game, JumpIn):
         return {
             "game": "jumpin",
-            "puzzles": write_puzzles(game.board, game.puzzles),
+            "puzzles": write_puzzles(game.board, game.puzzles, game.own_labels),
             "slides": game.slides,
         }
     assert isinstance(game, Solitaire)
@@ -158,25 +160,53 @@ def options_of(game: Game) -> dict[str, Any]:
 def starting_problems(game: Game) -> list[Problem]:
     if len(game.start_names) == 1:
         return [Problem(game.start_names[0], game, game.start())]
-    return [Problem(n, game, p) for n, p in zip(game.start_names, game.starts, strict=True)]
+    starts = game.starts
+    if not isinstance(starts, np.ndarray):
+        import jax  # here, as the solvers never wait for JAX
+
+        batch = jax.device_get(starts)
+        starts = [jax.tree.map(itemgetter(i), batch) for i in range(len(game.start_names))]
+    return [Problem(n, game, p) for n, p in zip(game.start_names, starts, strict=True)]
 
 
 def problems_for(game: Game, text: str, source: str, peg: str | None = None) -> list[Problem]:
-    """The positions drawn in a text, as `game` holds them."""
-    found = _reader_for(game.rules).problems(text, source, peg)
-    return [Problem(problem.name, game.rules, position_in(game, problem)) for problem in found]
+    """The positions drawn in a text, as `game` holds them. Each keeps its drawing's labels."""
+    rules = game.rules
+    if isinstance(rules, Solitaire):
+        return [
+            Problem(name, _labelled(rules, labels), rules.pack(pegs))
+            for name, _, pegs, labels in read_positions(text, source, [rules.board], peg)
+        ]
+    if isinstance(rules, ConnectFour):
+        return [Problem(*found) for found in connect_four_text.read_positions(text, source, rules)]
+    if not isinstance(rules, JumpIn):
+        raise InputError(f"{type(rules).__name__} has no text form; give its positions as arrays")
+    return [as_held_by(rules, p) for p in starting_problems(_jumpin(text, source, rules.slides))]
 
 
-@lru_cache(maxsize=8)
-def _reader_for(game: Game) -> GameOptions:
-    options: dict[str, Any] = options_of(game) | {"puzzles": None}
-    return GameOptions(**options)
+def labels_in_json(game: Game) -> dict[str, Any]:
+    """Says so, where moves are named by other labels than the usual ones."""
+    labels = getattr(game, "own_labels", None)
+    return (
+        {"labels": {edge: list(x) for edge, x in labels._asdict().items() if x}} if labels else {}
+    )
+
+
+def size_in_json(game: Game) -> dict[str, int]:
+    """The same moves mean one thing on one Connect Four board, and another on the next."""
+    return {"rows": game.rows, "columns": game.columns} if isinstance(game, ConnectFour) else {}
+
+
+def as_held_by(game: Game, problem: Problem) -> Problem:
+    """With the position and the actions of `game`, and the problem's own labels."""
+    labels = getattr(problem.game, "own_labels", None)
+    return Problem(problem.name, _labelled(game.rules, labels), position_in(game, problem))
 
 
 def position_in(game: Game, problem: Problem) -> Array:
     """A problem's position as `game` holds it, if the two have the same rules."""
-    _, other, position = problem
-    if game.rules is other or game.rules == other:
+    game, (_, other, position) = game.rules, problem
+    if game is other or game == other:
         return position
     if isinstance(game, JumpIn) and isinstance(other, JumpIn):
         puzzle = other.puzzle_at(position)
@@ -186,10 +216,22 @@ def position_in(game: Game, problem: Problem) -> Array:
     if isinstance(game, Solitaire) and isinstance(other, Solitaire):  # noqa: SIM102
         if (game.board, game.finish) == (other.board, other.finish):
             return position
+    if isinstance(game, ConnectFour) and size_in_json(game) == size_in_json(other):
+        return position
     raise InputError(
-        f"position {problem.name}: the policy was trained for another board or other rules, or on "
-        "fewer pieces"
+        f"position {problem.name} has another board, other rules or more pieces than the game that "
+        "it is given to"
     )
+
+
+def _labelled(game: Any, labels: Labels | None) -> Game:
+    return (
+        game if labels == getattr(game, "own_labels", None) else _relabel(game, own_labels=labels)
+    )
+
+
+_relabel = lru_cache(maxsize=8)(replace)
+"""A new game would work out its tables again."""
 
 
 def _text_of(option: str, what: str) -> tuple[str, str]:
@@ -226,14 +268,21 @@ def _shape(board: str) -> tuple[Pegboard, str, str]:
 
 
 @lru_cache
-def _solitaire(board: str, start: str | None, finish: str | None) -> Solitaire:
+def _solitaire(
+    board: str, start: str | None, finish: str | None, labels: Labels | None = None
+) -> Solitaire:
+    """A hole that the user names is read in the labels of their drawing."""
     shape, usual_start, usual_finish = _shape(board)
-    finish = finish or usual_finish
-    last = None if finish in ("any", "anywhere") else read_cell(shape.names, finish)
-    return Solitaire(shape, read_cell(shape.names, start or usual_start), last)
+    game = Solitaire(shape, own_labels=labels)
+
+    def hole(given: str | None, usual: str) -> int:
+        return read_cell(game.names, given) if given else read_cell(shape.names, usual)
+
+    last = None if (finish or usual_finish) in ("any", "anywhere") else hole(finish, usual_finish)
+    return replace(game, vacancy=hole(start, usual_start), finish=last)
 
 
 @lru_cache(maxsize=4)
 def _jumpin(text: str, source: str, slides: bool) -> JumpIn:
-    board, puzzles = read_puzzles(text, source)
-    return JumpIn(puzzles, board, slides, time_limit=200 if board.size == 5 else 1000)
+    board, puzzles, labels = read_puzzles(text, source)
+    return JumpIn(puzzles, board, slides, 200 if board.size == 5 else 1000, own_labels=labels)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
+
+from pgx_like.labels import Labels
 
 Cell = tuple[int, int]
 """(row, column), from 0 at the top left."""
@@ -35,7 +38,7 @@ class Pegboard:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """Each hole's name: the column's letter, then the row from 1 at the top."""
-        return tuple(f"{chr(ord('a') + column)}{row + 1}" for row, column in self.holes)
+        return tuple(starmap(Labels.usual(*self.shape).name, self.holes))
 
     @cached_property
     def jumps(self) -> np.ndarray:

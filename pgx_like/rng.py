@@ -44,6 +44,10 @@ def keys(seed: Array, count: int) -> Array:
     return jax.random.wrap_key_data(bits(seed, (count, 2)), impl="threefry2x32")
 
 
+def key_of(seed: Array) -> Array:
+    return keys(seed, 1)[0]
+
+
 def legal_action(seed: Array, mask: Array) -> Array:
     """For each row of bool[..., num_actions], one of its true indices, all equally likely."""
     # Each action draws a ticket with its own index in the low bits, so one max finds the winner:

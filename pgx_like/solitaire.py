@@ -6,14 +6,17 @@ and JAX arrays alike, and broadcast over leading axes.
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import starmap
 from operator import and_, or_
 
 import numpy as np
 
 from pgx_like.game import Array, Game, Outcome
+from pgx_like.labels import Labels
 from pgx_like.pegboard import ENGLISH, Pegboard
 
 WIN, ONE_PEG_ELSEWHERE, STUCK, JUMP, ILLEGAL = map(np.float32, (100, 50, -50, 1, -10))
+TEST_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class Solitaire(Game):
     vacancy: int = 16
     finish: int | None = 16
     time_limit: int = 200
+    own_labels: Labels | None = None
+    """Those of the drawing that it was read from, where they are not the usual ones."""
+
+    @property
+    def labels(self) -> Labels:
+        return self.own_labels or Labels.usual(*self.board.shape)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Of the holes."""
+        return tuple(starmap(self.labels.name, self.board.holes))
 
     @property
     def num_actions(self) -> int:
@@ -59,6 +73,24 @@ class Solitaire(Game):
         first = self.pack(xp.arange(holes) != finish)
         position = self._swap(jax.lax.fori_loop(np.int32(0), np.int32(self.horizon), jump, first))
         return xp.where(self.outcome(position).terminated, self.start(), position)
+
+    def test_starts(self, count: int, seed: int) -> Array:
+        """Evenly by their pegs. Jumps are undone from the goal, on a whole sample at once.
+
+        Left alone, that mostly ends where nearly every move wins. So each sample favours the
+        positions with few moves, which makes it about as hard as an even draw from all that win.
+        """
+        generator, holes = np.random.default_rng(seed), np.arange(len(self.board.holes))
+        finishes = holes if self.finish is None else holes[[self.finish]]
+        level, levels = np.array([self.pack(holes == finish) for finish in finishes]), []
+        while (can_undo := self.legal_action_mask(self._swap(level))).any():
+            boards, actions = np.nonzero(can_undo)
+            before = self.apply(level[boards], actions)
+            before = np.unique(before.view(f"u{before[0].nbytes}"))[:, None].view(np.uint32)
+            moves = self.legal_action_mask(before).sum(axis=1)
+            lots = generator.exponential(size=len(moves)) * moves**3
+            levels.append(level := before[np.argsort(lots)[:TEST_SAMPLE]])
+        return np.array([generator.choice(levels[i % len(levels)]) for i in range(count)])
 
     def restart(self, position: Array) -> Array:
         """Swapped, a won game runs backwards to the hole where it began. That makes new boards."""

@@ -12,7 +12,7 @@ from pgx_like.game import Array, Game, Outcome, Position
 
 @dataclass(frozen=True)
 class Wrapper(Game):
-    """Does all that `inner` does. A subclass changes a part."""
+    """Does all that `inner` does. A subclass changes a part, and loses what rested on that part."""
 
     inner: Game
 
@@ -35,6 +35,34 @@ class Wrapper(Game):
     def start(self, key: Array = None) -> Position:
         return self.inner.start(key)
 
+    @property
+    def horizon(self) -> int:
+        return min(self.inner.horizon, self.time_limit)
+
+    @property
+    def starts(self) -> Position:
+        return super().starts if self._changes("start") else self.inner.starts
+
+    @property
+    def start_names(self) -> list[str]:
+        has_own = self._changes("start") and not self._changes("starts")
+        return super().start_names if has_own else self.inner.start_names
+
+    @property
+    def has_practice_starts(self) -> bool:
+        return self._changes("practice_start") or self.inner.has_practice_starts
+
+    def practice_start(self, key: Array, level: Array) -> Position:
+        return self.inner.practice_start(key, level)
+
+    def test_starts(self, count: int, seed: int) -> Position:
+        if self._changes("practice_start"):
+            return super().test_starts(count, seed)
+        return self.inner.test_starts(count, seed)
+
+    def restart(self, position: Position) -> Position:
+        return self.inner.restart(position)
+
     def legal_action_mask(self, position: Position) -> Array:
         return self.inner.legal_action_mask(position)
 
@@ -56,10 +84,36 @@ class Wrapper(Game):
     def figures(self, position: Position) -> dict[str, Array]:
         return self.inner.figures(position)
 
+    def current_player(self, position: Position) -> Array:
+        return self.inner.current_player(position)
+
+    def observe_as(self, position: Position, player: Array) -> Array:
+        if self.num_players == 1:
+            return self.observe(position)
+        return self.inner.observe_as(position, player)
+
+    @property
+    def action_effects(self) -> np.ndarray | None:
+        return None if self._changes("apply", "observe") else self.inner.action_effects
+
+    @property
+    def action_permutations(self) -> np.ndarray:
+        return self.inner.action_permutations
+
+    def transform(self, position: Position, symmetry: Array) -> Position:
+        return self.inner.transform(position, symmetry)
+
+    def _changes(self, *names: str) -> bool:
+        return any(getattr(type(self), name) is not getattr(Wrapper, name) for name in names)
+
 
 @dataclass(frozen=True)
 class Folded(Wrapper):
     """One position stands for all its images, and one move for all that are alike there."""
+
+    # What is left has no symmetry, and no positions but the least images.
+    action_permutations, transform = Game.action_permutations, Game.transform
+    has_practice_starts = False
 
     @property
     def starts(self) -> Position:

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -5,7 +6,10 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pgx
 import pytest
+from flax import serialization
+from pgx._src.api_test import api_test_batch
 from pgx.experimental import act_randomly
 from pgx.experimental import auto_reset as pgx_auto_reset
 
@@ -58,6 +62,38 @@ def test_pgx_own_helpers_run_on_it_and_reset_alike():
         jax.tree.map(np.testing.assert_array_equal, state, expected)
         resets += state.terminated.sum()
     assert resets >= 16
+
+
+def test_code_written_for_pgx_runs_here(tmp_path):
+    env, theirs = pgx_like.make("connect_four"), pgx.make("connect_four")
+    api_test_batch(env, num=2)
+    assert (env.id, env.version, env.observation_shape) == (theirs.id, theirs.version, (6, 7, 2))
+    assert [pgx_like.make(name).id for name in pgx_like.available_envs()] == [
+        *pgx_like.available_envs()
+    ]
+    a, b = env.init(jax.random.key(0)), theirs.init(jax.random.key(0))
+    for column in 3, 3, 0:
+        a, b = env.step(a, column), theirs.step(b, column)
+    for is_other in 0, 1:
+        with pytest.deprecated_call():
+            expected = theirs.observe(b, b.current_player ^ is_other)
+        np.testing.assert_array_equal(env.observe(a, a.current_player ^ is_other), expected)
+    assert isinstance(a, pgx_like.State) and isinstance(env, pgx_like.Env)
+    pgx_like.save_svg(a, tmp_path / "a.svg")
+    assert (tmp_path / "a.svg").read_text().count('class="disc"') == 3
+
+
+@pytest.mark.parametrize("name", ["english", "jumpin", "connect four 6x7"])
+def test_flax_and_pickle_restore_a_state_that_steps_on(name):
+    env = GAMES[name]
+    first = env.init(jax.random.key(0))
+    state = env.step(first, first.legal_action_mask.argmax())
+    for copy in (
+        serialization.from_bytes(first, serialization.to_bytes(state)),
+        pickle.loads(pickle.dumps(state)),
+    ):
+        assert (copy.env_id, copy.to_svg()) == (env.id, state.to_svg())
+        jax.tree.map(np.testing.assert_array_equal, env.step(copy, 1), env.step(state, 1))
 
 
 def test_importing_builds_no_array_and_changes_no_setting():

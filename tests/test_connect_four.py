@@ -186,7 +186,61 @@ def test_the_solver_agrees_with_plain_negamax(game):
     ],
 )
 def test_a_position_reads_the_same_however_it_is_typed(text):
-    assert read_positions(text, "test", None) == [("1", SMALL, after(SMALL, "3324"))]
+    assert read_positions(text, "test", SMALL) == [("1", SMALL, after(SMALL, "3324"))]
+
+
+def test_the_whole_file_decides_the_size_or_the_user_is_asked(hopjax, refusal, tmp_path):
+    with pytest.raises(InputError, match="fit both"):
+        api.solve("connect-four", "4455")
+    (tmp_path / "p.txt").write_text("4455\n3\n")
+    for command in "solve", "count", "play":
+        assert "--rows 6 --columns 7 or --rows 4" in refusal(command, "connect-four", "p.txt")
+    for telling in "16", "11111":  # a sixth column, and a fifth row
+        assert [game for _, game, _ in read_positions(f"4455\n{telling}", "", None)] == [FULL] * 2
+    assert read_positions(GRID, "test", None)[0][1] == SMALL
+
+
+@pytest.mark.parametrize(
+    "command", ["solve connect-four", "count connect-four", "match random random"]
+)
+def test_every_answer_states_its_size(hopjax, command):
+    flags = *command.split(), "--rows", 3, "--columns", 4
+    assert "3 rows, 4 columns" in hopjax(*flags).stdout
+    assert json.loads(hopjax(*flags, "--json").stdout).items() >= {("rows", 3), ("columns", 4)}
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["Game A: 3 3 2 4", "Game 1: 44", "mine = 4", "Opening 3-3", "Opening 4", "me 3,3 (lost)"],
+)
+def test_moves_beside_words_are_never_dropped_as_a_title(first):
+    with pytest.raises(InputError, match="line 1: words are not moves"):
+        read_positions(f"{first}\n332\n", "test", SMALL)
+
+
+@pytest.mark.parametrize("title", ["Level 12", "Connect 4 openings", "My 3 best", "Games of 2026"])
+def test_a_title_may_have_a_number(title):
+    assert len(read_positions(f"{title}\n332\n", "test", SMALL)) == 1
+
+
+def test_columns_that_are_numbered_from_0_answer_in_those_numbers():
+    solution = api.solve("connect-four", "0 1 2 3 4\n.....\nXO...\nXO...\nXO...\n")
+    assert solution.moves == ["0"] and solution.best == [0]
+    assert solution.to_json()["labels"] == {"columns": list("01234")}
+
+
+def test_a_short_search_proves_exactly_the_results_that_are_near():
+    generator, proved = np.random.default_rng(3), 0
+    for _ in range(40):
+        position = SMALL.start()
+        while not SMALL.is_over(position):
+            exact = np.asarray(column_scores(SMALL, batch_of_one(position)))[0].astype(int)
+            moves_to_end = 21 - bitboard.count(position.filled) - abs(exact)
+            is_near = (moves_to_end <= solver.SHORT_SEARCH) | (exact == solver.ILLEGAL)
+            assert (solver.short_scores(SMALL, position) == exact * is_near).all()
+            proved += (is_near & (moves_to_end > 5) & (exact != 0)).sum()
+            position = SMALL.apply(position, generator.choice(np.flatnonzero(exact > -100)))
+    assert proved > 50
 
 
 @pytest.mark.parametrize(
@@ -209,7 +263,8 @@ def test_a_position_reads_the_same_however_it_is_typed(text):
 )
 def test_a_bad_position_is_refused_by_its_place(refusal, tmp_path, text, words):
     (tmp_path / "p.txt").write_text(text)
-    assert words in refusal("solve", "connect-four", "p.txt")
+    size = () if "." in text else ("--rows", 4, "--columns", 5)
+    assert words in refusal("solve", "connect-four", "p.txt", *size)
 
 
 @given(st.text("0123456XOxo. \n#-,|[]", max_size=60) | st.text(max_size=30))
@@ -230,8 +285,10 @@ def test_what_is_too_large_is_refused_at_once(refusal, tmp_path):
 
 
 def test_a_finished_game_has_a_value_and_no_best_column():
-    assert api.solve("connect-four", "1212121").to_json() == {
+    assert api.solve("connect-four", "1212121", rows=4, columns=5).to_json() == {
         "name": "1",
+        "rows": 4,
+        "columns": 5,
         "value": -1,
         "best": [],
         "moves": [],
@@ -239,7 +296,7 @@ def test_a_finished_game_has_a_value_and_no_best_column():
 
 
 def test_the_picture_has_a_disc_for_every_move():
-    solution = api.solve("connect-four", "# <a&b>\n3324")
+    solution = api.solve("connect-four", "# <a&b>\n3324", rows=4, columns=5)
     picture = ElementTree.fromstring(solution.to_svg())
     assert len(picture.findall(".//*[@class='disc']")) == 4 + len(solution.moves)
     assert picture[0].text == "<a&b>"

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch_baseline as baseline
 
+from pgx_like.conformance import x64
 from pgx_like.solitaire import Solitaire
 from train import dqn, presets, replay
 from train.dqn import DQN, DQNConfig
@@ -102,10 +103,43 @@ def test_only_a_deterministic_game_raises_targets_to_the_return(reference, game,
     assert ((targets == 500) == raised).all()
 
 
+def test_the_imitation_loss_is_a_soft_margin_on_the_elite_half_alone(reference):
+    learner = DQN(DQNConfig(imitation_weight=3))
+    params = learner.network.initial_params(GAME, 0, 1.0)
+    batch = batch_from(reference[1], 0)._replace(obtained=np.zeros(64, np.float32))
+    positions, actions = jax.device_get((batch.moves.position, batch.moves.action))
+    outputs = np.float64(learner.q_values(params, positions)) / 20
+    chosen = outputs[np.arange(64), actions]
+    rivals = np.where(GAME.legal_action_mask(positions), np.exp(outputs / 0.1), 0).sum(axis=1)
+    margins = -0.1 * np.log(np.exp(chosen / 0.1) / rivals)  # the cross-entropy of a softmax
+
+    def loss(params):  # with targets that leave no TD error
+        return learner.loss(params, batch, 20 * chosen, learner.config.rates)[0]
+
+    assert loss(params) == pytest.approx(3 * margins[:32].sum() / 64, rel=1e-3)
+
+    def greedy_share(params):
+        values = learner.q_values(params, positions)
+        greedy = np.where(GAME.legal_action_mask(positions), values, -np.inf).argmax(axis=1)
+        return (greedy == actions)[:32].mean()
+
+    trained, gradient = params, jax.jit(jax.grad(loss))
+    for _ in range(200):
+        trained = jax.tree.map(lambda x, g: x - 0.05 * g, trained, gradient(trained))
+    assert greedy_share(trained) > greedy_share(params) + 0.3
+
+
+def test_updates_are_made_though_no_episode_ever_finishes():
+    config = DQNConfig(num_envs=64, steps_per_round=4, hidden_sizes=(8,), episode_limit=5)
+    state, (tally,) = after_chunks(DQN(config), 1)
+    assert not state.memory.elite.terminated.any()
+    assert tally.updates == 3 * 6 and 0 < tally.loss < np.inf
+
+
 def test_x64_changes_no_bit_of_training():
     learner = DQN(DQNConfig(num_envs=16, steps_per_round=32, hidden_sizes=(8,)))
     expected, _ = after_chunks(learner, 2)
-    with jax.enable_x64(True):
+    with x64():
         found, _ = after_chunks(learner, 2)
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), found, expected)
 

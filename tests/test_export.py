@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 import torch_baseline as baseline
 
 from hopjax import load
+from train import presets
 from train.export.torch import REFERENCE_MOVES
 
 WIN = {"win_rate": 1, "one_peg_rate": 1, "mean_return": 130, "mean_pegs_left": 1, "mean_steps": 31}
@@ -52,7 +54,7 @@ def test_exported_q_values_match_flax_on_random_boards(winner, exported):
     positions = policy.game.pack(np.random.default_rng(0).random((1000, 33)) < 0.5)
     found = open_as_the_reference_does(exported)(policy.game.observe(positions))
     np.testing.assert_allclose(
-        found[:, :76], policy.q_values(positions)[:, REFERENCE_ORDER], atol=1e-3
+        found[:, :76], policy.values_at(positions)[:, REFERENCE_ORDER], atol=1e-3
     )
     assert found.argmax(axis=1).max() < 76
 
@@ -96,6 +98,52 @@ def test_export_replaces_another_file_only_when_forced(winner, exported, hopjax,
     assert exported.read_text() == "weeks of training"
     assert hopjax(*command, "--force").returncode == 0
     assert load(exported).network.sizes == (49, 128, 128, 76)
+
+
+def test_the_action_order_is_the_references():
+    """The digest is of its own table, as "a5-c5 a5-a3 ...", which is not shipped."""
+    assert zlib.crc32(" ".join(REFERENCE_MOVES).encode()) == 0x241EB3FE
+
+
+def test_the_name_of_an_export_tells_its_format_truly(winner, hopjax, refusal):
+    command = "export", winner["run_dir"], "--out"
+    assert "names no format" in refusal(*command, "a.tflite")
+    assert "end its name in .onnx" in refusal(*command, "a.pt", "--format", "onnx")
+    assert not list(Path().iterdir())
+    assert hopjax(*command, "a.bin", "--format", "onnx").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes", "words"),
+    [
+        ("fast", {}, "preferences"),
+        ("fast", {"elite_episodes": 0}, "Q-values, in reward, discounted by 0.995"),
+        ("fast", {"game": "connect-four"}, "Q-values, in reward"),
+        ("general", {}, "log-odds of a win"),
+        ("fast", {"game": "jumpin"}, "logits of Q-values: the sigmoid of one estimates 0.9 ** n"),
+    ],
+)
+def test_an_export_says_what_its_outputs_are(preset, changes, words):
+    config = presets.dqn(preset, **changes)
+    assert config.describe_outputs(config.build_game()).startswith(words)
+
+
+def test_a_file_is_evaluated_on_its_own_board(exported, hopjax, refusal):
+    assert torch.load(exported)["outputs"].startswith("preferences")
+    # Seven rows and columns with 100 jumps: the very sizes of the reference's network.
+    Path("shape").write_text("##OOO##\n#OOOOO#\nOOOOOOO\nOOO.OOO\nOOOOOOO\n#OOOOO#\n#OOOOO#\n")
+    for run, board in ("shaped", "shape"), ("french", "french"):
+        flags = "--board", board, "--start", "c7", "--num-envs", 64, "--total-steps", 1
+        assert hopjax("train-dqn", *flags, "--run-dir", run).returncode == 0
+        hopjax("export", run)
+        ours, theirs = (hopjax("evaluate", x, "--json").stdout for x in (run, f"{run}/best.pt"))
+        assert ours == theirs != ""
+    card = torch.load("shaped/best.pt")
+    assert (card["sizes"][0], card["sizes"][-1]) == (49, 100)
+    torch.save(card | {"board": "shape"}, "named.pt")
+    assert "named.pt is damaged" in refusal("evaluate", "named.pt")
+    torch.save(card | {"game": "jumpin"}, "other.pt")
+    assert "not for solitaire" in refusal("evaluate", "other.pt")
 
 
 class Trap:

@@ -8,11 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from test_train_command import CHUNK, SMALL
 
 from train import checkpoints
+from train.events import read_scalars
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full and util-linux")
 TRAIN = (*SMALL, "--total-steps", 2 * CHUNK)
@@ -21,7 +23,9 @@ MATCH = "match", "random", "random", "--games", 2
 
 def start(*arguments, under=(), env=None, **streams):
     """Permissions bind the command even where the tests run as root."""
-    unprivileged = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    unprivileged = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (
+        os.geteuid() == 0
+    )
     command = [*unprivileged, *under, sys.executable, "-m", "hopjax", *map(str, arguments)]
     streams = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE) | streams
     env = os.environ | (env or {})
@@ -130,6 +134,49 @@ def test_paths_with_spaces_accents_and_brackets(hopjax):
 def test_a_backslash_in_a_run_folder_is_refused(refusal):
     assert "backslash" in refusal(*TRAIN, "--run-dir", "logs\\run")
     assert not list(Path().iterdir())
+
+
+def test_a_folder_that_takes_no_checkpoint_is_found_before_training(hopjax):
+    folder = Path(*["x" * 200] * 19)
+    folder /= "x" * (4020 - len(str(folder.resolve())))  # config.json fits, and an array does not
+    done = hopjax(*TRAIN, "--run-dir", folder)
+    assert done.returncode == 2 and "cannot write a checkpoint" in done.stderr
+    assert not read_scalars(folder)
+
+
+def test_a_run_that_cannot_be_read_where_it_lies_is_not_called_damaged(winner, refusal):
+    shutil.copytree(winner["run_dir"], "caf\udce9")
+    assert "is not UTF-8" in refusal("evaluate", "caf\udce9")
+    shutil.copytree(winner["run_dir"], "run")
+    next(Path("run").glob("checkpoints/*/best.*/0*")).chmod(0)
+    code, message = finish(start("evaluate", "run"))
+    assert code == 2 and message.endswith("Permission denied\n")
+
+
+def test_a_checkpoint_that_is_pruned_while_it_is_read_gives_way_to_the_newest(monkeypatch):
+    def save(steps):
+        checkpoints.save(Path(), steps, {"steps": np.array([steps])}, {})
+
+    def overtaken(folder):
+        monkeypatch.setattr(checkpoints, "_read", read)
+        save(2), save(3)
+        return read(folder)
+
+    save(1)
+    read = checkpoints._read
+    monkeypatch.setattr(checkpoints, "_read", overtaken)
+    assert checkpoints.load(Path()).arrays["steps"] == [3]
+
+
+def test_a_limit_on_memory_is_heeded_and_running_out_gets_a_message(hopjax, monkeypatch):
+    limit = ["prlimit", "--as=4000000000"]
+    code, message = finish(start("train-dqn", "--num-envs", 1_000_000, under=limit))
+    assert code == 2 and "GB of memory" in message
+    monkeypatch.setattr(
+        "train.match.play", lambda *_: jnp.zeros((2**30, 2**20)).block_until_ready()
+    )
+    done = hopjax(*MATCH)
+    assert done.returncode == 1 and done.stderr.startswith("hopjax: out of memory")
 
 
 def test_a_checkpoint_in_orbax_default_layout_opens(monkeypatch):

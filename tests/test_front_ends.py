@@ -1,4 +1,4 @@
-"""Exports, Gymnasium, the notebook, and the code in the manual."""
+"""Exports, the notebook, and the code in the manual."""
 
 import json
 import os
@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import gymnasium
 import jax
 import nbclient
 import nbformat
@@ -17,10 +16,8 @@ import onnxruntime
 import pytest
 import safetensors
 import torch
-from gymnasium.utils.env_checker import check_env
 
 from pgx_like import rng
-from pgx_like.gymnasium import GameVectorEnv
 from pgx_like.kits import kit_for
 from train import collector, presets
 from train.dqn import DQN
@@ -78,7 +75,7 @@ def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
 
     order = [kit_for(game).describe(game)[1].index(move) for move in card["moves"]]
     boards = game.observe(positions).reshape(10_000, -1).astype(np.float32)
-    mask, flax = game.legal_action_mask(positions)[:, order], policy.q_values(positions)[:, order]
+    mask, flax = game.legal_action_mask(positions)[:, order], policy.values_at(positions)[:, order]
     values, action = model.run(None, {"observation": boards, "mask": mask})
     np.testing.assert_allclose(values[mask], flax[mask], atol=1e-4)
     assert model.run(["action"], {"observation": boards[:1], "mask": mask[:1]})[0] == action[0]
@@ -119,57 +116,6 @@ def test_the_manuals_fourth_game_conforms_and_both_learners_win_it(tmp_path):
     blocks = code_in("architecture.md")
     assert "".join(blocks).count("\n") < 100
     assert "'win_rate': 1.0" in python("".join(blocks), tmp_path)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("name", "options", "penalty"),
-    [("Solitaire", {}, -10), ("JumpIn", {}, -1), ("ConnectFour", {"opponent": "random"}, -50)],
-)
-def test_gymnasium_accepts_each_game(name, options, penalty):
-    env = gymnasium.make(f"hopjax.gym:hopjax/{name}-v0", render_mode="ansi", **options).unwrapped
-    check_env(env)
-    env.reset(seed=1)
-    assert env.step(2**40)[1] == penalty and "\n" in env.render()
-    (_, info), ended = env.reset(), False
-    while not ended:
-        assert (env.action_masks() == info["action_mask"]).all()
-        _, reward, terminated, truncated, info = env.step(
-            env.action_space.sample(info["action_mask"])
-        )
-        ended = terminated or truncated
-        assert ended or reward in (1, -1)
-
-
-@pytest.mark.parametrize("name", ["Solitaire", "JumpIn"])
-def test_a_vector_steps_as_gymnasiums_own_loop_over_single_boards_does(name):
-    options = {"puzzles": ".....\nHHHH.\n..B.B\n.....\nM...B"} if name == "JumpIn" else {}
-    ours, plain = (
-        gymnasium.make_vec(f"hopjax.gym:hopjax/{name}-v0", 3, mode, render_mode="ansi", **options)
-        for mode in (None, "sync")
-    )
-    assert isinstance(ours, GameVectorEnv)
-    ours.action_space.seed(0)
-    found, wanted, ends = ours.reset(seed=0), plain.reset(seed=0), 0
-    for step in range(450):
-        np.testing.assert_equal(found, wanted)
-        masks = tuple(found[-1]["action_mask"])
-        actions = ours.action_space.sample(masks if step % 7 else None)
-        found, wanted = ours.step(actions), plain.step(actions)
-        ends += (found[2] | found[3]).sum()
-    assert ends > 3 and ours.render() == plain.render()
-
-
-def test_a_vector_of_games_of_chance_repeats_with_its_seed_and_no_episode_repeats_the_last():
-    def replies(seed):
-        env = gymnasium.make_vec("hopjax.gym:hopjax/ConnectFour-v0", 32, opponent="random")
-        openings = [env.reset(seed=seed)[0]]
-        for _ in range(2):
-            assert env.step([-1] * 32)[2].all()
-            openings.append(env.step([-1] * 32)[0])
-        return [opening.tobytes() for opening in openings]
-
-    assert replies(0) == replies(0) and len({*replies(0), *replies(1)}) == 6
 
 
 def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):

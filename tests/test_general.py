@@ -1,6 +1,7 @@
 """The DQN from many starts and on every game, and what is scored against the solver."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 import jax
@@ -11,9 +12,11 @@ from flax import linen as nn
 from hopjax import load
 from pgx_like import GameOptions, rng
 from pgx_like.errors import InputError
+from pgx_like.game import Game
 from pgx_like.notation.solitaire import read_moves
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
+from pgx_like.solvers.solitaire import Solver
 from train import beam, dqn, presets
 from train.dqn import DQN, DQNConfig
 from train.events import read_scalars
@@ -160,20 +163,40 @@ def test_the_general_preset_wins_from_anywhere_and_logs_its_score(hopjax, genera
 
 def test_a_wide_beam_finds_every_win_with_no_guidance_and_a_narrow_one_is_greedy(general):
     starts, policy = peg_scoring.solvable_positions(GAME, 3), load(general.run_dir)
+    narrow = beam.search(GAME, policy.values_at, starts, 1)
     greedy = policy.play(starts)
-    narrow = beam.search(GAME, policy.q_values, starts, 1)
-    assert all(
-        len(ours) == len(theirs)
-        for ours, theirs, won in zip(
-            narrow, greedy.lines(), greedy.figures["win_rate"], strict=True
-        )
-        if won
-    )
+    won = np.flatnonzero(greedy.figures["win_rate"])
+    assert len(won) > 20 and all(narrow[i] == (greedy.lines()[i], True) for i in won)
     blind = beam.search(GAME, lambda x: np.zeros((len(x), GAME.num_actions)), starts, 5000)
     for position, line in zip(starts, blind, strict=True):
-        for action in line:
+        for action in line.actions:
             position = children(GAME, position)[action]
-        assert GAME.outcome(position).won
+        assert GAME.outcome(position).won and line.wins
+
+
+def test_test_starts_can_be_won_and_leave_fewer_winning_moves_than_practice_starts():
+    assert all(can_win(word) for word in GAME.test_starts(200, 0)[:, 0].tolist())
+    game = Solitaire()
+    tests = game.test_starts(512, 0)
+    practice = np.asarray(Game.test_starts(game, 2000, 0))
+    assert set(game.count_pegs(tests)) >= set(range(2, 30))
+    assert not np.array_equal(tests, game.test_starts(512, 1))
+
+    def winning_moves(starts):
+        middle = starts[abs(game.count_pegs(starts) - 12) <= 1][:16]
+        after = [child for position in middle for child in children(game, position).values()]
+        return sum(answer.solvable for answer in Solver(game).solve_all(after)) / len(middle)
+
+    assert winning_moves(tests) < winning_moves(practice) * 2 / 3
+
+
+def test_a_general_run_reports_its_best_policy_on_new_starts_by_count(hopjax, general):
+    policy = load(general.run_dir)
+    starts = np.vstack([GAME.starts, GAME.test_starts(2048, seed=1)])
+    wins = policy.play(starts).figures["win_rate"].sum()
+    assert (
+        f"{wins:,} of 2,049" in hopjax("train-dqn", "--run-dir", general.run_dir, "--resume").stdout
+    )
 
 
 def test_positions_come_from_a_file_and_unsolvable_ones_do_not_count(hopjax, general, tmp_path):
@@ -218,7 +241,7 @@ def test_one_network_learns_a_set_of_jumpin_puzzles(hopjax, tmp_path):
 
 
 def test_the_same_learner_plays_connect_four_without_raised_targets(hopjax, tmp_path):
-    config = DQNConfig(game="connect-four", opponent="random", schedule_steps=200_000, score=True)
+    config = DQNConfig(game="connect-four", opponent="random", schedule_steps=400_000, score=True)
     result = dqn.train(config, tmp_path / "run")
     assert not config.elite_episodes and result.greedy["win_rate"] > 0.85
     assert 0 < list(read_scalars(result.run_dir)["score/blunder_rate"].values())[-1] < 0.5
@@ -242,6 +265,26 @@ def test_a_users_own_module_trains_and_loads(refusal, tmp_path):
     assert "its own network, 'Gated'" in refusal("evaluate", "run")
     with pytest.raises(InputError, match="must give 32 values"):
         dqn.train(DQNConfig(**SMALL), tmp_path / "other", network=Gated(3))
+
+
+@pytest.mark.parametrize(
+    "setting", [{"dueling": True}, {"afterstate": True}, {"hidden_sizes": (8,)}]
+)
+def test_a_setting_of_the_built_in_network_is_refused_beside_a_users_own(setting, tmp_path):
+    config = DQNConfig(**SMALL, **setting, elite_episodes=0)
+    with pytest.raises(InputError, match="would do nothing, as the network is your own"):
+        dqn.train(config, tmp_path / "run", network=Gated(GAME.num_actions))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_presets_own_setting_yields_to_a_users_network_and_the_run_resumes(tmp_path):
+    config = presets.dqn("general", **SMALL, num_envs=64, rounds_per_chunk=1, total_steps=1)
+    config, network = replace(config, seed=1), Gated(GAME.num_actions)
+    steps = dqn.train(config, tmp_path, network=network).steps
+    assert not json.loads((tmp_path / "config.json").read_text())["config"]["afterstate"]
+    assert dqn.train(config, tmp_path, resume=True, network=network).steps == steps
+    with pytest.raises(InputError, match="--dueling would do nothing"):
+        dqn.train(DQNConfig(game="jumpin", dueling=True), tmp_path / "other", network=network)
 
 
 def test_a_policy_of_one_line_says_so(hopjax, winner):

@@ -1,8 +1,10 @@
 import gzip
+import inspect
 import io
 import json
 import os
 import pickle
+import pickletools
 from dataclasses import dataclass
 
 import jax
@@ -14,7 +16,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from hopjax import load
-from pgx_like import rng
+from pgx_like import GameOptions, rng
 from pgx_like.connect_four import ConnectFour
 from pgx_like.core import Env
 from pgx_like.errors import InputError
@@ -22,7 +24,10 @@ from pgx_like.game import Game, Outcome
 from pgx_like.notation.connect_four import read_positions
 from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.solvers.perfect import PerfectPlayer
+from pgx_like.wrappers import Wrapper
 from train import collector, match, qtable
+from train.evaluate import evaluate
+from train.evaluate_versus import evaluate_against
 from train.events import read_scalars
 from train.export import flat_dict
 from train.export import pickle as tables
@@ -91,6 +96,83 @@ def test_mcts_plays_any_two_player_game():
     assert choice.action.tolist() == [0, 1, 2] and (choice.value > 0.5).all()
 
 
+@dataclass(frozen=True)
+class Race(Game):
+    """Each move rolls a die for the mover; the first to 12 wins. A position is [X, O, mover]."""
+
+    num_players, deterministic, time_limit, num_actions, observation_shape = 2, False, 24, 2, (3,)
+
+    def start(self, key=None):
+        return np.zeros(3, np.uint32)
+
+    def legal_action_mask(self, position):
+        return jnp.ones(2, bool)
+
+    def apply(self, position, action, key=None):
+        roll = 1 + (action * jax.random.randint(key, (), 0, 6)).astype(jnp.uint32)
+        return position.at[position[2]].add(roll).at[2].set(1 - position[2])
+
+    def current_player(self, position):
+        return position[2].astype(np.int32)
+
+    def outcome(self, position):
+        over = position[:2].max() >= 12
+        return Outcome(over * jnp.where(position[:2] >= 12, 1.0, -1.0), over, over)
+
+    def forfeit(self, position):
+        return self.outcome(position)
+
+    def observe(self, position):
+        return position / np.float32(17)
+
+    def key(self, position):
+        return position
+
+
+def test_chance_in_the_rules_reaches_both_sides_and_every_player():
+    game, keys = Versus(Race(), MCTS(30), seat=0), rng.keys(0, 600)
+    after = np.asarray(jax.vmap(game.apply)(jax.vmap(game.start)(keys), np.ones(600, int), keys))
+    assert set(after[:, 0]) == set(after[:, 1]) == set(range(1, 7))
+    assert abs(np.corrcoef(after[:, 0], after[:, 1])[0, 1]) < 0.15
+    assert match.play(Race(), MCTS(30), RandomPlayer(), 200).results.mean() > 0.4
+
+
+def test_a_users_two_player_game_resumes_with_its_opponent_and_is_evaluated(tmp_path):
+    def config(episodes, opponent="random"):
+        return qtable.QTableConfig(opponent=opponent, episodes=episodes, num_envs=64, table_rows=2)
+
+    first = qtable.train(config(100), tmp_path, game=Race())
+    assert qtable.train(config(5000), tmp_path, resume=True, game=Race()).steps > first.steps
+    with pytest.raises(InputError, match="another game, board, puzzles or opponent"):
+        qtable.train(config(9000, "mcts:2"), tmp_path, resume=True, game=Race())
+    report = evaluate(load(tmp_path, game=Race()))
+    assert len(report["games"]) == 2000 and 0 < report["win_rate"] < 1
+
+
+@pytest.mark.parametrize("name", ["solitaire", "jumpin", "connect-four"])
+def test_a_wrapper_that_changes_nothing_does_all_that_its_game_does(name):
+    game = GameOptions(game=name).build_game()
+    position = game.apply(game.start(), game.legal_action_mask(game.start()).argmax())
+    given = {"position": position, "action": game.legal_action_mask(position).argmax()}
+    given |= {"key": rng.key_of(0), "level": 1.0, "symmetry": np.int32(1), "player": 0}
+    given |= {"count": 3, "seed": 0}
+    for member in (member for member in dir(Game) if member[0] != "_" and member != "rules"):
+        found, wanted = getattr(Wrapper(game), member), getattr(game, member)
+        if callable(wanted):
+            arguments = [given[name] for name in inspect.signature(wanted).parameters]
+            found, wanted = found(*arguments), wanted(*arguments)
+        np.testing.assert_equal(*jax.device_get((found, wanted)), err_msg=member)
+
+
+def test_a_wrapper_with_its_own_start_is_judged_from_there():
+    class Later(Wrapper):
+        def start(self, key=None):
+            return self.inner.starts[7]
+
+    game = GameOptions(game="jumpin").build_game()
+    assert (Later(game).starts == game.starts[7:8]).all() and Later(game).start_names == ["1"]
+
+
 @pytest.mark.parametrize("seat", [0, 1])
 def test_the_wrapper_pays_the_reference_rewards_in_either_seat(seat):
     env = Env(Versus(GAME, RandomPlayer(), seat))
@@ -122,6 +204,25 @@ def test_a_run_learns_logs_and_shares_mirror_images(learnt):
     values = load(learnt.run_dir).q_values(boards("1", "5", "3"))
     assert values.all() and (values[0] == values[1, ::-1]).all()
     assert (values[2] == values[2, ::-1]).all()
+
+
+def test_python_evaluates_as_the_command_does(hopjax, learnt):
+    report = evaluate(load(learnt.run_dir))
+    assert report == json.loads(hopjax("evaluate", learnt.run_dir, "--json").stdout)
+    assert (len(report["games"]), report["rows"], report["columns"]) == (2000, 4, 5)
+
+
+def test_the_table_that_a_run_starts_from_stays_the_best_until_it_is_beaten(hopjax, learnt):
+    hopjax("export", learnt.run_dir, "--out", "q.dat")
+    flags = "--game connect-four --opponent random --num-envs 64 --episodes 20000 --run-dir run"
+    harmful = "--start-from q.dat --alpha 1 --gamma 0.01 --epsilon 1"
+    shown = hopjax("train-qtable", *flags.split(), *harmful.split()).stdout
+    assert "did not better the table that it started from" in shown
+    began, best, final = (
+        evaluate_against(load(*source), RandomPlayer())["mean_return"]
+        for source in (["q.dat"], ["run"], ["run", "latest"])
+    )
+    assert best == began > final + 3
 
 
 def test_a_resumed_run_matches_an_unbroken_one(learnt, tmp_path):
@@ -169,7 +270,7 @@ def test_training_starts_from_a_file_whose_mirror_images_disagree(hopjax, tmp_pa
 def test_the_references_own_table_is_read_as_written(data):
     path = data / "connect_four/reference_q_data.dat.gz"
     policy, entries = load(path), tables.read_entries(path, GAME)
-    found = policy.q_values(entries.positions)[np.arange(len(entries.columns)), entries.columns]
+    found = policy.values_at(entries.positions)[np.arange(len(entries.columns)), entries.columns]
     assert len(found) == 15_205 and (found == entries.values).all() and policy.game.seat == 1
 
 
@@ -215,9 +316,16 @@ def test_a_damaged_table_gives_entries_or_a_message(tmp_path_factory, protocol, 
     path = tmp_path_factory.getbasetemp() / "damaged.dat"
     path.write_bytes(whole[:place] + noise + whole[place + len(noise) :])
     try:
-        assert len(tables.read_entries(path, GAME).values) == 5 or noise
-    except InputError as error:
-        assert noise and str(path) in str(error)
+        keys, values = flat_dict.read_dict(path, 21)
+    except (InputError, flat_dict.KeyLengthError):
+        assert path.read_bytes() != whole
+        return
+    # What is read is what the opcodes say, by the standard library's reading of them.
+    items = [
+        x for op, x, _ in pickletools.genops(path.read_bytes()) if op.stack_after and x is not None
+    ]
+    assert [key.tobytes().decode() for key in keys] == items[::2]
+    np.testing.assert_array_equal(values, np.float64(items[1::2]))
 
 
 def test_match_shows_one_game_with_its_values(hopjax, refusal, learnt):
@@ -237,7 +345,9 @@ def test_match_shows_one_game_with_its_values(hopjax, refusal, learnt):
 def test_play_replies_warns_and_undoes(hopjax, monkeypatch, tmp_path, learnt):
     (tmp_path / "late.txt").write_text("121212")
     monkeypatch.setattr("sys.stdin", io.StringIO("9\nhint\n5\nundo\n1\n1\n"))
-    shown = hopjax("play", "connect-four", "late.txt", "--opponent", "perfect", "--warn").stdout
+    shown = hopjax(
+        "play", "connect-four", "late.txt", "--rows", 4, "--opponent", "perfect", "--warn"
+    ).stdout
     expected = "not a column", "Hint: 1.", "O plays column 2", "threw away a win", "X has won"
     places = [shown.index(words) for words in (*expected, "after the end")]
     assert places == sorted(places)

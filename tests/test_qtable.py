@@ -102,7 +102,8 @@ def test_by_default_it_is_optimal_on_the_shipped_puzzles(hopjax):
     assert re.search(r"\n60 +64 +64\n.*60 of them optimally", hopjax("evaluate", "run").stdout)
     drawn = write_puzzles(SHIPPED.board, SHIPPED.puzzles[40:41])
     assert load("run").best_move(drawn) == report["games"][40]["moves"][0]
-    assert load("run").best_move(".....\n.....\n..MMB\n....M\n.....\n") is None
+    unmet = ".....\n.....\n..MMB\n....M\n.....\n"
+    assert [load("run").best_move(unmet, search=n) for n in (0, 8)] == [None, "e3-e5"]
     assert "no network" in hopjax("export", "run").stderr
     assert "train-qtable" in hopjax("train-dqn", "--run-dir", "run", "--resume").stderr
 
@@ -168,7 +169,7 @@ def test_the_same_learner_wins_a_small_solitaire(hopjax):
 def test_a_table_that_cannot_grow_saves_the_run_and_says_so(hopjax, monkeypatch):
     def full(needed, layout):
         if Path("run").exists():
-            real(10**15, layout)
+            real(devices.Footprint(10**15), layout)
 
     real = devices.require_memory
     monkeypatch.setattr(devices, "require_memory", full)

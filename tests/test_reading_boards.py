@@ -42,7 +42,9 @@ def test_common_symbols_need_no_flag(symbols, gap, indent):
 
 
 @pytest.mark.parametrize("gap", ["", " "])
-@pytest.mark.parametrize("symbols", ["XO ", "ox#", "xo ", "o. ", ".o ", "O· ", "Oo ", "xX "])
+@pytest.mark.parametrize(
+    "symbols", ["XO ", "ox#", "xo ", "o. ", ".o ", "O· ", "Oo ", "xX ", "○· ", ".○ ", "0. "]
+)
 def test_ambiguous_symbols_ask_for_peg_and_take_it(symbols, gap):
     with pytest.raises(InputError, match=r"could be the peg; give --peg"):
         pegs_of(drawn(symbols, gap))
@@ -84,6 +86,7 @@ def test_boards_as_people_paste_them(form):
 def test_an_opening_settles_what_a_dot_means():
     opening = "...\n...\n.......\n...o...\n.......\n...\n..."
     swapped = opening.translate(str.maketrans(".o", "o."))
+    assert pegs_of(opening.replace("o", "○")) == pegs_of(opening)
     assert pegs_of(opening) == pegs_of(swapped) == [hole != 16 for hole in range(33)]
 
 

@@ -97,6 +97,15 @@ def test_the_elite_are_the_best_episodes_with_distinct_endings():
         np.testing.assert_array_equal(position, elite.next_position[row, -1])
 
 
+def test_an_episode_longer_than_an_elite_row_is_sampled_from_its_last_moves():
+    _, _, elite = random_play(Solitaire())
+    narrow = jax.tree.map(lambda x: x[:1, -4:], elite)
+    found = elites.sample(narrow, np.uint32(0), (2000,), np.float32(1), np.float32(1))
+    to_go = np.asarray(elite.length[0, -1] - found.moves.length)
+    np.testing.assert_allclose(np.bincount(to_go) / 2000, [0.25] * 4, atol=0.04)
+    assert (found.obtained == narrow.reward[0, -1] + to_go).all()  # each earlier jump pays 1
+
+
 @pytest.mark.parametrize("game", [Solitaire(), Solitaire(time_limit=24)])
 def test_a_multi_step_move_stops_at_an_episodes_end_and_at_the_newest_move(game):
     history, ring, _ = random_play(game)

@@ -40,7 +40,7 @@ def test_a_saved_file_gives_the_same_answers_as_a_clean_one(hopjax, board):
 
     def solve(text):
         Path("boards.txt").write_bytes(text.encode())
-        done = hopjax("solve", game, "boards.txt", "--json")
+        done = hopjax("solve", game, "boards.txt", "--json", *["--rows", 4] * (board == "columns"))
         return done.stdout + done.stderr
 
     for copies in (1, 2):

@@ -7,17 +7,22 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
+import jax.export
 import numpy as np
 import pytest
 
-from hopjax import load
+from hopjax import cluster, load, sweep_report
 from pgx_like import GameOptions, rng
-from train import checkpoints, dqn, presets, sweep
+from pgx_like.errors import InputError
+from train import checkpoints, devices, dqn, presets, sweep
 from train.dqn import DQN, DQNConfig
 from train.events import read_scalars
+from train.journal import Result
 from train.qtable import QTable
 
 SMALL = DQNConfig(num_envs=64, hidden_sizes=(16,), total_steps=32_768)
@@ -75,6 +80,46 @@ def test_a_sweep_member_learns_as_it_does_alone_and_is_a_run_of_its_own(hopjax, 
     assert (tmp_path / "sweep/curves.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_sweep_is_ranked_by_its_final_policies_and_names_the_best_apart(capsys, tmp_path):
+    def setting(gamma, final, best):
+        final, best = ({"mean_return": x, "win_rate": x == 130, "games": 1} for x in (final, best))
+        return sweep.Setting({"gamma": gamma}, [Result(tmp_path, 9, greedy=best, final=final)])
+
+    lucky, steady = setting(0.9, final=-20, best=130), setting(1, final=80, best=80)
+    assert sorted([lucky, steady], key=sweep._rank) == [steady, lucky]
+    assert [lucky.to_json()[name]["mean_return"]["mean"] for name in ("final", "best")] == [
+        -20,
+        130,
+    ]
+    sweep_report.show(sweep.Summary(SMALL, tmp_path, [steady, lucky]), as_json=False)
+    heading, _, row, *_ = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
+    assert heading == "Final return Final wins Best return Best wins Steps"
+    assert row == "gamma=0.9 -20.0 ± 0.0 0 of 1 (0.0%) 130.0 ± 0.0 1 of 1 (100.0%) 9 ± 0"
+
+
+@pytest.mark.parametrize(
+    ("there", "num_envs", "batch_size", "used"),
+    [(3, 4096, 64, 1), (8, 4096, 64, 1), (8, 4096, 1024, 4), (3, 4096, 4096, 2), (8, 63, 4096, 1)],
+)
+def test_by_default_a_run_uses_the_devices_that_help(
+    monkeypatch, there, num_envs, batch_size, used
+):
+    monkeypatch.setattr(jax, "device_count", lambda: there)
+    assert devices.Layout.choose(num_envs, batch_size, None).count == used
+
+
+@pytest.mark.parametrize(
+    ("on_gpu", "on_host", "short"), [(4, 99, "the GPU"), (99, 2, "the host"), (6, 4, None)]
+)
+def test_a_gpu_and_its_host_are_counted_apart(monkeypatch, on_gpu, on_host, short):
+    stats = {"bytes_limit": on_gpu * 10**9, "bytes_in_use": 0}
+    gpu = SimpleNamespace(platform="gpu", device_kind="T4", memory_stats=lambda: stats)
+    monkeypatch.setattr(jax, "local_devices", lambda: [gpu])
+    monkeypatch.setattr(devices, "_free_on_host", lambda: on_host * 10**9)
+    with pytest.raises(InputError, match=short) if short else nullcontext():
+        devices.require_memory(devices.Footprint(10**9, 3 * 10**9), devices.Layout(1))
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
@@ -83,6 +128,7 @@ def test_a_sweep_member_learns_as_it_does_alone_and_is_a_run_of_its_own(hopjax, 
         ("--sweep gamma=0.9,2", "--gamma must be"),
         ("--num-seeds 1000 --sweep gamma=0.9,1", "at most 1,024"),
         ("--sweep epsilon=0.2 epsilon-end=0,0.5", "leave those out"),
+        ("--elite-episodes 0 --sweep imitation-weight=0,1", "--imitation-weight would do nothing"),
         ("--devices 2", "too many"),
         ("--num-hosts 2", "--coordinator ADDRESS:PORT"),
     ],
@@ -98,7 +144,7 @@ from hopjax import cli
 from train import dqn, presets, sweep
 from train.engine import Engine
 
-learner = dqn.prepare(dqn.DQNConfig(num_envs=64, elite_episodes=0), None, None)
+learner = dqn.prepare(dqn.DQNConfig(num_envs=64, elite_episodes=0, devices=4), None, None)
 engine = Engine(learner, [learner.init()])
 engine.make_room(), engine.advance([0])
 state = engine.state_of(0)
@@ -112,10 +158,10 @@ assert "all-reduce" in jax.jit(learner.update).lower(*arguments).compile().as_te
 sharded, plain = (jax.jit(learner.update)(*x) for x in (arguments, jax.device_get(arguments)))
 jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-6, rtol=1e-5), sharded, plain)
 
-small = "--num-envs 64 --total-steps 1 --rounds-per-chunk 2 --hidden-sizes 16 --run-dir"
+small = "--num-envs 64 --total-steps 1 --rounds-per-chunk 2 --hidden-sizes 16 --devices 4 --run-dir"
 assert cli.run(f"train-dqn --preset general --num-seeds 2 {small} sweep".split()) == 0
-assert cli.run("train-dqn --run-dir run --json".split()) == 0
-assert cli.run("train-dqn --num-envs 66".split()) == 2
+assert cli.run("train-dqn --run-dir run --json --devices 4".split()) == 0
+assert cli.run("train-dqn --num-envs 66 --devices 4".split()) == 2
 """
 
 
@@ -149,6 +195,62 @@ def test_two_hosts_resume_after_one_is_killed(hopjax, tmp_path):
     )
     assert len(list(tmp_path.glob("run/events.*"))) == 2
     assert hopjax("evaluate", "run").returncode == hopjax("export", "run").returncode == 0
+
+
+HOST = """
+import os, sys, jax, numpy as np
+from hopjax.cluster import Cluster
+from train import dqn
+from train.engine import Engine
+
+number = int(sys.argv[2])
+del os.environ["JAX_PLATFORMS"]  # JAX has read it
+with Cluster(coordinator=f"127.0.0.1:{sys.argv[1]}", num_hosts=2, host_id=number).joined():
+    config = dqn.DQNConfig(num_envs=64, hidden_sizes=(16,), elite_episodes=0, rounds_per_chunk=1)
+    learner = dqn.prepare(config, None, None)
+    engine = Engine(learner, [learner.init()])
+    engine.make_room(), engine.advance([0])
+    own = [x.addressable_data(0).ravel() for x in jax.tree.leaves(engine.params_of(0))]
+    np.save(f"{number}.npy", np.concatenate(own))
+    print(jax.config.read("jax_cuda_visible_devices"), file=sys.stderr)
+"""
+
+
+def test_two_hosts_hold_the_weights_that_one_would_and_take_their_own_gpus(tmp_path, monkeypatch):
+    (tmp_path / "jax_plugins").mkdir()  # as if the CUDA plugin were installed
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
+    port = free_port()
+    ends = list(map(finish, [start("-c", HOST, port, i, cwd=tmp_path) for i in range(2)]))
+    assert [(errors.split()[-1], code) for _, errors, code in ends] == [("0,1", 0), ("2,3", 0)], (
+        ends
+    )
+    learner = DQN(DQNConfig(num_envs=64, hidden_sizes=(16,), elite_episodes=0, rounds_per_chunk=1))
+    before, after = (
+        np.concatenate([np.ravel(x) for x in jax.tree.leaves(state.weights.params)])
+        for state in (learner.init(), jax.jit(learner.chunk)(learner.init())[0])
+    )
+    first, second = (np.load(tmp_path / f"{i}.npy") for i in range(2))
+    assert (first == second).all() and abs(first - after).max() < 1e-4 < abs(first - before).mean()
+
+
+def test_only_processes_in_one_place_share_gpus():
+    assert cluster.share_of_gpus(["a", "b", "a"], 1, 4) == range(4)
+    with pytest.raises(InputError, match="cannot share its 1 GPUs"):
+        cluster.share_of_gpus(["a", "a"], 0, 1)
+
+
+def test_a_coordinator_whose_name_means_loopback_is_named_as_the_cause(tmp_path):
+    program = (
+        "import socket; from hopjax.cli import main\n"
+        "resolve = socket.getaddrinfo\n"
+        "socket.getaddrinfo = lambda name, port: resolve('127.0.1.1', port)\n"
+        "import jax, time; jax.distributed.initialize = lambda *_, **__: time.sleep(9); main()"
+    )
+    flags = "--coordinator", "node0:7777", "--num-hosts", 2, "--host-id", 1, "--join-seconds", 1
+    _, errors, code = finish(start("-c", program, "train-dqn", *flags, cwd=tmp_path))
+    assert code == 1 and "node0 means 127.0.1.1" in errors.splitlines()[-1]
+    assert "--host-id" not in errors
+    assert not cluster._hidden_loopback("127.0.0.1") and not cluster._hidden_loopback("localhost")
 
 
 def test_a_port_in_use_is_named(refusal):

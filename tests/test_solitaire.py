@@ -11,7 +11,7 @@ from train.export.torch import REFERENCE_MOVES
 
 ENV = pgx_like.make("solitaire")
 GAME = ENV.game
-ACTIONS = {write_move(GAME.board, action): action for action in range(76)}
+ACTIONS = {write_move(GAME, None, action): action for action in range(76)}
 step = jax.jit(ENV.step)
 
 
@@ -95,7 +95,7 @@ def test_the_reference_action_order(data):
     board = GAME.board
     table = json.loads((data / "solitaire/reference_actions.json").read_text())
     ends = [(board.index[r, c], board.index[r + 2 * dr, c + 2 * dc]) for r, c, dr, dc in table]
-    assert [write_move(board, board.actions[end]) for end in ends] == REFERENCE_MOVES
+    assert [write_move(GAME, None, board.actions[end]) for end in ends] == REFERENCE_MOVES
 
 
 def test_every_recorded_reference_game_replays_exactly(data):

@@ -86,6 +86,9 @@ def test_parity_is_explained_alike_by_every_command(hopjax, refusal, play):
         ("solve solitaire two --svg out.svg", "2 positions"),
         ("solve solitaire two --board french", "two, line 2, column 5"),
         ("solve solitaire two --peg OO", "--peg"),
+        ("solve solitaire --svg a.PNG", "end its name in .svg"),
+        ("solve solitaire --svg s3://bucket/a.svg", "s3://... is an address"),
+        ("generate --out puzzles.json", "would hold text"),
         ("solve chess", "solitaire"),
         ("count solitaire --depth -1", "--depth"),
         ("play solitaire two", "2 positions"),
@@ -96,6 +99,54 @@ def test_bad_input_is_refused(refusal, flags, words):
     Path("latin").write_bytes("\n·o·".encode("latin-1"))
     Path("two").write_text(f"{SOLVED}\n{SOLVED}")
     assert words in refusal(*flags.split())
+
+
+FROM_BELOW = "  a b c d e f g\n" + "".join(
+    f"{7 - i} {' '.join(row)}\n" for i, row in enumerate(TWO_PEGS.splitlines())
+)
+LETTERED = "  1 2 3 4 5 6 7\n" + "".join(
+    f"{'ABCDEFG'[i]} {' '.join(row)}\n" for i, row in enumerate(TWO_PEGS.splitlines())
+)
+
+
+@pytest.mark.parametrize(
+    ("drawing", "move", "far_end", "rows"),
+    [(FROM_BELOW, "d6-d4", "d5-d7", "7654321"), (LETTERED, "b4-d4", "c4-a4", "abcdefg")],
+    ids=["rows from the bottom", "lettered rows"],
+)
+def test_a_drawing_is_answered_in_its_own_labels(
+    hopjax, play, winner, drawing, move, far_end, rows
+):
+    Path("board").write_text(f"{drawing}\n{TWO_PEGS}")
+    flags = "solve", "solitaire", "board", "--peg", "O", "--json"
+    own, usual = map(json.loads, hopjax(*flags).stdout.splitlines())
+    assert (own["moves"], own["labels"]["rows"]) == ([move], list(rows))
+    assert usual["moves"] == ["d2-d4"] and "labels" not in usual
+    solution = solve("solitaire", drawing, peg="O", finish=far_end[-2:])
+    assert solution.moves == [far_end]
+    assert "".join(re.findall(r'x="22" [^>]*>(.)', solution.to_svg())) == rows
+
+    assert load(winner["run_dir"]).best_move(drawing, "O") == move
+    flags = "--peg", "O", "--name", 1, "--run", winner["run_dir"]
+    replies = play(f"hint\n{move}\n", "board", *flags)
+    assert replies[1].endswith(move) and "You win!" in replies[2]
+    report = hopjax(
+        "evaluate", winner["run_dir"], "--positions", "board", "--peg", "O", "--beam", 2, "--json"
+    )
+    assert [game["moves"] for game in json.loads(report.stdout)["games"]] == [[move], ["d2-d4"]]
+
+
+def test_labelled_puzzles_keep_their_labels_and_a_labelled_shape_is_refused(hopjax, refusal):
+    Path("p.txt").write_text("5 .....\n4 .....\n3 B....\n2 M....\n1 ....B\n")
+    for flags in ["p.txt"], ["--puzzles", "p.txt"]:
+        assert json.loads(hopjax("solve", "jumpin", *flags, "--json").stdout)["moves"] == ["a3-a1"]
+    Path("shape").write_text("3 OOOO\n2 OO.O\n1 OOOO\n")
+    assert "drop its labels" in refusal("solve", "solitaire", "--board", "shape")
+
+
+def test_a_warning_that_cannot_be_given_is_said_to_be_missing(play):
+    flags = "--board", "wiegleb", "--memory-gb", 1e-6, "--warn"
+    assert "Cannot tell whether" in play("e3-e5\n", *flags)[1]
 
 
 def test_count_prints_a_table(hopjax):
@@ -167,15 +218,15 @@ def test_a_trained_run_gives_hints(winner, play, refusal):
         "play", "solitaire", "--run", winner["run_dir"], "--board", "french"
     )
     lost = play("d2-d4 d5-d3 b4-d4 d3-d5\nhint\n", "--run", winner["run_dir"])[2]
-    assert re.search("does not win from here.\nNo solution", lost)
+    assert re.search("finds no win from here.\nNo solution", lost)
     policy = load(winner["run_dir"])
-    assert policy.best_move(TWO_PEGS) in ("d2-d4", "d3-d1")
+    assert policy.best_move(TWO_PEGS) == "d2-d4"
     assert policy.best_move(STUCK) is None
 
 
 @pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_no_color_is_honoured(variables, coloured):
-    environment = os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm", "LC_ALL": "C"} | variables
+    environment = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm", "LC_ALL": "C"} | variables
     command = [sys.executable, "-X", "importtime", "-m", "hopjax", "play", "solitaire"]
     done = subprocess.run(
         command, input=b"hint\n", env=environment, capture_output=True, check=True

@@ -42,10 +42,27 @@ def test_the_distilled_strategy_slides_a_fox_only_to_open_a_jump():
     assert walks.distilled_play(game, graph(game, game.start(), Limits())) == (True, 2)
 
 
+def mean_moves_of_random_play(game, start):
+    """From the Markov chain: moves = 1 + the mean of the successors' moves, and 0 at a win."""
+    positions, number, successors = [start], {bytes(start): 0}, []
+    for position in positions:
+        legal = [] if game.is_won(position) else np.flatnonzero(game.legal_action_mask(position))
+        following = [game.apply(position, action) for action in legal]
+        for after in following:
+            if number.setdefault(bytes(after), len(positions)) == len(positions):
+                positions.append(after)
+        successors.append([number[bytes(after)] for after in following])
+    system = np.eye(len(positions))
+    for row, columns in zip(system, successors, strict=True):
+        np.subtract.at(row, columns, 1 / max(len(columns), 1))
+    return np.linalg.solve(system, [float(bool(columns)) for columns in successors])[0]
+
+
 def test_analyze_writes_figures_tables_and_a_report(hopjax, refusal):
     puzzles = [SHIPPED.puzzles[0]._replace(name="=1+1"), *SHIPPED.puzzles[1:6]]
     Path("p.txt").write_text(write_puzzles(SHIPPED.board, puzzles) + "\n" + SOLVED)
     flags = "--puzzles", "p.txt", "--out", "out", "--iterations", 500, "--sweep-steps", 100_000
+    flags += "--random-games", 2000
     done = hopjax("analyze", *flags, "--json")
     summary = json.loads(done.stdout)
     assert (summary["puzzles"], summary["greedy_solved"]) == (6, 6)
@@ -59,9 +76,8 @@ def test_analyze_writes_figures_tables_and_a_report(hopjax, refusal):
         ("2", "3"),
     ]
     game = game_of(write_puzzles(SHIPPED.board, puzzles))
-    graphs = [graph(game, start, Limits()) for start in game.starts]
-    expected = walks.random_lengths(graphs, 50, True, 0).mean(axis=1)
-    assert [float(row["random_play"]) for row in table("puzzles")] == pytest.approx(expected)
+    exact = [mean_moves_of_random_play(game, start) for start in game.starts]
+    assert [float(row["random_play"]) for row in table("puzzles")] == pytest.approx(exact, rel=0.1)
     assert len({(row["rate"], row["value"]) for row in table("sweeps")}) == 12
     assert (len(table("orders")), len(table("kendall"))) == (5, 5 * 21)
     report, pictures = Path("out/report.md").read_text(), list(Path("out").glob("*.png"))

@@ -8,11 +8,15 @@ import subprocess
 import sys
 import time
 import urllib.request
+from types import SimpleNamespace
 
 import pytest
 
+from hopjax import jax_setup, training
 from hopjax.cli import COMMANDS
-from train import run_folder
+from hopjax.showing import percent
+from pgx_like import shell
+from train import devices, run_folder
 
 SMALL = ("train-dqn", "--num-envs", "64", "--steps-per-round", "32", "--hidden-sizes", "16")
 CHUNK = 64 * 32 * 4
@@ -99,11 +103,16 @@ def test_a_budget_goes_on_past_a_win(winner, hopjax):
     done = hopjax("train-dqn", "--run-dir", "run", "--resume", "--episodes", more, "--json")
     result = json.loads(done.stdout)
     assert more <= result["episodes"] < more + 4096
-    assert result["won"]
+    assert result["won"] and result["best_steps"] == winner["steps"]
+    shown = hopjax("train-dqn", "--run-dir", "run", "--resume").stdout
+    assert f"The best policy is unchanged since step {winner['steps']:,}" in shown
+    final = json.loads(hopjax("evaluate", "run", "--checkpoint", "latest", "--json").stdout)
+    assert result["final"]["mean_return"] == final["mean_return"]
 
 
 def test_giving_up_says_so_and_exits_1(hopjax):
-    done = hopjax(*SMALL, "--give-up-episodes", 100)
+    done = hopjax(*SMALL, "--give-up-episodes", 100, "--run-dir", "run")
+    assert "knows one line" not in done.stdout + hopjax("export", "run").stderr
     assert done.returncode == 1
     assert "No greedy win" in done.stdout
     assert "--resume --give-up-episodes" in done.stderr
@@ -140,6 +149,14 @@ def test_an_idle_nvidia_gpu_gets_a_warning(hopjax, tmp_path):
         ("--total-steps 0", "--total-steps must be"),
         ("--preset slow", "reference"),
         ("--game chess", "solitaire"),
+        ("--episode-limit 5", "--episode-limit must be at least 31"),
+        ("--game jumpin --episode-limit 63", "--episode-limit must be at least 64"),
+        ("--game jumpin --augment", "--augment would do nothing"),
+        ("--game connect-four --elite-episodes 64", "--elite-episodes would do nothing"),
+        ("--preset reference --imitation-weight 1", "--imitation-weight would do nothing"),
+        ("--preset general --value-unit 5", "--value-unit would do nothing"),
+        ("--run-dir gs://bucket/run", "gs://... is an address"),
+        ("--run-dir caf\udce9", "is not UTF-8"),
         ("--resume", "needs --run-dir"),
         ("--resume --run-dir nowhere", "no run at nowhere"),
         ("--num-envs 1000000000", "GB of memory"),
@@ -150,6 +167,54 @@ def test_an_idle_nvidia_gpu_gets_a_warning(hopjax, tmp_path):
 def test_bad_flags_are_refused_and_leave_nothing_behind(refusal, tmp_path, flags, words):
     assert words in refusal("train-dqn", *flags.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_board_that_parity_allows_and_no_line_wins_is_refused(refusal, tmp_path):
+    (tmp_path / "shape").write_text("OOO\nOOO\nOO.\n")
+    for command in "train-dqn", "train-qtable":
+        assert "no solution with c3 empty" in refusal(
+            command, "--game", "solitaire", "--board", "shape"
+        )
+    assert "would do nothing" in refusal("train-qtable", "--share-symmetries")
+    assert not (tmp_path / "logs").exists()
+
+
+@pytest.mark.parametrize(
+    ("share", "digits", "shown"),
+    [
+        (512 / 513, 0, "99.8%"),
+        (0.99999, 1, "99.999%"),
+        (1e-4, 1, "0.01%"),
+        (1, 0, "100%"),
+        (0, 1, "0.0%"),
+    ],
+)
+def test_only_all_is_100_percent_and_only_none_is_0(share, digits, shown):
+    assert percent(share, digits) == shown
+
+
+def test_windows_gets_its_own_quotes_and_gpu_advice(hopjax, monkeypatch):
+    monkeypatch.setattr(devices, "has_idle_nvidia_gpu", lambda: True)
+    for module in shell, training:
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
+    done = hopjax(*SMALL, "--total-steps", 1, "--run-dir", "my run")
+    assert 'hopjax evaluate "my run"' in done.stdout and "WSL2" in done.stderr
+    assert shell.quote("logs\\run-1") == "logs\\run-1" and shell.quote("a=1,b=2") == '"a=1,b=2"'
+    assert shell.install("onnx") == 'pip install -e ".[onnx]"'
+
+
+@pytest.mark.parametrize(("machine", "level"), [("x86_64", "3"), ("aarch64", None)])
+def test_xlas_own_caches_can_neither_fail_a_run_nor_cry_wolf(monkeypatch, machine, level):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    jax_setup.configure()
+    assert os.environ.get("TF_CPP_MIN_LOG_LEVEL") == level
+    program = (
+        "from jax._src.compiler import get_compile_options as get\n"
+        "options = get(1, 1).executable_build_options.debug_options\n"
+        "print(options.xla_gpu_per_fusion_autotune_cache_dir)"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", program], env=os.environ).strip()
 
 
 def test_a_folder_with_a_run_or_other_files_is_never_overwritten(winner, refusal, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,28 +19,41 @@ Guide = Callable[[Position], np.ndarray]
 """From a batch of positions to float[batch, num_actions], higher for better moves."""
 
 
-def search(game: Game, guide: Guide, starts: Position, width: int) -> list[list[int]]:
+class Line(NamedTuple):
+    actions: list[int]
+    wins: bool
+
+
+class Facts(NamedTuple):
+    keys: Array  # uint32[batch, W]
+    legal: Array  # bool[batch, num_actions]
+    over: Array  # bool[batch]
+    won: Array  # bool[batch]
+
+
+def search(game: Game, guide: Guide, starts: Position, width: int) -> list[Line]:
     """For each start a winning line, or else the best line of the last level."""
     if not 1 <= width <= MAX_WIDTH:
         raise InputError(f"--beam must be from 1 to {MAX_WIDTH:,}, not {width}")
     count, size = len(jax.tree.leaves(starts)[0]), max(BOARDS // width, 1)
-    groups = (_at(starts, slice(i, i + size)) for i in range(0, count, size))
+    groups = (at(starts, slice(i, i + size)) for i in range(0, count, size))
     return [line for group in groups for line in _search(game, guide, group, width)]
 
 
-def _search(game: Game, guide: Guide, positions: Position, width: int) -> list[list[int]]:
-    keys, legal, over, _ = in_blocks(partial(_look, game), positions)
+def _search(game: Game, guide: Guide, positions: Position, width: int) -> list[Line]:
+    keys, legal, over, _ = look(game, positions)
     owner = np.arange(len(keys))  # the start that each board comes from
     seen = np.sort(_codes(owner, keys))
     trail: list[tuple[np.ndarray, np.ndarray]] = []  # for each level, parents and actions
     ends = np.zeros((len(owner), 2), int)  # of each start's line: its level, and its place there
+    wins = np.zeros(len(owner), bool)
     while len(trail) < game.horizon and not over.all():
         parent, action = np.nonzero(legal & ~over[:, None])
         order = np.lexsort((-guide(positions)[parent, action], owner[parent]))
         parent, action = parent[order], action[order].astype(np.int32)
-        positions = in_blocks(partial(_apply, game), _at(positions, parent), action)
+        positions = in_blocks(partial(apply, game), at(positions, parent), action)
         owner = owner[parent]
-        keys, legal, over, won = in_blocks(partial(_look, game), positions)
+        keys, legal, over, won = look(game, positions)
 
         # A position keeps its best move in. Wins come first, and dead ends last.
         codes, first = np.unique(_codes(owner, keys), return_index=True)
@@ -51,10 +64,16 @@ def _search(game: Game, guide: Guide, positions: Position, width: int) -> list[l
 
         trail.append((parent[kept], action[kept]))
         seen = np.sort(np.append(seen, _codes(owner[kept], keys[kept])), kind="stable")
-        positions, owner, legal, over, won = _at((positions, owner, legal, over, won), kept)
+        positions, owner, legal, over, won = at((positions, owner, legal, over, won), kept)
         ends[owner[rank == 0], 0], ends[owner[rank == 0], 1] = len(trail), np.flatnonzero(rank == 0)
-        over |= np.isin(owner, owner[won])
-    return [_line(trail[:level], place) for level, place in ends]
+        wins[owner[won]] = True
+        over |= wins[owner]
+    lines = (_line(trail[:level], place) for level, place in ends)
+    return list(map(Line, lines, wins.tolist()))
+
+
+def look(game: Game, positions: Position) -> Facts:
+    return in_blocks(partial(_look, game), positions)
 
 
 def _line(trail: list[tuple[np.ndarray, np.ndarray]], place: int) -> list[int]:
@@ -73,17 +92,17 @@ def _codes(owner: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return code
 
 
-def _at(tree: Any, index: Any) -> Any:
+def at(tree: Any, index: Any) -> Any:
     return jax.tree.map(lambda x: x[index], tree)
 
 
 @partial(jax.jit, static_argnums=0)
-def _apply(game: Game, positions: Position, actions: Array) -> Position:
+def apply(game: Game, positions: Position, actions: Array) -> Position:
     return jax.vmap(game.apply)(positions, actions)
 
 
 @partial(jax.jit, static_argnums=0)
-def _look(game: Game, positions: Position) -> tuple[Array, Array, Array, Array]:
+def _look(game: Game, positions: Position) -> Facts:
     outcome = jax.vmap(game.outcome)(positions)
     legal = jax.vmap(game.legal_action_mask)(positions)
-    return jax.vmap(game.key)(positions), legal, outcome.terminated, outcome.won
+    return Facts(jax.vmap(game.key)(positions), legal, outcome.terminated, outcome.won)

@@ -14,6 +14,8 @@ def in_blocks(function: Callable[..., Any], *batches: Any) -> Any:
     batches = jax.tree.map(np.asarray, batches)
     count = len(jax.tree.leaves(batches)[0])
     size = next((size for size in SIZES if size >= count), SIZES[-1])
+    if size == count:
+        return jax.tree.map(np.array, function(*batches))
 
     def block(first: int) -> Any:
         return jax.tree.map(

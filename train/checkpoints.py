@@ -5,6 +5,7 @@ latest state and the best policy together, so that no crash can leave the two ou
 host writes its share of an array, and all are restored as NumPy, so a checkpoint opens anywhere.
 """
 
+import errno
 import json
 import logging
 import os
@@ -19,10 +20,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pgx_like.errors import GoalError, InputError
+from pgx_like.errors import GoalError, InputError, is_out_of_memory
 from train import hosts
 
 KEEP = 2
+REHEARSAL = "a-rehearsal"
+"""No shorter than a checkpoint's name, which is its steps."""
 
 
 class Checkpoint(NamedTuple):
@@ -46,28 +49,38 @@ class Checkpoint(NamedTuple):
 
 
 def orbax() -> Any:
-    """It is slow to import, and a new run does not need it until it saves."""
+    """It is slow to import, and a new run can import it while it compiles."""
     import orbax.checkpoint
 
     return orbax.checkpoint
 
 
 def save(run_dir: Path, steps: int, trees: dict[str, Any], notes: dict[str, Any]) -> None:
-    folder = run_dir / "checkpoints"
     arrays = {_name(path): hosts.own_part(leaf) for path, leaf in jax.tree.leaves_with_path(trees)}
-    metadata = {"notes": notes, "checksum": _checksum(arrays, notes)}
     try:
-        with _checkpointer() as checkpointer:
-            checkpointer.save(folder.resolve() / str(steps), arrays, custom_metadata=metadata)
+        _write(run_dir / "checkpoints" / str(steps), arrays, notes)
     except (OSError, ValueError) as error:
         with suppress(OSError):  # Orbax may still be writing its other arrays among the remains
             _prune(run_dir)
-        code = re.search(r"os_error_code='(\d+)'", str(error))  # deep in TensorStore's message
-        reason = os.strerror(int(code[1])) if code else getattr(error, "strerror", None) or error
         raise GoalError(
-            f"cannot write a checkpoint in {folder}: {reason}. Earlier checkpoints are unharmed."
+            f"{_cannot_write(run_dir, error)}. Earlier checkpoints are unharmed."
         ) from None
     _prune(run_dir)
+
+
+def rehearse(run_dir: Path, trees: dict[str, Any]) -> None:
+    """Saves and restores one number, under as long a path as a save of these trees would have."""
+    name = max((_name(path) for path, _ in jax.tree.leaves_with_path(trees)), key=len)
+    folder = run_dir / "checkpoints" / REHEARSAL
+    try:
+        _write(folder, {name: np.zeros(1)}, {})
+        _read(folder)
+        hosts.wait_for_all()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{_cannot_write(run_dir, error)}; choose another --run-dir") from None
+    finally:
+        if hosts.is_first():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def exist(run_dir: Path) -> bool:
@@ -76,22 +89,51 @@ def exist(run_dir: Path) -> bool:
 
 def load(run_dir: Path) -> Checkpoint | None:
     """The newest checkpoint, if there is one."""
-    saved = _saved(run_dir)
-    if not saved:
-        return None
-    as_numpy = orbax().RestoreArgs(np.ndarray)
-    try:
-        with _checkpointer() as checkpointer:
-            step = checkpointer.metadata(saved[-1].resolve())
-            wanted = dict.fromkeys(step.item_metadata.keys(), as_numpy)
-            arrays = checkpointer.restore(saved[-1].resolve(), restore_args=wanted)
-        metadata = step.custom_metadata
-        if metadata["checksum"] == _checksum(arrays, metadata["notes"]):
-            return Checkpoint(arrays, metadata["notes"])
-    except Exception:  # Orbax and TensorStore raise many kinds, the bare one among them
-        pass
-    mend = f"fall back on {saved[-2]}" if len(saved) > 1 else "let --resume start the run again"
-    raise InputError(f"the checkpoint {saved[-1]} is damaged; delete that folder to {mend}")
+    while saved := _saved(run_dir):
+        try:
+            return _read(saved[-1])
+        except Exception as error:  # Orbax and TensorStore raise many kinds, the bare one too
+            if not saved[-1].exists():  # the run is going on, and has pruned it meanwhile
+                continue
+            if is_out_of_memory(error):
+                raise
+            if (code := _error_code(error)) in (errno.EACCES, errno.EMFILE, errno.EIO):
+                raise OSError(code, os.strerror(code or 0), str(saved[-1])) from None
+        mend = f"fall back on {saved[-2]}" if saved[1:] else "let --resume start the run again"
+        raise InputError(f"the checkpoint {saved[-1]} is damaged; delete that folder to {mend}")
+    return None
+
+
+def _write(folder: Path, arrays: dict[str, Any], notes: dict[str, Any]) -> None:
+    metadata = {"notes": notes, "checksum": _checksum(arrays, notes)}
+    with _checkpointer() as checkpointer:
+        is_spare = folder.name == REHEARSAL  # one that was killed may have left it
+        checkpointer.save(folder.resolve(), arrays, force=is_spare, custom_metadata=metadata)
+
+
+def _read(folder: Path) -> Checkpoint:
+    with _checkpointer() as checkpointer:
+        step = checkpointer.metadata(folder.resolve())
+        wanted = dict.fromkeys(step.item_metadata.keys(), orbax().RestoreArgs(np.ndarray))
+        arrays = checkpointer.restore(folder.resolve(), restore_args=wanted)
+    metadata = step.custom_metadata
+    if metadata["checksum"] != _checksum(arrays, metadata["notes"]):
+        raise ValueError("it does not read back as it was written")
+    return Checkpoint(arrays, metadata["notes"])
+
+
+def _cannot_write(run_dir: Path, error: Exception) -> str:
+    reason = os.strerror(code) if (code := _error_code(error)) else error
+    return f"cannot write a checkpoint in {run_dir / 'checkpoints'}: {reason}"
+
+
+def _error_code(error: BaseException) -> int | None:
+    """The system's, which TensorStore puts deep in its message."""
+    if found := re.search(r"os_error_code='(\d+)'", str(error)):
+        return int(found[1])
+    if error.__cause__ is not None:
+        return _error_code(error.__cause__)
+    return getattr(error, "errno", None)
 
 
 @contextmanager

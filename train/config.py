@@ -1,8 +1,9 @@
 """Settings that every learner has. This module does not import JAX, so `--help` is instant."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Literal, cast
+from collections.abc import Hashable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self, cast
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
@@ -11,6 +12,7 @@ from train.setting_types import as_declared
 
 MAX_SIZE = 2**30
 """Sizes become int32 indices on the device."""
+NO_SYMMETRY = "this game has no turns or mirror images"
 
 
 class _WithGameDefaults(type):
@@ -20,7 +22,17 @@ class _WithGameDefaults(type):
         from train import presets  # here, as it imports the configs
 
         suited = presets.changes(cls.learner, "fast", settings.get("game", cls.game))
+        left_out = {f.name: f.default for f in fields(cls)} | suited
+        from_preset = {(name, value) for name, value in left_out.items() if name not in settings}
+        settings["from_preset"] = frozenset({*from_preset, *settings.get("from_preset", ())})
         return type.__call__(cls, **suited | settings)
+
+
+class Unused(NamedTuple):
+    """A setting that would do nothing."""
+
+    off: Any  # the value that asks for nothing
+    reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +41,7 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     # Only the DQN has these as settings.
     practice = False
     devices = cast(int | None, 1)
+    batch_size = 1
 
     opponent: str | None = None
     """connect-four: random, mcts:N (N playouts a move) or perfect. None: mcts:40."""
@@ -53,13 +66,18 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     checkpoint_seconds: float = 30.0
     """Seconds between checkpoints. One is also written whenever the run stops."""
 
+    from_preset: frozenset[tuple[str, Hashable]] = field(
+        default=frozenset(), compare=False, repr=False
+    )
+    """No setting, but the names and values of those that the user did not choose."""
+
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
+        kinds = {f.name: f.type for f in fields(self)}
+        for name, value in self.settings().items():
             try:
-                object.__setattr__(self, field.name, as_declared(value, field.type))
+                object.__setattr__(self, name, as_declared(value, kinds[name]))
             except TypeError as wanted:
-                raise InputError(f"{flag(field.name)} needs {wanted}, not {value!r:.40}") from None
+                raise InputError(f"{flag(name)} needs {wanted}, not {value!r:.40}") from None
         super().__post_init__()
         require_seed(self.seed)
         self.require("rounds_per_chunk", 1, MAX_SIZE)
@@ -72,6 +90,25 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     def build_game(self, own: Game | None = None) -> Game:
         """The game, or a user's own, as a learner sees it: with the opponent, if it needs one."""
         return for_one(own or super().build_game(), self.opponent, self.seat)
+
+    def settings(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
+
+    def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
+        """The settings that would do nothing in this run, by name."""
+        return {}
+
+    def without_unused(self, game: Game, has_own_network: bool) -> Self:
+        """Refuses such a setting if the user chose it, and turns it off if a preset did."""
+        unused = self.unused(game, has_own_network)
+        for name, (off, reason) in unused.items():
+            if (value := getattr(self, name)) != off and (name, value) not in self.from_preset:
+                raise InputError(f"{flag(name)} would do nothing, as {reason}; leave it out")
+        return replace(self, **{name: off for name, (off, _) in unused.items()})
+
+    @classmethod
+    def _unused(cls, reason: str, *names: str) -> dict[str, Unused]:
+        return {name: Unused(getattr(cls, name), reason) for name in names}
 
     @property
     def is_sweep(self) -> bool:
@@ -107,16 +144,16 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
                 span = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
                 raise InputError(f"{flag(name)} must be a number {span}, not {value}")
 
-    def check_continues(self, saved: "RunConfig") -> None:
+    def check_continues(self, saved: "RunConfig", own: Game | None = None) -> None:
         """Refuses settings that would make a resumed run a different one."""
-        if self.build_game() != saved.build_game():
+        if self.build_game(own) != saved.build_game(own):
             raise InputError(
                 "cannot resume with another game, board, puzzles or opponent than the run was "
                 "started with. Leave those flags out, or start a new run."
             )
         free = {"checkpoint_seconds", "give_up_episodes", "score", "devices"}
-        free |= {"opponent", "seat", *(field.name for field in fields(GameOptions))}
-        for name, was in vars(saved).items():
+        free |= {"opponent", "seat", *(f.name for f in fields(GameOptions))}
+        for name, was in saved.settings().items():
             now = getattr(self, name)
             if now == was or name in free:
                 continue

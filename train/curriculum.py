@@ -8,7 +8,6 @@ import numpy as np
 
 from pgx_like import rng
 from pgx_like.core import select
-from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.wrappers import Wrapper
 from train import replay
@@ -18,12 +17,6 @@ from train.replay import Replay
 OPENING_SHARE, MADE_SHARE = 0.1, 0.1
 """The rest come from games that the learner has won: a return above 0 followed."""
 TRIES = 4
-EXAM_STARTS = 512
-
-
-def require_practice(game: Game) -> None:
-    if type(game).practice_start is Game.practice_start:
-        raise InputError("this game offers no starts for --practice")
 
 
 def starts(game: Game, memory: Replay, seed: Array, level: Array) -> Position:
@@ -50,13 +43,12 @@ def _made(game: Game, seed: Array, count: int, level: Array) -> Position:
 
 @dataclass(frozen=True)
 class Exam(Wrapper):
-    """The game's own starts, and then the same practice starts every time."""
+    """The game's own starts, and then so many of its test starts."""
 
-    @property
-    def horizon(self) -> int:
-        return self.inner.horizon
+    count: int
+    seed: int
 
     @property
     def starts(self) -> Position:
-        practice = _made(self.inner, np.uint32(0), EXAM_STARTS, np.float32(1))
-        return jax.tree.map(lambda *parts: jnp.concatenate(parts), self.inner.starts, practice)
+        tests = self.inner.test_starts(self.count, self.seed)
+        return jax.tree.map(lambda *parts: jnp.concatenate(parts), self.inner.starts, tests)

@@ -29,7 +29,7 @@ from pgx_like.game import Array, Game, Position
 from pgx_like.solvers.screening import screen
 from train import collector, curriculum, elite, networks, run, run_folder
 from train.collector import Boards, Moves
-from train.devices import Layout
+from train.devices import Footprint, Layout
 from train.dqn_config import DQNConfig, Rates
 from train.experience import Experience, Memory
 from train.journal import Result
@@ -110,7 +110,7 @@ class DQN(Learner):
             starts = curriculum.starts(game, state.memory.replay, ~seed, level)
         else:
             starts = collector.start_positions(game, ~seed, config.num_envs)
-        act, limit = partial(self.act, state), config.episode_limit or game.time_limit
+        act, limit = partial(self.act, state), self.experience.limit
         boards, moves = collector.collect(
             game, state.boards, starts, act, seed, config.round_length, limit
         )
@@ -141,7 +141,8 @@ class DQN(Learner):
             outputs = self.q_values(params, positions) / unit
             chosen = networks.pick(outputs, actions)
             shortfall = elite.shortfall(outputs, chosen, self.legal(positions))
-            imitation = rates.imitation_weight * self.experience.is_elite * shortfall
+            is_elite = self.experience.is_elite & (batch.obtained > -jnp.inf)  # not a stand-in
+            imitation = rates.imitation_weight * is_elite * shortfall
         else:
             chosen, imitation = self.q_value(params, positions, actions) / unit, 0
         chex.assert_equal_shape([chosen, targets])
@@ -199,15 +200,22 @@ class DQN(Learner):
 
     @property
     def exam(self) -> Game:
-        return curriculum.Exam(self.game) if self.config.practice else self.game
+        return curriculum.Exam(self.game, 512, seed=0) if self.config.practice else self.game
+
+    @property
+    def fresh_exam(self) -> Game | None:
+        if self.config.practice:
+            return curriculum.Exam(self.game, 2048, seed=1)
+        return super().fresh_exam
 
     def new_params(self) -> Params:
         return self.network.initial_params(self.game, self.config.seed, self.config.output_gain)
 
-    def bytes_needed(self) -> int:
+    def footprint(self) -> Footprint:
         config = self.config
         boards = config.num_envs + 4 * config.batch_size
-        return self.experience.bytes_needed() + networks.bytes_needed(config, self.game, boards)
+        parts = self.experience.footprint(), networks.footprint(config, self.game, boards)
+        return Footprint(*map(sum, zip(*parts, strict=True)))
 
     def _progress(self, state: State, steps: int) -> Array:
         """From 0 to 1 over this many moves."""
@@ -225,13 +233,18 @@ def _optimizer(rates: Rates) -> optax.GradientTransformation:
     return optax.flatten(optax.chain(clip, adam))  # one vector compiles sooner than six arrays
 
 
-def prepare(config: DQNConfig, game: Game | None, network: nn.Module | None) -> DQN:
+def prepare(
+    config: DQNConfig, game: Game | None, network: nn.Module | None, resume: bool = False
+) -> DQN:
     """A learner on the devices that it is to train on, without the starts that nobody can win."""
-    learner = DQN(config, screen(config.build_game(game)).game, network)
-    if config.practice:
-        curriculum.require_practice(learner.game)
+    screened = screen(config.build_game(game))
+    if config.episode_limit and not (config.practice or resume):
+        screened.require_time_to_win(config.episode_limit)
+    learner = DQN(config, screened.game, network)
+    if config.practice and not learner.game.has_practice_starts:
+        raise InputError("this game offers no starts for --practice")
     per_env = "boards", "memory.replay.moves", "memory.priorities"
-    learner.layout = Layout.for_envs(config.num_envs, config.devices, per_env)
+    learner.layout = Layout.choose(config.num_envs, config.batch_size, config.devices, per_env)
     return learner
 
 
@@ -248,8 +261,8 @@ def train(
 
     A `network` or a `game` of your own must be given again to resume or to load the run.
     """
-    config = run_folder.settle_config(DQNConfig, config, run_dir, resume)
+    config = run_folder.settle_config(DQNConfig, config, run_dir, resume, game, network)
     if config.is_sweep:
         raise InputError("with num_seeds or a sweep, call train.sweep.train")
     own = run_folder.name_parts(network=network, game=game)
-    return run.run(prepare(config, game, network), run_dir, resume, on_progress, own)
+    return run.run(prepare(config, game, network, resume), run_dir, resume, on_progress, own)

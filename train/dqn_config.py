@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.game import Array
-from train.config import MAX_SIZE, RunConfig
+from pgx_like.game import Array, Game
+from train.config import MAX_SIZE, NO_SYMMETRY, RunConfig, Unused
 
 MAX_MEMBERS = 1024
 
@@ -38,7 +38,8 @@ class DQNConfig(RunConfig):
     sweep: tuple[str, ...] = ()
     """Train every combination at once, as in: learning-rate=1e-3,3e-3 gamma=0.99,1 epsilon=0,0.1"""
     devices: int | None = None
-    """Share the environments, replay and batches among so many devices. None: all there are."""
+    """Share the environments, replay and batches among so many devices. None: one for each 256
+    moves of a batch; with several hosts, all there are."""
 
     hidden_sizes: tuple[int, ...] = (128, 128)
     """Widths of the hidden layers. The reference's loader opens only 128 128."""
@@ -145,6 +146,37 @@ class DQNConfig(RunConfig):
             raise InputError(
                 "--afterstate has one output: it needs --no-dueling --elite-episodes 0"
             )
+
+    def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
+        found: dict[str, Unused] = {}
+        if len(game.action_permutations) == 1:
+            found |= self._unused(NO_SYMMETRY, "augment", "tie_weights")
+        if has_own_network:
+            shape = "hidden_sizes", "dueling", "afterstate", "tie_weights"
+            found |= self._unused("the network is your own", *shape, "centre_inputs", "output_gain")
+        if not game.deterministic:
+            found["elite_episodes"] = Unused(0, "a game of chance keeps no elite episodes")
+        if not (game.deterministic and self.elite_episodes):
+            rates = "elite_temperature", "imitation_weight", "return_weight"
+            found |= self._unused("this run keeps no elite episodes", *rates)
+        if self.reward == "win":
+            found |= self._unused("with --reward win the outputs have no unit", "value_unit")
+        return found
+
+    def describe_outputs(self, game: Game) -> str:
+        """What the network's values mean."""
+        if self.elite_episodes and game.deterministic:
+            return (
+                "preferences: higher is better. Self-imitation biases them, so they are no returns"
+            )
+        if self.reward == "game":
+            return "Q-values, in reward" + f", discounted by {self.gamma} a move" * (self.gamma < 1)
+        if self.gamma == 1:
+            return "log-odds of a win"
+        return (
+            f"logits of Q-values: the sigmoid of one estimates {self.gamma} ** n, where n more "
+            "moves win, or 0 for a loss. It is no probability"
+        )
 
     @property
     def rates(self) -> Rates:

@@ -18,7 +18,8 @@ def keep_best(game: Game, elite: Moves, replay: Replay, latest: Moves) -> Moves:
     """Updates the elite with the episodes that terminate in `latest`, the moves last added.
 
     The elite is [size, horizon]: each row ends with its episode's last move, and all zeros is an
-    empty one. No two end in the same position, which keeps them varied.
+    empty one. Of a longer episode it holds the last moves. No two end in the same position, which
+    keeps them varied.
     """
     size, horizon = elite.action.shape
     steps = latest.action.shape[1]
@@ -53,7 +54,7 @@ def sample(
     weights = jnp.cumsum(jnp.exp((scores - scores[0]) / temperature))
     draw = rng.uniform(rng.fold(seed, 0), shape) * weights[-1]
     row = (draw[..., None] > weights[: size - 1]).sum(axis=-1, dtype=jnp.int32)
-    newer = rng.below(rng.fold(seed, 1), shape, elite.length[row, -1])
+    newer = rng.below(rng.fold(seed, 1), shape, jnp.minimum(elite.length[row, -1], horizon))
     return read_on(elite, row, horizon - 1 - newer, newer, gamma, horizon)
 
 

@@ -13,43 +13,55 @@ from pgx_like.game import Game, Position
 from pgx_like.jumpin import JumpIn
 from pgx_like.kits import write_line
 from pgx_like.opponent import Versus
-from pgx_like.options import Problem, position_in
+from pgx_like.options import Problem, as_held_by, labels_in_json, position_in, starting_problems
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.screening import assess
 from train import beam as beams
-from train.evaluate_versus import SCORED_CELLS, can_score, evaluate_against, require_episodes
+from train.evaluate_versus import (
+    CHANCE_GAMES,
+    SCORED_CELLS,
+    can_score,
+    evaluate_against,
+    settle_episodes,
+)
 from train.policy import Games, Policy, judge, play_lines
 
 
 def evaluate(
     policy: Policy,
-    episodes: int = 1,
+    episodes: int | None = None,
     problems: list[Problem] | None = None,
     beam: int | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Rates and means over `episodes` games from each problem, and each game's moves.
 
-    The problems are by default the game's starts. Play is greedy, or by a beam of this width.
+    The problems are by default the game's starts. A puzzle is played once from each, greedily or
+    by a beam of this width; where chance has a part, there are 2,000 greedy games in all.
     """
     game = policy.game
-    names = [problem.name for problem in problems] if problems else game.start_names
-    require_episodes(episodes, len(names))
+    if not game.deterministic and beam is not None:
+        raise InputError("--beam is for a game without chance")
+    if isinstance(game, Versus):
+        return evaluate_against(policy, None, episodes, seed, problems)
     if not game.deterministic:
-        if problems or beam is not None:
-            raise InputError("--positions and --beam are for a game without chance")
-        games = judge(game, policy.network, episodes, policy.params, np.uint32(seed))
+        if problems:
+            raise InputError("--positions is for a puzzle without chance, or for two players")
+        count = settle_episodes(episodes, 1, CHANCE_GAMES)
+        games = judge(game, policy.network, count, policy.params, np.uint32(seed))
         return jax.device_get(games).means()
-    starts = starts_of(game, problems)
+    starts, asked = starts_of(game, problems), [as_held_by(game, p) for p in problems or ()]
+    asked = asked or starting_problems(game)
+    episodes = settle_episodes(episodes, len(asked), 1)
     games = play(policy, starts, beam)
     won, lines = games.figures["win_rate"], games.lines()
     report: dict[str, Any] = games.means() | {"loss_rate": float(np.mean(~won))}
     if isinstance(game, Solitaire) and peg_scoring.can_score(game):
         report |= peg_scoring.score(game, starts, lines)
     if isinstance(game, JumpIn):
-        game = replace(game, puzzles=tuple(map(game.puzzle_at, starts, names)))
-    report |= describe_games(game, names, starts, won.tolist(), lines, *assess(game))
+        game = replace(game, puzzles=tuple(map(game.puzzle_at, starts, (p.name for p in asked))))
+    report |= describe_games(asked, won.tolist(), lines, *assess(game))
     # Without chance, every game from one start is the same one.
     report["games"] = [one for one in report["games"] for _ in range(episodes)]
     if episodes > 1 and not problems and not isinstance(game, JumpIn):
@@ -66,13 +78,12 @@ def starts_of(game: Game, problems: list[Problem] | None) -> Position:
 def play(policy: Policy, starts: Position, beam: int | None) -> Games:
     if beam is None:
         return policy.play(starts)
-    return play_lines(policy.game, starts, beams.search(policy.game, policy.q_values, starts, beam))
+    lines = beams.search(policy.game, policy.values_at, starts, beam)
+    return play_lines(policy.game, starts, [line.actions for line in lines])
 
 
 def describe_games(
-    game: Game,
-    names: list[str],
-    starts: Position,
+    problems: list[Problem],
     won: list[bool],
     lines: list[list[int]],
     optima: list[int | None],
@@ -80,9 +91,9 @@ def describe_games(
 ) -> dict[str, Any]:
     """A game from each start, with its optimum where it has one."""
     games: list[dict[str, Any]] = []
-    for i, line in enumerate(lines):
-        moves = write_line(game, jax.tree.map(lambda x, i=i: x[i], starts), line)
-        games.append({"name": names[i], "won": won[i], "moves": moves})
+    for i, ((name, game, start), line) in enumerate(zip(problems, lines, strict=True)):
+        moves = write_line(game, start, line)
+        games.append({"name": name, "won": won[i], "moves": moves} | labels_in_json(game))
         games[-1] |= {"optimal": optima[i]} if optima else {}
         games[-1] |= {"note": notes[i]} if i in notes else {}
     known = [game for game in games if game.get("optimal") is not None]

@@ -10,9 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from pgx_like import rng
+from pgx_like.core import select
 from pgx_like.game import Array, Game
 from train import collector, elite, priorities, replay, symmetry
 from train.collector import Moves
+from train.devices import Footprint
 from train.dqn_config import DQNConfig
 from train.replay import Places, Replay, Sample
 
@@ -33,6 +35,9 @@ class Experience:
         self.elite_batch = config.batch_size // 2 if self.elite_size else 0
         # How far replay is read on from a move: with an elite, to the end of its episode.
         self.horizon = game.horizon if self.elite_size else 1
+        # Whether the time limit can cut an episode, so that none need ever finish.
+        self.limit = config.episode_limit or game.time_limit
+        self.may_lack_elite = self.limit < game.horizon or game.horizon == game.time_limit
         # Columns of replay: whole rounds, and room for an episode that ends early in the last one.
         steps, wanted = config.round_length, max(config.buffer_size, config.batch_size)
         episode = game.horizon if self.elite_size or config.practice else 1
@@ -63,9 +68,12 @@ class Experience:
         return Memory(ring, best, weights)
 
     def is_ready(self, memory: Memory) -> Array:
-        """Whether there is a batch to draw."""
+        """Whether there is a batch to draw. An elite is waited for as long as an episode lasts."""
         ready = memory.replay.filled >= -(-self.config.batch_size // self.config.num_envs)
-        return ready if memory.elite is None else ready & memory.elite.terminated[0, -1]
+        if memory.elite is None:
+            return ready
+        has_waited = memory.replay.filled >= min(self.limit, self.game.horizon)
+        return ready & (memory.elite.terminated[0, -1] | has_waited)
 
     def draw(
         self, memory: Memory, seed: Array, gamma: Array, elite_temperature: Array
@@ -83,6 +91,9 @@ class Experience:
         if memory.elite is not None:
             shape = config.round_updates, self.elite_batch
             best = elite.sample(memory.elite, rng.fold(seed, 1), shape, gamma, elite_temperature)
+            if self.may_lack_elite:
+                stand_ins = jax.tree.map(lambda x: x[:, : self.elite_batch], batches)
+                best = select(memory.elite.terminated[0, -1], best, stand_ins)
             batches = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), best, batches)
         if config.augment:
             batches = batches._replace(moves=symmetry.augment(self.game, batches.moves, ~seed))
@@ -97,9 +108,9 @@ class Experience:
             priorities=priorities.revise(memory.priorities, places, errors, power)
         )
 
-    def bytes_needed(self) -> int:
-        """With its copies while saving, and a round's batches."""
+    def footprint(self) -> Footprint:
+        """Replay, and a round's batches."""
         config = self.config
         move = sum(x.nbytes for x in jax.tree.leaves(collector.empty_moves(self.game, 1, 1)))
         drawn = config.round_updates * config.batch_size * (self.horizon + config.return_steps + 4)
-        return 4 * config.num_envs * self.capacity * (move + 4) + drawn * move
+        return Footprint(config.num_envs * self.capacity * (move + 4), drawn * move)

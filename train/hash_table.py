@@ -68,7 +68,7 @@ def empty(rows: int, words: int, num_actions: int) -> Table:
 
 def for_game(game: Game) -> Table:
     """The smallest, empty."""
-    key = jax.eval_shape(lambda: game.key(game.start(rng.keys(0, 1)[0])))
+    key = jax.eval_shape(lambda: game.key(game.start(rng.key_of(0))))
     return empty(2, len(key), game.num_actions)
 
 
@@ -116,11 +116,10 @@ def in_use(table: Table) -> Table:
     return Table(index.copy(), keys[:used].copy(), values[:used].copy(), used.copy())
 
 
-def bytes_needed(like: Table, rows: int) -> int:
-    """For a table of so many rows, the best one so far, and their copies while saving."""
+def size_in_bytes(like: Table, rows: int) -> int:
     if rows * SLOTS_A_ROW > 2**30:
         raise InputError(f"a table of {rows:,} rows is past the limit; lower --num-envs")
-    return 16 * rows * (like.keys.shape[1] + like.values.shape[1] + SLOTS_A_ROW)
+    return 4 * rows * (like.keys.shape[1] + like.values.shape[1] + SLOTS_A_ROW)
 
 
 def grow(table: Table, rows: int) -> Table:

@@ -11,9 +11,8 @@ import numpy as np
 
 from pgx_like.game import Game
 from train import checkpoints, hosts, run_folder
-from train.engine import JUDGED_GAMES
 from train.events import EventLog
-from train.learner import Learner, Tally
+from train.learner import JUDGED_GAMES, Learner, Tally
 from train.policy import Games, Policy, judge
 
 SCORING_PACE = 10
@@ -33,9 +32,13 @@ class Result:
     seconds: float = 0.0
     """With compiling, without importing."""
     greedy: dict[str, float] = field(default_factory=dict)
-    """The figures of the best greedy policy."""
+    """The figures of the best greedy policy, and how many `games` they are of."""
+    final: dict[str, float] = field(default_factory=dict)
+    """The same for the last policy."""
+    best_steps: int | None = None
+    """When the best policy was reached, if that is on record."""
     lines: list[list[int]] = field(default_factory=list)
-    """Its actions from each of the game's starts."""
+    """The best policy's actions from each of the game's starts."""
     wins: list[bool] = field(default_factory=list)
     settled: bool = False
     """Whether the learner's goal was reached: a win, or where it can prove one, the optimum."""
@@ -69,6 +72,12 @@ class Journal:
             self.best = saved.fill("best", self.best, learner.grows)
             self.result = Result(folder, **saved.notes["result"])
             event_sizes = saved.notes["events"]
+            if not self.result.final:  # hopjax 0.1 kept neither that, nor counts, nor this exam
+                latest = learner.policy_params(self._state)
+                self.result.final = self._judge(learner.exam, latest).summary()
+                self.result.greedy = self._judge(learner.exam, self.best).summary()
+        elif learner.has_head_start:
+            self._keep_if_best(self._judge(learner.exam, self.best), lambda: self.best)
         self._began, self._saved_steps = began - self.result.seconds, self.result.steps
         self._events = None
         if hosts.is_first():
@@ -107,15 +116,10 @@ class Journal:
         result.updates += int(tally.updates)
         result.seconds = time.perf_counter() - self._began
         result.settled |= settled
-        greedy = games.means()
-        if _is_better(learner.game, greedy, result.greedy):
-            self.best, result.greedy = learner.snapshot(params()), greedy
-            if learner.game.deterministic:
-                count = len(learner.game.start_names)
-                result.lines = games.lines()[:count]
-                result.wins = games.figures["win_rate"][:count].tolist()
+        result.final = games.summary()
+        self._keep_if_best(games, params)
 
-        scalars = {f"greedy/{name}": value for name, value in greedy.items()}
+        scalars = {f"greedy/{name}": value for name, value in games.means().items()}
         if tally.episodes:
             scalars |= {f"play/{n}": float(x / tally.episodes) for n, x in tally.figures.items()}
         if tally.updates:
@@ -145,12 +149,26 @@ class Journal:
         self._saved_steps = result.steps
 
     def close(self) -> None:
-        game, network = self.learner.game, self.learner.network
-        if not game.deterministic:  # the best score of many is partly luck, so it plays anew
-            games = judge(game, network, JUDGED_GAMES, self.best, np.uint32(2**32 - 1))
-            self.result.greedy = jax.device_get(games).means()
+        result, exam = self.result, self.learner.fresh_exam
+        if exam is not None and result.greedy:
+            result.greedy = self._judge(exam, self.best, seed=2**32 - 1).summary()
+            result.final = result.greedy if result.best_steps == result.steps else result.final
         if hosts.is_first():
-            run_folder.write_result(self.result.run_dir, self.result.to_json())
+            run_folder.write_result(result.run_dir, result.to_json())
+
+    def _keep_if_best(self, games: Games, params: Callable[[], Any]) -> None:
+        game, result, figures = self.learner.game, self.result, games.summary()
+        if _is_better(game, figures, result.greedy):
+            self.best = self.learner.snapshot(params())
+            result.greedy, result.best_steps = figures, result.steps
+            if game.deterministic:
+                count = len(game.start_names)
+                result.lines = games.lines()[:count]
+                result.wins = games.figures["win_rate"][:count].tolist()
+
+    def _judge(self, exam: Game, params: Any, seed: int = 0) -> Games:
+        network = self.learner.network
+        return jax.device_get(judge(exam, network, JUDGED_GAMES, params, np.uint32(seed)))
 
 
 def _is_better(game: Game, new: dict[str, float], old: dict[str, float]) -> bool:

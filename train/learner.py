@@ -9,8 +9,11 @@ import numpy as np
 
 from pgx_like.game import Array, Game
 from train.config import RunConfig
-from train.devices import Layout, compiler_options
+from train.devices import Footprint, Layout, compiler_options
 from train.policy import Games, Network
+
+JUDGED_GAMES = 1024
+"""In a game of chance."""
 
 
 class Tally(NamedTuple):
@@ -49,13 +52,28 @@ class Learner(ABC):
         """Those of a policy that has learnt nothing."""
 
     @abstractmethod
-    def bytes_needed(self) -> int:
-        """An upper estimate: the state, its copies while saving, and the largest temporaries."""
+    def footprint(self) -> Footprint: ...
 
     @property
     def exam(self) -> Game:
         """The game that the policy is judged on. Its starts begin with those of `game`."""
         return self.game
+
+    @property
+    def fresh_exam(self) -> Game | None:
+        """Where `exam` is a sample, the best score of many is partly luck: this is another."""
+        return None if self.game.deterministic else self.game
+
+    @property
+    def has_head_start(self) -> bool:
+        """Whether the first state has learnt already, and so is the one to beat."""
+        return False
+
+    @property
+    def judged_games(self) -> int:
+        """After each chunk. A short one gets fewer, unless luck could then unseat a head start."""
+        affordable = max(self.config.chunk_steps // (6 * self.exam.horizon), 64)
+        return JUDGED_GAMES if self.has_head_start else min(affordable, JUDGED_GAMES)
 
     @property
     def compiler_options(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from pgx_like import rng
-from pgx_like.core import select
+from pgx_like.core import apply_all, select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Player
@@ -21,7 +21,7 @@ class Record(NamedTuple):
     actions: np.ndarray  # int32[plies, games]
     values: np.ndarray  # float32[plies, games], as the mover saw them
     lengths: np.ndarray  # int32[games]; later plies mean nothing
-    results: np.ndarray  # int8[games], 1, 0 or -1 for player 0
+    results: np.ndarray  # int8[games], 1, 0 or -1 for player 0; 0 if the time limit came first
 
     def lines(self) -> list[list[int]]:
         return [row[:n] for row, n in zip(self.actions.T.tolist(), self.lengths, strict=True)]
@@ -56,7 +56,7 @@ def play(
     position = position if starts is None else starts
     over, lengths = np.zeros(games, bool), np.zeros(games, np.int32)
     plies: list[Any] = []
-    while not over.all():
+    while not over.all() and len(plies) < game.horizon:
         action, value = (first, second)[len(plies) % 2].choose(game, position, seeds)
         plies.append((position, action, value))
         lengths += ~over
@@ -64,7 +64,7 @@ def play(
         over = outcome.terminated
     positions, actions, values = jax.tree.map(lambda *x: np.stack(x), *plies)
     return Record(
-        positions, actions, values, lengths, np.sign(outcome.rewards[:, 0]).astype(np.int8)
+        positions, actions, values, lengths, (np.sign(outcome.rewards[:, 0]) * over).astype(np.int8)
     )
 
 
@@ -76,5 +76,5 @@ def _begin(game: Game, games: int, seed: Array) -> tuple[Position, Array]:
 
 @partial(jax.jit, static_argnums=0)
 def _advance(game: Game, position: Position, action: Array, seeds: Array, over: Array) -> Any:
-    position = select(over, position, jax.vmap(game.apply)(position, action))
+    position = select(over, position, apply_all(game, position, action, rng.fold(~seeds, 1)))
     return position, rng.fold(~seeds, 0), jax.vmap(game.outcome)(position)

@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
-from pgx_like.core import select
+from pgx_like.core import apply_all, select
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice
 
@@ -54,6 +54,7 @@ class MCTS:
         action = tally.argmax(axis=1).astype(jnp.int32)
         return Choice(action, _mean_value(tally.max(axis=1)))
 
+    @partial(jax.jit, static_argnums=(0, 1))
     def search(self, game: Game, positions: Position, seeds: Array) -> Array:
         """uint32[boards, num_actions], the root's tallies."""
         count, tree_bytes = len(seeds), 6 * (self.playouts + 1) * game.num_actions
@@ -89,9 +90,10 @@ class MCTS:
         def step(at: Descent) -> Descent:
             first = at.node * game.num_actions * count + boards
             tallies = [_take(tree.tally, first + a * count) for a in range(game.num_actions)]
-            action = self._select(tallies, _legal(game, at.position), rng.fold(seed, at.depth))
+            luck = rng.fold(seed, at.depth)
+            action = self._select(tallies, _legal(game, at.position), luck)
             inside, edge = at.node >= 0, first + action * count
-            position = select(inside, jax.vmap(game.apply)(at.position, action), at.position)
+            position = select(inside, apply_all(game, at.position, action, luck), at.position)
             child = _take(tree.child, edge).astype(jnp.int32)
             goes_on = inside & (child > 0) & ~jax.vmap(game.outcome)(position).terminated
             edge = jnp.where(inside, edge, nowhere)
@@ -127,8 +129,9 @@ def play_out(game: Game, positions: Position, seeds: Array) -> Array:
 
     def step(carry: tuple[Array, Position, Array]) -> tuple[Array, Position, Array]:
         ply, position, over = carry
-        action = _one_of(_legal(game, position), rng.fold(seeds, ply))
-        position = select(over, position, jax.vmap(game.apply)(position, action))
+        luck = rng.fold(seeds, ply)
+        action = _one_of(_legal(game, position), luck)
+        position = select(over, position, apply_all(game, position, action, luck))
         return ply + 1, position, jax.vmap(game.outcome)(position).terminated
 
     first = np.int32(0), positions, jax.vmap(game.outcome)(positions).terminated

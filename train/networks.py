@@ -15,6 +15,7 @@ from jax import lax
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from train import symmetry
+from train.devices import Footprint
 from train.dqn_config import DQNConfig
 
 Params: TypeAlias = Any
@@ -147,7 +148,7 @@ class Afterstate:
         return to_params(symmetry.tied_places(game.rules, self.mlp.sizes))
 
     def _after(self, game: Game, params: Params, observations: Array, actions: Array) -> Array:
-        effects = jnp.asarray(game.rules.action_effects)
+        effects = jnp.asarray(game.action_effects)
         values: Array = self.mlp.apply(params, observations + effects[actions])
         return values[:, 0]
 
@@ -199,11 +200,11 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> Trainable:
     return Afterstate(mlp, config.tie_weights) if config.afterstate else mlp
 
 
-def bytes_needed(config: DQNConfig, game: Game, boards: int) -> int:
-    """The weights, the target's, Adam's, their copies while saving, and so many activations."""
+def footprint(config: DQNConfig, game: Game, boards: int) -> Footprint:
+    """The weights, the target's and Adam's; and the activations of so many boards."""
     sizes = math.prod(game.observation_shape), *config.hidden_sizes, game.num_actions
     weights = sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
-    return 4 * (16 * weights + sum(sizes) * boards)
+    return Footprint(4 * 4 * weights, 4 * sum(sizes) * boards)
 
 
 def pick(values: Array, actions: Array) -> Array:

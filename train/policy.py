@@ -1,4 +1,4 @@
-"""A trained policy, and its greedy games."""
+"""A trained policy: the moves that it advises, and its greedy games."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,19 +11,22 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
+from pgx_like.boards import read_boards
 from pgx_like.core import select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.kits import kit_for, write_line
-from pgx_like.opponent import Choice
-from pgx_like.options import only_one, problems_for, starting_problems
+from pgx_like.opponent import SEATS, Choice, Versus
+from pgx_like.options import starting_problems
 from pgx_like.render.svg import Svg
-from train import collector
+from train import beam, collector, tactics
 from train.blocks import in_blocks
 from train.collector import Boards
 from train.hash_table import Lookup
+from train.planner import NO_MOVE, Planner
 
-NO_MOVE, OTHERS_TURN = -1, -2
+SEARCH = 512
+"""The widest beam that `best_move` tries, unless told otherwise."""
 
 
 class Network(Protocol):
@@ -41,6 +44,10 @@ class Games(NamedTuple):
     def means(self) -> dict[str, float]:
         return {name: float(np.mean(x, dtype=np.float64)) for name, x in self.figures.items()}
 
+    def summary(self) -> dict[str, float]:
+        """The means, and how many games they are of."""
+        return self.means() | {"games": len(self.actions)}
+
     def lines(self) -> list[list[int]]:
         return [
             row[:n].tolist()
@@ -50,35 +57,68 @@ class Games(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """In a two-player game it is a `Player` too."""
+    """Boards are text that `solve` reads, arrays, or the game's own positions."""
 
     game: Game
     network: Network
     params: Any
-    gives_odds: bool = False
-    """Its values are the log-odds of a win, and not rewards."""
+    outputs: str = "Q-values"
+    """What its values mean, in words."""
     knows_one_line: bool = False
-    """It was trained from the opening alone."""
+    """It was trained from the opening alone, and wins from there."""
 
-    def q_values(self, positions: Position) -> np.ndarray:
+    def best_move(self, board: Any, peg: str | None = None, *, search: int = SEARCH) -> str | None:
+        """A move from one board, as `best_moves` gives it."""
+        moves = self.best_moves(board, peg, search=search)
+        if len(moves) != 1:
+            raise InputError(f"best_move takes one board, not {len(moves):,}; call best_moves")
+        return moves[0]
+
+    def best_moves(
+        self, boards: Any, peg: str | None = None, *, search: int = SEARCH
+    ) -> list[str | None]:
+        """A move from each board, or None where the game is over or the policy has no answer.
+
+        In a puzzle, a move is the first of a line that was played out to a win: greedily, or by a
+        beam of up to `search` positions. Against an opponent, it takes a win in one, and allows
+        none that it can prevent. With `search=0` it is the bare greedy move.
+        """
+        positions, games = read_boards(self.game, boards, peg)
+        return [
+            None if action == NO_MOVE else write_line(game, beam.at(positions, i), [action])[0]
+            for i, (game, action) in enumerate(
+                zip(games, self.best_actions(positions, search).tolist(), strict=True)
+            )
+        ]
+
+    def q_values(self, boards: Any, peg: str | None = None) -> np.ndarray:
+        """float32[boards, num_actions], with -inf for a move that is not legal."""
+        positions = read_boards(self.game, boards, peg).positions
+        self._require_own_turn(positions)
+        facts = beam.look(self.game, positions)
+        return np.where(facts.legal & ~facts.over[:, None], self.values_at(positions), -np.inf)
+
+    def best_actions(self, positions: Position, search: int = SEARCH) -> np.ndarray:
+        """int32[batch], as `best_moves` chooses them, with `NO_MOVE` for None."""
+        if not (isinstance(search, int | np.integer) and 0 <= search <= beam.MAX_WIDTH):
+            raise InputError(f"search must be from 0 to {beam.MAX_WIDTH:,}, not {search!r:.40}")
+        self._require_own_turn(positions)
+        if search and self.game.deterministic:
+            return self._planner.winning_actions(positions, int(search))
+        actions, has_answer = in_blocks(self._answer[bool(search)], positions)
+        return np.where(has_answer, actions, NO_MOVE)
+
+    def values_at(self, positions: Position) -> np.ndarray:
         """float32[batch, num_actions]. Those of illegal actions mean nothing."""
         return in_blocks(partial(_q_values, self.game, self.network, self._on_device), positions)
 
-    def best_move(self, board: str | Position, peg: str | None = None) -> str | None:
-        """The greedy move from a drawn board or a position, or None if there is none.
-
-        There is none once the game is over, or where a table has never met the position.
-        """
-        position = board
-        if isinstance(board, str):
-            position = only_one(problems_for(self.game, board, "the board", peg)).position
-        action = int(self._best_action(position))
-        if action == OTHERS_TURN:
-            raise InputError("it is the other player's turn; the policy has learnt one seat")
-        return None if action == NO_MOVE else write_line(self.game.rules, position, [action])[0]
-
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
+        """As a `Player` of a two-player game: the bare greedy move."""
         return _choose(game, self.network, self._on_device, positions)
+
+    def reply(self, position: Position) -> int:
+        """As `best_move` in a two-player game, but a table moves where it has never been, too."""
+        return int(self._answer[True](batch_of_one(position))[0][0])
 
     def play(self, positions: Position) -> Games:
         return in_blocks(partial(play_greedy, self.game, self.network, self._on_device), positions)
@@ -88,29 +128,75 @@ class Policy:
         name, game, start = starting_problems(self.game)[0]
         return kit_for(game).draw_svg(game, start, self.play(batch_of_one(start)).lines()[0], name)
 
+    def _require_own_turn(self, positions: Position) -> None:
+        if isinstance(self.game, Versus):
+            is_others = in_blocks(
+                partial(_is_others_turn, self.game.inner, self.game.seat), positions
+            )
+            if is_others.any():
+                raise InputError(
+                    f"on board {is_others.argmax() + 1} it is the other player's turn; "
+                    f"the policy has learnt to move {SEATS[self.game.seat]}"
+                )
+
     @cached_property
     def _on_device(self) -> Any:
         return jax.device_put(self.params)
 
     @cached_property
-    def _best_action(self) -> Callable[[Position], Array]:
-        """One compiled call. With the game and the network as arguments, it would hash them."""
-        compiled = jax.jit(partial(_best_action, self.game, self.network))
-        return partial(compiled, self._on_device)
+    def _planner(self) -> Planner:
+        greedy = partial(in_blocks, self._compiled(_winning_greedy_action))
+        return Planner(self.game, self.values_at, greedy)
+
+    @cached_property
+    def _answer(self) -> dict[bool, Callable[[Position], tuple[Array, Array]]]:
+        return {ahead: self._compiled(partial(_answer, ahead)) for ahead in (False, True)}
+
+    def _compiled(self, function: Callable[..., Any]) -> Callable[[Position], Any]:
+        """With the game and the network as arguments, every call would hash them."""
+        return partial(jax.jit(partial(function, self.game, self.network)), self._on_device)
 
 
 def batch_of_one(position: Position) -> Position:
     return jax.tree.map(lambda x: np.asarray(x)[None], position)
 
 
-def _best_action(game: Game, network: Network, params: Any, position: Position) -> Array:
-    rules, batch = game.rules, jax.tree.map(lambda x: x[None], position)
-    action = _choose(rules, network, params, batch).action[0]
+def _answer(
+    looks_ahead: bool, game: Game, network: Network, params: Any, positions: Position
+) -> tuple[Array, Array]:
+    """The best move on each board, and whether there is any ground for it."""
+    allowed, is_forced = jax.vmap(game.legal_action_mask)(positions), np.False_
+    if looks_ahead and isinstance(game, Versus) and game.inner.deterministic:
+        allowed, is_forced = jax.vmap(partial(tactics.sound_moves, game.inner))(positions)
+    has_answer = ~jax.vmap(game.outcome)(positions).terminated
     if isinstance(network, Lookup):
-        action = jnp.where(network.rows(game, params, batch)[0] == 0, NO_MOVE, action)
-    is_own_turn = rules.current_player(position) == getattr(game, "seat", 0)
-    action = jnp.where(is_own_turn, action, OTHERS_TURN)
-    return jnp.where(rules.outcome(position).terminated, NO_MOVE, action)
+        has_answer &= is_forced | (network.rows(game, params, positions) != 0)
+    return masked_argmax(_q_values(game, network, params, positions), allowed), has_answer
+
+
+def _winning_greedy_action(game: Game, network: Network, params: Any, positions: Position) -> Array:
+    """The first of each greedy game that wins. It plays only until all the games are over."""
+
+    def turn(carry: tuple[Array, Position, Array]) -> tuple[Array, Position, Array]:
+        moves, now, first = carry
+        action = _choose(game, network, params, now).action
+        after = select(outcome(now).terminated, now, jax.vmap(game.apply)(now, action))
+        return moves + 1, after, jnp.where(moves == 0, action, first)
+
+    def goes_on(carry: tuple[Array, Position, Array]) -> Array:
+        return (carry[0] < game.horizon) & ~outcome(carry[1]).terminated.all()
+
+    outcome = jax.vmap(game.outcome)
+    is_over = outcome(positions).terminated
+    start = np.int32(0), positions, jnp.zeros_like(is_over, jnp.int32)
+    _, last, first = lax.while_loop(goes_on, turn, start)
+    return jnp.where(outcome(last).won & ~is_over, first, NO_MOVE)
+
+
+@partial(jax.jit, static_argnums=0)
+def _is_others_turn(game: Game, seat: int, positions: Position) -> Array:
+    is_over = jax.vmap(game.outcome)(positions).terminated
+    return ~is_over & (jax.vmap(game.current_player)(positions) != seat)
 
 
 def masked_argmax(values: Array, legal_action_mask: Array) -> Array:

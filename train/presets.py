@@ -150,9 +150,14 @@ def learns_one_line(config: RunConfig) -> bool:
 
 def dqn(preset: Preset, **changed: Any) -> DQNConfig:
     """A preset's config, with any of its settings changed."""
-    return DQNConfig(**settings(DQNConfig, preset, changed.get("game", DQNConfig.game)) | changed)
+    return _config(DQNConfig, preset, changed)
 
 
 def qtable(preset: Preset, **changed: Any) -> QTableConfig:
-    game = changed.get("game", QTableConfig.game)
-    return QTableConfig(**settings(QTableConfig, preset, game) | changed)
+    return _config(QTableConfig, preset, changed)
+
+
+def _config(kind: Any, preset: Preset, changed: dict[str, Any]) -> Any:
+    recipe = settings(kind, preset, changed.get("game", kind.game))
+    kept = {name: value for name, value in recipe.items() if name not in changed}
+    return kind(**kept, **changed, from_preset=kept.items())

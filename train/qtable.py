@@ -24,12 +24,12 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
-from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.solvers.screening import screen
 from pgx_like.wrappers import Folded
 from train import checkpoints, collector, devices, episodic, hash_table, run, run_folder
 from train.collector import Boards, Moves
+from train.devices import Footprint
 from train.export import pickle
 from train.hash_table import Lookup, Table, Trace
 from train.journal import Result
@@ -201,10 +201,14 @@ class QTable(Learner):
         rows, visits = self._rows_for(int(state.table.used)), state.visits
         if rows <= len(state.table.keys):
             return state
-        devices.require_memory(hash_table.bytes_needed(state.table, rows), self.layout)
+        devices.require_memory(Footprint(hash_table.size_in_bytes(state.table, rows)), self.layout)
         if visits is not None:
             visits = np.pad(visits, ((0, rows - len(visits)), (0, 0)))
         return state._replace(table=hash_table.grow(state.table, rows), visits=visits)
+
+    @property
+    def has_head_start(self) -> bool:
+        return self.config.start_from is not None
 
     def new_params(self) -> Table:
         return hash_table.for_game(self.game.rules)
@@ -212,11 +216,11 @@ class QTable(Learner):
     def snapshot(self, params: Table) -> Table:
         return hash_table.in_use(params)
 
-    def bytes_needed(self) -> int:
+    def footprint(self) -> Footprint:
         config = self.config
-        moves = 164 * config.steps_per_round + 64 * episodic.columns(config) * config.is_episodic
-        table = hash_table.bytes_needed(self.new_params(), self._rows_for(1))
-        return table + config.num_envs * moves
+        history = 16 * config.num_envs * episodic.columns(config) * config.is_episodic
+        table = hash_table.size_in_bytes(self.new_params(), self._rows_for(1))
+        return Footprint(table + history, 164 * config.num_envs * config.steps_per_round)
 
     def _rows_for(self, used: int) -> int:
         wanted = used + self.config.chunk_steps + self.num_starts * self.config.rounds_per_chunk
@@ -235,11 +239,10 @@ def train(
 
     A `game` of your own must be given again to resume or to load the run.
     """
-    config = run_folder.settle_config(QTableConfig, config, run_dir, resume)
+    config = run_folder.settle_config(QTableConfig, config, run_dir, resume, game)
     screened, first = screen(config.build_game(game)), None
-    longest = max((optimum or 0 for optimum in screened.kept_optima), default=0)
-    if longest > config.episode_limit:
-        raise InputError(f"--episode-limit must be at least {longest}, the longest puzzle's length")
+    if not resume:
+        screened.require_time_to_win(config.episode_limit)
     if config.start_from and not (resume and checkpoints.exist(Path(run_dir or ""))):
         first = pickle.read_start(Path(config.start_from), screened.game, config.share_symmetries)
     own = run_folder.name_parts(game=game)

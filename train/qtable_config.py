@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.game import Array
-from train.config import MAX_SIZE, RunConfig
+from pgx_like.game import Array, Game
+from train.config import MAX_SIZE, NO_SYMMETRY, RunConfig, Unused
 
 
 class Rates(NamedTuple):
@@ -72,6 +72,13 @@ class QTableConfig(RunConfig):
             raise InputError(f"--reward must be game or inverse-length, not {self.reward!r}")
         if self.start_from is not None:
             object.__setattr__(self, "start_from", str(Path(self.start_from).resolve()))
+
+    def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
+        other = "backward_pass" if self.is_episodic else "trace_length"
+        found = self._unused(f"it is not for --reward {self.reward}", other)
+        if len(game.action_permutations) == 1:
+            found |= self._unused(NO_SYMMETRY, "share_symmetries")
+        return found
 
     @property
     def rates(self) -> Rates:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from pgx_like.errors import GoalError, InputError
-from train import devices, hosts, run_folder
+from train import checkpoints, devices, hosts, run_folder
 from train.engine import Engine
 from train.journal import Journal, Result, Score
 from train.learner import Learner
@@ -43,7 +43,8 @@ def run_together(
 ) -> list[Result]:
     """Members differ from `learner` only in what is traced. Each gets a folder of its name."""
     began, config, score = time.perf_counter(), learner.config, _scorer(learner)
-    devices.require_memory(learner.bytes_needed() * max(len(members), 1), learner.layout)
+    needed = devices.Footprint(*(size * max(len(members), 1) for size in learner.footprint()))
+    devices.require_memory(needed, learner.layout)
     if config.chunk_steps >= 2**31:
         raise InputError(
             "a chunk of 2^31 moves or more cannot be counted; lower --rounds-per-chunk"
@@ -51,8 +52,6 @@ def run_together(
     hosts.require_same(config, run_dir)
     name = own.get("game", config.game).lower()
     folder = Path(run_dir or run_folder.create_default(name, config.learner))
-    if resume:
-        run_folder.require_parts(folder, own)
     runs = {folder / name: member for name, member in members.items()}
     with ExitStack() as claims:
         if hosts.is_first():
@@ -82,6 +81,10 @@ def _train(journals: list[Journal], on_progress: OnProgress) -> None:
         for i, journal in members.items():
             journal.save(partial(engine.state_of, i))
 
+    def rehearse_a_save() -> None:
+        folder = max((journal.result.run_dir for journal in journals), key=lambda x: len(str(x)))
+        checkpoints.rehearse(folder, {"latest": engine.state})
+
     def make_room() -> None:
         try:
             engine.make_room()
@@ -89,7 +92,7 @@ def _train(journals: list[Journal], on_progress: OnProgress) -> None:
             save(going)
             raise GoalError(f"the run is saved, but cannot grow: {error}") from None
 
-    make_room()
+    engine.make_room(meanwhile=rehearse_a_save)
     with _signals_held() as signals:
         while going:
             make_room()

@@ -5,7 +5,7 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 
 from pgx_like.errors import InputError
-from pgx_like.files import write_atomically
+from pgx_like.files import require_local, write_atomically
+from pgx_like.game import Game
 from train.config import RunConfig
 
 FORMAT_VERSION = 1
@@ -27,6 +28,7 @@ C = TypeVar("C", bound=RunConfig)
 
 def create_default(game: str, learner: str) -> Path:
     """Makes a new folder under `logs`, named for the time."""
+    require_sound_path(Path("logs"))
     name = f"{game}-{learner}-{time.strftime('%Y%m%d-%H%M%S')}"
     for attempt in count(1):
         folder = Path("logs", name if attempt == 1 else f"{name}-{attempt}")
@@ -43,8 +45,7 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
     """Holds the folder for one writer. The system frees the lock however the process ends."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; --run-dir needs a folder")
-    if "\\" in folder.resolve().as_posix():  # Orbax would write to the path with a / there
-        raise InputError(f"{folder.resolve()} has a backslash in it; choose another --run-dir")
+    require_sound_path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     visible = any(not path.name.startswith(".") for path in folder.iterdir())
     if visible and not (folder / CONFIG).exists():
@@ -59,6 +60,16 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
                 f"{folder} already holds a run; add --resume, or choose a new --run-dir"
             )
         yield
+
+
+def require_sound_path(folder: Path) -> None:
+    """Refuses a folder where Orbax can neither write nor read."""
+    require_local(folder)
+    path, mend = folder.resolve().as_posix(), "a run needs a folder with another path"
+    if "\\" in path:  # Orbax would take it for a /
+        raise InputError(f"{path} has a backslash in it; {mend}")
+    if (shown := path.encode(errors="replace").decode()) != path:
+        raise InputError(f"{shown} is not UTF-8 text; {mend}")
 
 
 def name_parts(**parts: object) -> dict[str, str]:
@@ -81,7 +92,7 @@ def write_config(folder: Path, config: RunConfig, device: str, own: dict[str, st
     record = {
         "format_version": FORMAT_VERSION,
         "learner": config.learner,
-        "config": asdict(config),
+        "config": config.settings(),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
         "device": device,
         "own": own,
@@ -111,16 +122,34 @@ def read_config(folder: Path, *kinds: type[Any]) -> Any:
     )
 
 
-def settle_config(kind: type[C], given: C | None, folder: str | Path | None, resume: bool) -> C:
-    """The config to train with. A resumed run accepts only one that continues its own."""
-    if not resume:
-        return given or kind()
+def resumed_config(kind: type[C], folder: str | Path | None) -> C:
     if folder is None:
         raise InputError("--resume needs --run-dir, the folder of the run to continue")
-    saved = read_config(Path(folder), kind)
-    if given is not None:
-        given.check_continues(saved)
-    return given or saved
+    return read_config(Path(folder), kind)
+
+
+def settle_config(
+    kind: type[C],
+    given: C | None,
+    folder: str | Path | None,
+    resume: bool,
+    game: Game | None = None,
+    network: object = None,
+) -> C:
+    """The config to train with. A resumed run accepts only one that continues its own."""
+    if not resume:
+        given = given or kind()
+        return given.without_unused(given.build_game(game), network is not None)
+    saved = resumed_config(kind, folder)
+    require_parts(Path(folder or ""), name_parts(network=network, game=game))
+    if given is None:
+        return saved
+    # What a preset asked for in vain stays as the run began with it.
+    unused = saved.unused(saved.build_game(game), network is not None)
+    from_preset = [name for name in unused if (name, getattr(given, name)) in given.from_preset]
+    given = replace(given, **{name: getattr(saved, name) for name in from_preset})
+    given.check_continues(saved, game)
+    return given
 
 
 def write_result(folder: Path, result: dict[str, Any]) -> None:

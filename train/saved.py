@@ -12,15 +12,10 @@ from pgx_like.options import GameOptions
 from train import checkpoints, devices, networks, presets, run_folder
 from train.dqn import DQN
 from train.dqn_config import DQNConfig
-from train.export import pickle, torch
+from train.export import format_of, pickle, torch
 from train.policy import Policy
 from train.qtable import QTable
 from train.qtable_config import QTableConfig
-
-FORMATS = {".onnx": "onnx", ".safetensors": "safetensors"} | dict.fromkeys(
-    pickle.SUFFIXES, "pickle"
-)
-"""By the ending of a file's name. Any other is torch."""
 
 
 def load(
@@ -35,7 +30,7 @@ def load(
 
     A pickled table does not say what board it is for. Any other policy must fit a given size.
     """
-    kind = FORMATS.get(path.suffix.lower())
+    kind = format_of(path)
     if path.is_file() and kind == "pickle":
         rules = GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
         assert isinstance(rules, ConnectFour)
@@ -52,6 +47,7 @@ def load(
 
 
 def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game | None) -> Policy:
+    run_folder.require_sound_path(path)
     if not path.exists():
         raise InputError(f"there is no run folder or file at {path}")
     config = run_folder.read_config(path, DQNConfig, QTableConfig)
@@ -65,12 +61,15 @@ def _load_run(path: Path, checkpoint: str, network: nn.Module | None, game: Game
     played, is_dqn = config.build_game(game), isinstance(config, DQNConfig)
     learner = DQN(config, played, network) if is_dqn else QTable(config, played)
     if is_dqn:
-        devices.require_memory(networks.bytes_needed(config, played, 0), learner.layout)
+        devices.require_memory(networks.footprint(config, played, 0), learner.layout)
     name = {"best": "best", "latest": f"latest.{learner.params_path}"}[checkpoint]
+    figures = saved.notes["result"].get({"best": "greedy", "latest": "final"}[checkpoint], {})
     return Policy(
         learner.game,
         learner.network,
         saved.fill(name, learner.new_params(), learner.grows),
-        gives_odds=config.reward == "win",
-        knows_one_line=not game and presets.learns_one_line(config),
+        outputs=config.describe_outputs(played) if is_dqn else Policy.outputs,
+        knows_one_line=not game
+        and presets.learns_one_line(config)
+        and figures.get("win_rate") == 1,
     )

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from flax import linen as nn
@@ -26,17 +26,30 @@ class Setting:
     rates: dict[str, float]
     results: list[Result]
 
-    def spread(self, name: str) -> tuple[float, float]:
+    def spread(self, name: str, policy: Literal["final", "best"] = "final") -> tuple[float, float]:
         """The mean and the standard deviation over the seeds, of `steps` or a greedy figure."""
-        values = [r.steps if name == "steps" else r.greedy[name] for r in self.results if r.greedy]
-        if not values:
+        figures = [
+            (r.final if policy == "final" else r.greedy) | {"steps": r.steps}
+            for r in self.results
+            if r.final and not r.failure
+        ]
+        if not figures:
             return math.nan, math.nan
+        values = [one[name] for one in figures]
         return float(np.mean(values)), float(np.std(values, ddof=len(values) > 1))
 
     def to_json(self) -> dict[str, Any]:
-        spreads = {name: self.spread(name) for name in ("win_rate", "mean_return", "steps")}
-        known = {n: {"mean": m, "sd": sd} for n, (m, sd) in spreads.items() if not math.isnan(m)}
-        return {"rates": self.rates, **known, "runs": [result.to_json() for result in self.results]}
+        def spreads(policy: Literal["final", "best"], *names: str) -> dict[str, Any]:
+            found = {name: self.spread(name, policy) for name in names}
+            return {n: {"mean": m, "sd": sd} for n, (m, sd) in found.items() if not math.isnan(m)}
+
+        return {
+            "rates": self.rates,
+            "final": spreads("final", "win_rate", "mean_return"),
+            "best": spreads("best", "win_rate", "mean_return"),
+            **spreads("final", "steps"),
+            "runs": [result.to_json() for result in self.results],
+        }
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ class Summary:
     config: DQNConfig
     run_dir: Path
     settings: list[Setting]
-    """Best first: by fewest failures, then greedy return, then fewest steps."""
+    """Best first: by fewest failures, then final return, then fewest steps."""
 
     def to_json(self) -> dict[str, Any]:
         results = [result for setting in self.settings for result in setting.results]
@@ -66,16 +79,18 @@ def train(
     game: Game | None = None,
 ) -> Summary:
     """As `dqn.train`, for a config with `num_seeds` or a `sweep`."""
-    config = run_folder.settle_config(DQNConfig, config, run_dir, resume)
+    config = run_folder.settle_config(DQNConfig, config, run_dir, resume, game, network)
     if not config.is_sweep:
         raise InputError("without num_seeds or a sweep, call train.dqn.train")
-    grid, learner, members = grid_of(config), dqn.prepare(config, game, network), {}
+    grid, learner, members = grid_of(config), dqn.prepare(config, game, network, resume), {}
     for rates, seed in product(grid, range(config.seed, config.seed + config.num_seeds)):
         changes: dict[str, Any] = dict(rates)
         if "epsilon" in changes:
             changes |= dict.fromkeys(("epsilon_start", "epsilon_end"), changes.pop("epsilon"))
         alone = replace(config, num_seeds=1, sweep=(), seed=seed, **changes)
-        members[label(rates | {"seed": seed})] = dqn.prepare(alone, game, network)
+        if not resume:
+            alone = alone.without_unused(learner.game, network is not None)
+        members[label(rates | {"seed": seed})] = dqn.prepare(alone, game, network, resume)
     own = run_folder.name_parts(network=network, game=game)
     results = run.run_together(learner, members, run_dir, resume, on_progress, own)
     seeds = config.num_seeds

@@ -12,6 +12,7 @@ from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.progress import ProgressLine
 from pgx_like.errors import InputError
+from pgx_like.files import require_local
 from pgx_like.jumpin import JumpIn
 from pgx_like.options import GameOptions
 from pgx_like.solvers.levels import Limits
@@ -53,6 +54,7 @@ def main(argv: list[str]) -> int:
         )
     require_seed(arguments.seed)
     out = arguments.out
+    require_local(out or Path())
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already holds something; choose a new or empty folder for --out")
     whole = GameOptions(

@@ -12,6 +12,7 @@ from hopjax.positions import PositionArguments
 from hopjax.progress import ProgressLine
 from hopjax.showing import plain_console, show_problem
 from pgx_like.kits import kit_for
+from pgx_like.options import size_in_json
 from pgx_like.solvers.levels import Limits, MemoryLimitError
 
 COLUMNS = {"Reachable": ("levels", "total"), "Winning": ("winning_levels", "winning_total")}
@@ -44,7 +45,7 @@ def main(argv: list[str]) -> int:
         if arguments.json:
             if counts.get("solutions", 0) > 2**53:  # past what JSON readers keep exact
                 counts["solutions"] = str(counts["solutions"])
-            print(json.dumps({"name": problem.name} | counts))
+            print(json.dumps({"name": problem.name} | size_in_json(game) | counts))
         else:
             show_problem(console, problem)
             print(_table(counts), end="\n\n")

@@ -11,19 +11,26 @@ from tyro.conf import FlagCreatePairsOff, Positional
 import hopjax
 from hopjax import jax_setup
 from hopjax.arguments import parse
-from hopjax.showing import describe_lengths, describe_rates, draw_line, plain_console
+from hopjax.showing import (
+    describe_lengths,
+    describe_rates,
+    draw_line,
+    out_of,
+    percent,
+    plain_console,
+)
 from pgx_like.errors import InputError
-from pgx_like.files import read_text, source_name, write_output
+from pgx_like.files import read_text, require_output, source_name, write_output
 from pgx_like.kits import kit_for, write_line
 from pgx_like.options import Problem, problems_for, starting_problems
+from pgx_like.render.connect_four import size
 from train.config import require_seed
 
 if TYPE_CHECKING:
     from train.policy import Policy
 
-FIGURES = {
-    "one_peg_rate": "One peg left   {:.1%}",
-    "win_rate": "On the finish  {:.1%}",
+RATES = {"one_peg_rate": "One peg left", "win_rate": "On the finish"}
+MEANS = {
     "mean_return": "Return         {:.1f}",
     "mean_pegs_left": "Pegs left      {:.1f}",
     "mean_steps": "Steps          {:.1f}",
@@ -75,6 +82,7 @@ class Arguments:
 
     def __post_init__(self) -> None:
         require_seed(self.seed)
+        require_output(self.out, "text")
         if self.score and self.positions:
             raise InputError("--score draws its own positions; leave out it or --positions")
         if self.samples is None and (self.out or self.epsilon or self.temperature != 1):
@@ -116,15 +124,14 @@ def _against_opponent(
     if arguments.beam is not None or arguments.samples is not None or arguments.score:
         raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
     game: Any = policy.game
-    name, episodes = arguments.opponent, arguments.episodes
+    name = arguments.opponent
     opponent = players.seat(name, game.rules, 1 - game.seat) if name else None
-    episodes = -(-2000 // len(problems or [None])) if episodes is None else episodes
-    report = evaluate_against(policy, opponent, episodes, arguments.seed, problems)
-    share = report["blunder_rate"]
-    shown = "not known on a board this large" if share is None else f"{share:.2%}"
+    report = evaluate_against(policy, opponent, arguments.episodes, arguments.seed, problems)
+    share, count = report["blunder_rate"], len(report["games"])
+    shown = "not known on a board this large" if share is None else percent(share, 2)
     return report, (
-        f"Greedy games as {'XO'[game.seat]}: {len(report['games']):,}\n"
-        f"{describe_rates(report, ('Wins', 'Draws', 'Losses'))}\n"
+        f"Greedy games as {'XO'[game.seat]}, on {size(game.rules)}: {count:,}\n"
+        f"{describe_rates(report, count, ('Wins', 'Draws', 'Losses'))}\n"
         f"Mean return: {report['mean_return']:.1f}\n"
         f"Moves that threw away a win or a draw: {shown}"
     )
@@ -141,15 +148,19 @@ def _alone(
     how = f"A beam of {arguments.beam:,}" if arguments.beam else "Greedy play"
     if "optimal" in report["games"][0]:
         return report, describe_lengths(report["games"][::episodes], how)
-    lines = [f"{'Beam games' if arguments.beam else 'Greedy games':<15}{len(report['games']):,}"]
-    lines += [text.format(report[name]) for name, text in FIGURES.items()]
+    count = len(report["games"])
+    lines = [f"{'Beam games' if arguments.beam else 'Greedy games':<15}{count:,}"]
+    lines += [f"{label:<15}{out_of(report[name], count)}" for name, label in RATES.items()]
+    lines += [text.format(report[name]) for name, text in MEANS.items()]
     if problems and report.get("blunder_rate") is not None:
         rate, by_pegs = report["solvable_win_rate"], report["win_rate_by_pegs"]
-        lines.append(f"\nOf the {report['solvable']:,} that can be won, it wins {rate:.1%}.")
-        lines.append(
-            f"Moves that turned a won position into a lost one: {report['blunder_rate']:.2%}"
-        )
-        lines += ["Pegs    Wins", *(f"{pegs:>4}  {rate:>6.1%}" for pegs, rate in by_pegs.items())]
+        lines.append(f"\nOf those that can be won, it wins {out_of(rate, report['solvable'])}.")
+        blunders = percent(report["blunder_rate"], 2)
+        lines.append(f"Moves that turned a won position into a lost one: {blunders}")
+        lines += [
+            "Pegs    Wins",
+            *(f"{pegs:>4}  {percent(rate):>6}" for pegs, rate in by_pegs.items()),
+        ]
     return report, "\n".join(lines)
 
 
@@ -168,7 +179,7 @@ def _sampled(
     lines, wins = winning_lines(policy, starts[0].position, samples, *luck)
     seconds = time.perf_counter() - began
     if arguments.out:
-        text = "".join(" ".join(write_line(game, starts[0].position, x)) + "\n" for x in lines)
+        text = "".join(" ".join(write_line(*starts[0][1:], line)) + "\n" for line in lines)
         write_output(arguments.out, text.encode(), arguments.force)
     report = {"samples": samples, "win_rate": wins / samples, "distinct_lines": len(lines)}
     return report | {"seconds": seconds}, (

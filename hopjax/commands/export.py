@@ -13,7 +13,8 @@ from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.showing import ONE_LINE
 from pgx_like.errors import InputError
-from pgx_like.files import write_output
+from pgx_like.files import require_output, write_output
+from train.export import ENDINGS, format_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Arguments:
     """Which of the run's policies to write."""
     format: Literal["torch", "safetensors", "onnx", "pickle"] | None = None
     """torch, safetensors and onnx hold a DQN's network; pickle, a Connect Four Q-table.
-    None: as the name of --out ends, or torch."""
+    None: as the name of --out ends; with no ending, torch."""
     out: Path | None = None
     """The file to write. None: in the run's folder, best.pt, best.onnx or the like, or
     q_data.dat.gz. A pickle is gzipped if its name ends in .gz."""
@@ -38,12 +39,15 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "export", argv)
     if arguments.run.is_file():
         raise InputError(f"{arguments.run} is a file; export needs a run's folder")
+    out = arguments.out
+    kind = arguments.format or (format_of(out) if out and out.suffix else "torch")
+    if kind is None:
+        known = ", ".join(endings[0] for endings in ENDINGS.values())
+        raise InputError(f"{out} names no format that export writes; end it in one of {known}")
+    name = "q_data.dat.gz" if kind == "pickle" else arguments.checkpoint + ENDINGS[kind][0]
+    out = out or arguments.run / name
+    require_output(out, f"the {kind} format", ENDINGS[kind])
     jax_setup.configure(cpu_only=True)
-    from train.saved import FORMATS
-
-    kind = arguments.format or FORMATS.get((arguments.out or Path()).suffix.lower(), "torch")
-    name = f"{arguments.checkpoint}.{'pt' if kind == 'torch' else kind}"
-    out = arguments.out or arguments.run / ("q_data.dat.gz" if kind == "pickle" else name)
     writer = import_module(f"train.export.{kind}")
     policy = hopjax.load(arguments.run, arguments.checkpoint)
     more = {"compress": out.suffix.lower() == ".gz"} if kind == "pickle" else {}

@@ -10,7 +10,7 @@ from tyro.conf import FlagCreatePairsOff, Positional
 from hopjax.arguments import parse
 from hopjax.progress import ProgressLine
 from pgx_like.errors import InputError
-from pgx_like.files import write_output
+from pgx_like.files import require_output, write_output
 from pgx_like.meadow import Meadow
 from pgx_like.notation.jumpin import write_puzzles
 from pgx_like.solvers.jumpin_generator import Box, generate
@@ -45,6 +45,7 @@ class Arguments(Box):
 
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "generate", argv)
+    require_output(arguments.out, "text")
     first = arguments.length
     last = first if arguments.max_length is None else arguments.max_length
     if not 1 <= first <= last <= 1000:

@@ -3,16 +3,18 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
 from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.showing import describe_rates, plain_console
+from pgx_like.connect_four import ConnectFour
 from pgx_like.game import Game
 from pgx_like.kits import kit_for, write_line
-from pgx_like.options import GameOptions, options_of
+from pgx_like.options import GameOptions, options_of, size_in_json
+from pgx_like.render.connect_four import size
 
 if TYPE_CHECKING:
     from train.match import Record
@@ -50,10 +52,11 @@ def main(argv: list[str]) -> int:
         if not players.is_built_in(name):
             policies[name] = players.trained(name, options.rows, options.columns)
             options = GameOptions(**options_of(policies[name].game))
-    game = options.build_game()
+    game = cast(ConnectFour, options.build_game())
     first, second = (players.seat(n, game, seat, policies.get(n)) for seat, n in enumerate(names))
     record = match.play(game, first, second, arguments.games, arguments.seed)
-    report = {"first": names[0], "second": names[1], "games": arguments.games} | record.rates(0)
+    report = {"first": names[0], "second": names[1], "games": arguments.games}
+    report |= size_in_json(game) | record.rates(0)
     if arguments.games == 1:
         report["moves"] = write_line(game, game.start(), record.lines()[0])
         report["values"] = [None if math.isnan(x) else x for x in record.values[:, 0].tolist()]
@@ -62,8 +65,8 @@ def main(argv: list[str]) -> int:
     elif arguments.games == 1:
         _show_game(game, record, names)
     else:
-        print(f"X is {names[0]}, O is {names[1]}. Games: {arguments.games:,}")
-        print(describe_rates(report, ("X wins", "Draws", "O wins")))
+        print(f"X is {names[0]}, O is {names[1]}, on {size(game)}. Games: {arguments.games:,}")
+        print(describe_rates(report, arguments.games, ("X wins", "Draws", "O wins")))
         if len(policies) == 2:
             print("Neither player leaves anything to chance, so every game is the same one.")
     return 0

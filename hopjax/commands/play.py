@@ -17,8 +17,19 @@ from hopjax.showing import plain_console, show_problem
 from hopjax.sitting import Sitting
 from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
+from pgx_like.files import read_text
+from pgx_like.game import Game
 from pgx_like.kits import kit_for
-from pgx_like.options import Problem, only_one, options_of, position_in
+from pgx_like.options import (
+    GameOptions,
+    Problem,
+    as_held_by,
+    named,
+    only_one,
+    options_of,
+    position_in,
+    problems_for,
+)
 from pgx_like.solvers.connect_four import require_solvable
 from pgx_like.solvers.levels import Limits
 
@@ -102,19 +113,23 @@ def _puzzle(arguments: Arguments) -> tuple[Problem, Sitting]:
     if arguments.run is not None:
         jax_setup.configure(cpu_only=True)
         policy = hopjax.load(arguments.run)
-        trained = options_of(policy.game)
-        if arguments.file:
-            trained.pop("puzzles", None)
-        if trained["game"] != arguments.game:
-            raise InputError(f"{arguments.run} plays {trained['game']}, not {arguments.game}")
-        arguments = replace(
-            arguments, **{k: getattr(arguments, k) or v for k, v in trained.items()}
-        )
-    problems = arguments.read_problems()
+    problems = _problems_for(policy.game, arguments) if policy else arguments.read_problems()
     problem = only_one(problems) if arguments.file or arguments.name else problems[0]
-    if policy is not None:
-        problem = Problem(problem.name, policy.game, position_in(policy.game, problem))
     return problem, Sitting(problem, arguments.memory_gb, arguments.warn, policy)
+
+
+def _problems_for(game: Game, arguments: Arguments) -> list[Problem]:
+    """As a trained run's game holds them. Its options stand in for the flags that are not given."""
+    trained = options_of(game)
+    if trained["game"] != arguments.game:
+        raise InputError(f"{arguments.run} plays {trained['game']}, not {arguments.game}")
+    given = {name: getattr(arguments, name) or value for name, value in trained.items()}
+    starts = GameOptions(**given).problems()
+    if arguments.file is None:
+        return [as_held_by(game, problem) for problem in named(starts, arguments.name)]
+    position_in(game, starts[0])  # refuses flags that ask for other rules
+    drawn = problems_for(game, read_text(arguments.file), arguments.file, arguments.peg)
+    return named(drawn, arguments.name)
 
 
 def _prompt() -> str:

@@ -14,7 +14,7 @@ from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
 from hopjax.progress import ProgressLine
 from hopjax.showing import describe_verdict, draw_line, plain_console, show_problem, wrap_moves
-from pgx_like.files import write_output
+from pgx_like.files import require_output, write_output
 from pgx_like.kits import kit_for
 from pgx_like.options import Problem, only_one
 from pgx_like.solvers.answers import Answer, Verdict
@@ -46,6 +46,7 @@ class Arguments(PositionArguments):
 
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "solve", argv)
+    require_output(arguments.svg, "SVG", [".svg"])
     problems = arguments.read_problems()
     if arguments.svg:
         only_one(problems)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NoReturn
 
 import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
+from pgx_like.labels import Labels
 from pgx_like.notation.drawings import FENCE, Drawing, numbered_lines, read_drawings, read_name
 
 EMPTY = ".·_"
@@ -17,6 +19,12 @@ USUAL_SIZES = ConnectFour(), ConnectFour(6, 7)
 _GRID_ROW = re.compile(rf"\d?[{SYMBOLS}]{{2,}}")
 _LAYOUT = re.compile(rf"[^\w#{EMPTY}]+")
 _WORD = re.compile(r"[^\W\d]{2}")
+_NUMBERED = re.compile(
+    r"\b(board|connect|game|level|no|page|position|problem|puzzle|set|test)\W{0,2}(?<![:=] )"
+    r"(?<![:=])\d{1,2}\b",
+    re.IGNORECASE,
+)
+_MOVES = re.compile(r"^\W*[1-8]|\b[1-8]{2,}\b|\b[1-8]\W+[1-8]\b|\b[1-8]\W*$")
 _FIELD = re.compile(r"""[^\s,;|"'\[\]]+""")
 _SCORED = re.compile(r"\W*\d+[\s,;\"]+(-?\d{1,2})\W*")
 
@@ -24,7 +32,7 @@ Read = list[tuple[str, ConnectFour, Discs]]
 
 
 def write_move(game: ConnectFour, position: Discs, action: int) -> str:
-    return str(action + 1)
+    return game.labels.columns[action]
 
 
 def describe(game: ConnectFour) -> tuple[str, list[str]]:
@@ -41,10 +49,10 @@ def read_moves(game: ConnectFour, position: Discs, text: str) -> list[int]:
 
 
 def read_positions(text: str, source: str, game: ConnectFour | None) -> Read:
-    """Each with its name and game. With no `game`, a grid may be of either usual size."""
+    """Each with its name and game. With no `game`, the text must tell which usual size."""
     lines = (line for _, line in numbered_lines(text, source) if line)
     if not any(_GRID_ROW.fullmatch(_LAYOUT.sub("", line)) for line in lines):
-        return _read_strings(text, source, game or USUAL_SIZES[0])
+        return _read_strings(text, source, game) if game else _read_unsized(text, source)
 
     def read(drawings: Iterator[Drawing]) -> Read:
         return [
@@ -58,8 +66,25 @@ def read_positions(text: str, source: str, game: ConnectFour | None) -> Read:
 
 def _is_title(line: str) -> bool:
     """It has a word, and nothing that looks like moves beside it."""
-    has_moves = re.search(r"^\W*[1-8]([1-8]|\b)|\b[1-8]{3,}\b", line)
-    return bool(_WORD.search(line)) and not has_moves
+    return bool(_WORD.search(line)) and not _MOVES.search(_NUMBERED.sub("heading", line))
+
+
+def _read_unsized(text: str, source: str) -> Read:
+    """Any moves that fit the small board fit the standard one, and mean something else there."""
+    small, standard = USUAL_SIZES
+    positions = _read_strings(text, source, standard)
+    try:
+        _read_strings(text, source, small)
+    except InputError:
+        return positions
+    raise InputError(
+        f"{source}: these moves fit both the standard board and the small one; give "
+        f"{_flags(standard)} or {_flags(small)} (from Python, rows= and columns=)"
+    )
+
+
+def _flags(game: ConnectFour) -> str:
+    return f"--rows {game.rows} --columns {game.columns}"
 
 
 def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
@@ -89,7 +114,7 @@ def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
             moves = _FIELD.findall(line)[0] if has_scores else line
             positions.append((name or str(count), game, _replay(game, game.start(), moves)[1]))
         except InputError as error:
-            size = f"--rows {game.rows} --columns {game.columns}"
+            size = _flags(game)
             mend = "a name or a title goes on a line of its own, after #"
             problem = f"words are not moves; {mend}" if _WORD.search(line) else f"{error} ({size})"
             raise InputError(f"{source}, line {number}: {problem}") from None
@@ -98,19 +123,20 @@ def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
 
 def _replay(game: ConnectFour, position: Discs, text: str) -> tuple[list[int], Discs]:
     fields = _FIELD.findall(re.sub(r"(?<=\d)-(?=\d)", " ", text))
-    columns, actions = [str(n + 1) for n in range(game.columns)], []
+    columns, actions = game.labels.columns, []
+    span = f"from {columns[0]} to {columns[-1]}"
     if not fields:
-        raise InputError(f"a move is a column, from 1 to {game.columns}")
+        raise InputError(f"a move is a column, {span}")
     for number, move in enumerate(fields if len(fields) > 1 else fields[0], start=1):
         if game.outcome(position).terminated:
             problem = "comes after the end of the game"
         elif move not in columns:
-            problem = f"is not a column from 1 to {game.columns}"
+            problem = f"is not a column {span}"
             problem += "; part all the moves or none, and add no score" * (len(move) > 1)
-        elif not game.legal_action_mask(position)[int(move) - 1]:
+        elif not game.legal_action_mask(position)[columns.index(move)]:
             problem = "is into a full column"
         else:
-            actions.append(int(move) - 1)
+            actions.append(columns.index(move))
             position = game.apply(position, actions[-1])
             continue
         raise InputError(f"move {number}, {move[:20]!r}, {problem}")
@@ -135,8 +161,13 @@ def _read_grid(drawing: Drawing, game: ConnectFour | None) -> tuple[ConnectFour,
         size = "--rows {} --columns {}".format(*grid.shape)
         refuse(f"this board is of another size; draw every row, or give {size}")
     game, (x, o) = fitting[0], (int((grid == side).sum()) for side in (1, 2))
+    header = drawing.column_labels
+    is_numbered = len(header) == game.columns and set(header) <= set("0123456789")
+    if is_numbered and header != game.labels.columns:
+        game = replace(game, own_labels=Labels((), header))
     for row, column in np.argwhere((grid[:-1] > 0) & (grid[1:] == 0)):
-        refuse(f"this disc in column {column + 1} floats over an empty cell", row, column)
+        name = game.labels.columns[column]
+        refuse(f"this disc in column {name} floats over an empty cell", row, column)
     if x - o not in (0, 1):
         refuse(f"there are {x} X and {o} O; X moves first, so it has as many as O, or one more")
     position = game.pack(grid)

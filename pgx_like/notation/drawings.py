@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from pgx_like.errors import InputError
+from pgx_like.labels import CELL_NAME, Labels, numbers
 
 MAX_LINE, MAX_BOARD = 4000, 40_000
 """In characters."""
@@ -43,11 +44,25 @@ class Drawing:
     source: str
     name: str | None = None
     rows: list[list[Mark]] = field(default_factory=list)
-    has_lettered_rows: bool = False
+    row_labels: tuple[str, ...] = ()
+    column_labels: tuple[str, ...] = ()
 
     @property
     def marks(self) -> list[Mark]:
         return [mark for row in self.rows for mark in row]
+
+    @property
+    def has_lettered_rows(self) -> bool:
+        return "".join(self.row_labels).isalpha()
+
+    def own_labels(self, height: int, width: int) -> Labels | None:
+        """Where they name each cell by a letter and a number, but not as is usual."""
+        usual = Labels.usual(height, width)
+        rows = self.row_labels if len(self.row_labels) == height else usual.rows
+        plain = numbers(width) if rows[0].isalpha() else usual.columns
+        own = Labels(rows, self.column_labels if len(self.column_labels) == width else plain)
+        names = (own.name(row, column) for row in (0, -1) for column in (0, -1))
+        return own if own != usual and all(re.fullmatch(CELL_NAME, x) for x in names) else None
 
     def refuse(self, mark: Mark, problem: str) -> NoReturn:
         board = "" if self.name is None else f" ({self.name})"
@@ -170,9 +185,12 @@ def _is_frame(line: str, symbols: str) -> bool:
 
 def _is_header(line: str) -> bool:
     """Column labels: `a b c` or `0 1 2`."""
-    labels = re.findall(r"\w+", line)
-    labels = list(labels[0]) if len(labels) == 1 else labels
-    return len(labels) >= 3 and "[" not in line and _count_up(labels)
+    return len(labels := _header_labels(line)) >= 3 and "[" not in line and _count_up(labels)
+
+
+def _header_labels(line: str) -> list[str]:
+    labels = re.findall(r"\w+", line.lower())
+    return list(labels[0]) if len(labels) == 1 else labels
 
 
 def _count_up(labels: list[str]) -> bool:
@@ -183,13 +201,15 @@ def _count_up(labels: list[str]) -> bool:
 
 
 def _read_cells(drawing: Drawing, lines: Lines) -> Drawing:
+    headers = (_header_labels(line) for _, line in lines if _is_header(line))
+    drawing.column_labels = tuple(next(headers, ()))
     if any("[" in line for _, line in lines):
         drawing.rows = _read_lists(lines)
     else:
         body = [(number, line) for number, line in lines if not _is_header(line)]
         labels = [match[1] for _, line in body if (match := _ROW_LABEL.match(line))]
         if len(labels) == len(body) >= 3 and _count_up(labels):
-            drawing.has_lettered_rows = labels[0].isalpha()
+            drawing.row_labels = tuple(label.lower() for label in labels)
             body = [(n, _ROW_LABEL.sub(lambda m: " " * len(m[0]), line)) for n, line in body]
         drawing.rows = [row for number, line in body if (row := _read_row(number, line))]
     if not drawing.rows:

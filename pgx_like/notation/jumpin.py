@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from statistics import median
+from typing import NamedTuple
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array
 from pgx_like.jumpin import JumpIn, Puzzle
+from pgx_like.labels import Labels
 from pgx_like.meadow import SIZES, Meadow
 from pgx_like.notation.drawings import Drawing, Mark, read_drawings
 from pgx_like.notation.moves import read_chain
@@ -18,28 +20,43 @@ MAX_MOVERS = 8
 """Bunnies and foxes together: exact search keeps them in one uint64."""
 
 
-def read_puzzles(text: str, source: str) -> tuple[Meadow, tuple[Puzzle, ...]]:
+class Booklet(NamedTuple):
+    board: Meadow
+    puzzles: tuple[Puzzle, ...]
+    own_labels: Labels | None
+
+
+def read_puzzles(text: str, source: str) -> Booklet:
     return read_drawings(text, source, SYMBOLS, SIZES, _read_puzzles)
 
 
-def _read_puzzles(drawings: Iterator[Drawing]) -> tuple[Meadow, tuple[Puzzle, ...]]:
+def _read_puzzles(drawings: Iterator[Drawing]) -> Booklet:
     first = next(drawings)
     board, puzzles, most = Meadow(_size(first)), [], (0, 0)
+    labels = first.own_labels(board.size, board.size)
     for number, drawing in enumerate(chain([first], drawings), start=1):
         drawing.name = drawing.name or str(number)
         puzzle = _read_puzzle(board, drawing, drawing.name)
+        if drawing.own_labels(board.size, board.size) != labels:
+            problem = "these rows or columns are not labelled as the first puzzle's; make all alike"
+            drawing.refuse(drawing.marks[0], problem)
         most = max(most[0], len(puzzle.bunnies)), max(most[1], len(puzzle.foxes))
         if sum(most) > MAX_MOVERS:
             problem = f"a file may have at most {MAX_MOVERS} bunnies and foxes together"
             drawing.refuse(drawing.marks[0], problem)
         puzzles.append(puzzle)
-    return board, tuple(puzzles)
+    return Booklet(board, tuple(puzzles), labels)
 
 
-def write_puzzles(board: Meadow, puzzles: Iterable[Puzzle]) -> str:
-    return "\n".join(
-        f"# {p.name}\n" + "".join(f"{row}\n" for row in rows(board, p)) for p in puzzles
-    )
+def write_puzzles(board: Meadow, puzzles: Iterable[Puzzle], labels: Labels | None = None) -> str:
+    def draw(puzzle: Puzzle) -> str:
+        lines = rows(board, puzzle)
+        if labels:
+            lines = [f"{label} {row}" for label, row in zip(labels.rows, lines, strict=True)]
+            lines.insert(0, " ".join(labels.columns))
+        return "".join(f"{line}\n" for line in (f"# {puzzle.name}", *lines))
+
+    return "\n".join(map(draw, puzzles))
 
 
 def rows(board: Meadow, puzzle: Puzzle) -> list[str]:
@@ -53,8 +70,7 @@ def rows(board: Meadow, puzzle: Puzzle) -> list[str]:
 
 
 def write_move(game: JumpIn, position: Array, action: int) -> str:
-    board = game.board
-    return "-".join(board.names[board.cells[code][0]] for code in game.target(position, action))
+    return "-".join(game.names[game.board.cells[code][0]] for code in game.target(position, action))
 
 
 def describe(game: JumpIn) -> tuple[str, list[str]]:
@@ -83,7 +99,7 @@ def read_moves(game: JumpIn, position: Array, text: str) -> list[int]:
     def actions_between(position: Array, source: int, to: int) -> list[int]:
         if found := _actions_between(game, position, source, to):
             return found
-        names, piece = game.board.names, _mover_on(game, position, source)
+        names, piece = game.names, _mover_on(game, position, source)
         if piece is None:
             reason = f"there is no bunny or fox on {names[source]}"
         elif piece < game.room[0]:
@@ -92,7 +108,7 @@ def read_moves(game: JumpIn, position: Array, text: str) -> list[int]:
             reason = "a fox slides along its length, over empty cells that are not raised"
         raise InputError(f"{names[source]}-{names[to]} is not legal: {reason}")
 
-    return read_chain(game, position, text, game.board.names, actions_between, holds_piece)
+    return read_chain(game, position, text, game.names, actions_between, holds_piece)
 
 
 def _mover_on(game: JumpIn, position: Array, cell: int) -> int | None:
@@ -137,7 +153,8 @@ def _read_puzzle(board: Meadow, drawing: Drawing, name: str) -> Puzzle:
         )
 
     def refuse(cell: int, problem: str) -> None:
-        drawing.refuse(marks[cell], f"{board.names[cell]}: {problem}")
+        labels = drawing.own_labels(size, size) or Labels.usual(size, size)
+        drawing.refuse(marks[cell], f"{labels.name(*divmod(cell, size))}: {problem}")
 
     kinds = [_kind(mark) for mark in marks]
     for cell, kind in enumerate(kinds):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
+from pgx_like.labels import CELL_NAME
 
-_CELL = r"[a-z]\d{1,2}"
 _GAP = r"(?:[-\s,;>\u2013\u2192]|to)*"
 
 
@@ -16,7 +16,7 @@ def read_cell(names: Sequence[str], text: str) -> int:
     if name not in names:
         raise InputError(
             f"{text[:20]!r} is not on this board, which runs from {names[0]} to {names[-1]} "
-            "with the column's letter first"
+            "with the letter first"
         )
     return names.index(name)
 
@@ -31,9 +31,9 @@ def read_chain(
 ) -> list[int]:
     """The actions that a text names. `actions_between(position, from, to)` refuses illegal ones."""
     text = text.strip().lower()
-    if not re.fullmatch(f"{_CELL}(?:{_GAP}{_CELL})+", text):
+    if not re.fullmatch(f"{CELL_NAME}(?:{_GAP}{CELL_NAME})+", text):
         raise InputError("a move says from where to where, as in d2-d4")
-    found = re.findall(f"({_GAP})({_CELL})", text)
+    found = re.findall(f"({_GAP})({CELL_NAME})", text)
     cells = deque((bool(gap.strip(" \t,;")), read_cell(names, name)) for gap, name in found)
     source, actions = cells.popleft()[1], []
     while cells:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
+from pgx_like.labels import Labels
 from pgx_like.notation.drawings import Drawing, Mark, read_drawings
 from pgx_like.pegboard import Pegboard
 
@@ -22,6 +23,7 @@ class Reading(NamedTuple):
     name: str
     board: Pegboard
     pegs: np.ndarray  # bool[holes]
+    own_labels: Labels | None
 
 
 def read_positions(
@@ -38,7 +40,8 @@ def read_positions(
             check_symbols(drawing, symbols)
             board, marks, off = _fit_any(drawing, boards)
             pegs = _pegs(drawing, marks, off, peg)
-            readings.append(Reading(drawing.name or str(number), board, pegs))
+            labels = drawing.own_labels(*board.shape)
+            readings.append(Reading(drawing.name or str(number), board, pegs, labels))
         return readings
 
     return read_drawings(text, source, symbols, [board.shape[0] for board in boards], read)
@@ -125,6 +128,11 @@ def _peg_symbol(
 ) -> str | None:
     certain = [symbol for symbol in counts if symbol in PEGS]
     possible = certain or [symbol for symbol in counts if symbol not in HOLES and symbol != off]
+    if possible in (["."], ["·"]) and len(counts) == 2 and off not in counts:
+        # Dots are as often the holes, and rings the pegs. Only an opening tells.
+        if counts[possible[0]] == len(marks) - 1:
+            return possible[0]
+        possible = list(counts)
     if len(possible) < 2:
         return possible[0] if possible and counts.keys() != {"."} else None
     pair = set(possible)

@@ -21,6 +21,9 @@ def read_shape(text: str, source: str) -> tuple[Pegboard, int | None]:
     check_two_kinds(drawing, marks)
     if not len(board.jumps):
         drawing.refuse(marks[0], "no three holes are in line, so no peg could jump")
+    if drawing.own_labels(*board.shape):
+        problem = "a shape's rows count from 1 at the top, and its columns from a; drop its labels"
+        drawing.refuse(marks[0], problem)
     kinds = kinds_of(marks)
     odd = [hole for hole, kind in enumerate(kinds) if kinds.count(kind) == 1]
     return board, odd[0] if len(odd) == 1 else None

@@ -3,13 +3,12 @@
 from pgx_like.errors import InputError
 from pgx_like.game import Array
 from pgx_like.notation.moves import read_chain
-from pgx_like.pegboard import Pegboard
 from pgx_like.solitaire import Solitaire
 
 
-def write_move(board: Pegboard, action: int) -> str:
-    source, _, to = board.jumps[action]
-    return f"{board.names[source]}-{board.names[to]}"
+def write_move(game: Solitaire, position: Array, action: int) -> str:
+    source, _, to = game.board.jumps[action]
+    return f"{game.names[source]}-{game.names[to]}"
 
 
 def describe(game: Solitaire) -> tuple[str, list[str]]:
@@ -17,7 +16,7 @@ def describe(game: Solitaire) -> tuple[str, list[str]]:
         "A grid of {} rows and {} columns, by rows from the top: 1 for a peg, 0 for a hole or off "
         "the board. In a move the letter is the column, and row 1 is on top."
     ).format(*game.board.shape)
-    return layout, [write_move(game.board, action) for action in range(game.num_actions)]
+    return layout, [write_move(game, None, action) for action in range(game.num_actions)]
 
 
 def read_moves(game: Solitaire, position: Array, text: str) -> list[int]:
@@ -25,14 +24,14 @@ def read_moves(game: Solitaire, position: Array, text: str) -> list[int]:
         game,
         position,
         text,
-        game.board.names,
+        game.names,
         lambda position, source, to: [_legal_jump(game, position, source, to)],
         lambda position, hole: game.unpack(position)[hole],
     )
 
 
 def _legal_jump(game: Solitaire, position: Array, source: int, to: int) -> int:
-    names, action = game.board.names, game.board.actions.get((source, to))
+    names, action = game.names, game.board.actions.get((source, to))
     if action is not None and game.legal_action_mask(position)[action]:
         return action
     pegs = game.unpack(position)

@@ -11,6 +11,14 @@ DISCS = '<circle r="16" fill="#d23b30"/>', '<circle r="16" fill="#f2c230"/>'
 
 
 def summary(game: ConnectFour, position: Discs) -> str:
+    return f"{size(game)}, {status(game, position)}"
+
+
+def size(game: ConnectFour) -> str:
+    return f"{game.rows} rows, {game.columns} columns"
+
+
+def status(game: ConnectFour, position: Discs) -> str:
     outcome, player = game.outcome(position), int(game.current_player(position))
     if outcome.won:
         return f"{'OX'[player]} has won"
@@ -21,9 +29,9 @@ def draw_text(game: ConnectFour, position: Discs, marked: str = "") -> Text:
     """The top disc of the `marked` column stands out."""
     grid, text = game.unpack(position), Text()
     is_top = (grid > 0).cumsum(axis=0) == 1
-    text.append(" ".join(str(column + 1) for column in range(game.columns)), "cyan")
+    text.append(" ".join(game.labels.columns), "cyan")
     for (row, column), side in np.ndenumerate(grid):
-        is_marked = is_top[row, column] and str(column + 1) == marked
+        is_marked = is_top[row, column] and game.labels.columns[column] == marked
         text.append(" " if column else "\n")
         text.append(".XO"[side], STYLES[side] + " reverse" * bool(is_marked))
     return text
@@ -31,8 +39,8 @@ def draw_text(game: ConnectFour, position: Discs, marked: str = "") -> Text:
 
 def draw_svg(game: ConnectFour, position: Discs, actions: list[int], title: str) -> svg.Svg:
     clock, grid, cell = svg.Clock(len(actions)), game.unpack(position), svg.CELL
-    size = f'width="{game.columns * cell + 8}" height="{game.rows * cell + 8}"'
-    parts = [f'<rect x="{cell - 4}" y="{cell - 4}" {size} rx="8" fill="#24588f"/>']
+    extent = f'width="{game.columns * cell + 8}" height="{game.rows * cell + 8}"'
+    parts = [f'<rect x="{cell - 4}" y="{cell - 4}" {extent} rx="8" fill="#24588f"/>']
     for (row, column), side in np.ndenumerate(grid):
         parts.append(
             '<circle cx="{}" cy="{}" r="16" fill="#faf6ee"/>'.format(*svg.centre(row, column))
@@ -46,5 +54,5 @@ def draw_svg(game: ConnectFour, position: Discs, actions: list[int], title: str)
         fall = clock.piece("disc", disc, [(0, (-1, column)), (move, (row, column))])
         parts.append(f'<g opacity="0">{appear}{fall}</g>')
         position = game.apply(position, column)
-    moves = [str(column + 1) for column in actions]
-    return svg.frame(grid.shape, title or "Connect Four", parts, moves, numbers_columns=True)
+    moves = [f"column {game.labels.columns[column]}" for column in actions]
+    return svg.frame(grid.shape, game.labels, title or "Connect Four", parts, moves)

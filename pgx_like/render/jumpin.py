@@ -38,8 +38,8 @@ def draw_text(game: JumpIn, position: Array, marked: str = "") -> Text:
     board, cells = game.board, {}
     for cell, symbol in enumerate("".join(rows(board, game.puzzle_at(position)))):
         in_burrow = symbol.replace(".", BURROW), "bold green"
-        cells[board.names[cell]] = in_burrow if cell in board.burrows else (symbol, STYLES[symbol])
-    return draw_grid(cells, (board.size, board.size), marked)
+        cells[game.names[cell]] = in_burrow if cell in board.burrows else (symbol, STYLES[symbol])
+    return draw_grid(cells, game.labels, marked)
 
 
 def draw_svg(game: JumpIn, position: Array, actions: list[int], title: str) -> svg.Svg:
@@ -72,4 +72,4 @@ def draw_svg(game: JumpIn, position: Array, actions: list[int], title: str) -> s
         else:
             kind, shape = ("bunny", BUNNY) if code in bunnies else ("mushroom", MUSHROOM)
             parts.append(clock.piece(kind, shape, path))
-    return svg.frame((board.size, board.size), title or "JumpIN'", parts, moves)
+    return svg.frame((board.size, board.size), game.labels, title or "JumpIN'", parts, moves)

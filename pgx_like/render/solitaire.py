@@ -14,7 +14,7 @@ PEG = '<circle r="13" fill="#24588f"/>'
 
 
 def summary(game: Solitaire, position: Array) -> str:
-    goal = "anywhere" if game.finish is None else f"on {game.board.names[game.finish]}"
+    goal = "anywhere" if game.finish is None else f"on {game.names[game.finish]}"
     return (
         f"{name_of(game.board) or 'drawn'} board, pegs: {game.count_pegs(position)}, finish {goal}"
     )
@@ -24,8 +24,8 @@ def draw_text(game: Solitaire, position: Array, marked: str = "") -> Text:
     cells = {}
     for hole, peg in enumerate(game.unpack(position)):
         symbol, style = ("●", "yellow") if peg else ("○", "bright_black")
-        cells[game.board.names[hole]] = symbol, "green" if hole == game.finish else style
-    return draw_grid(cells, game.board.shape, marked)
+        cells[game.names[hole]] = symbol, "green" if hole == game.finish else style
+    return draw_grid(cells, game.labels, marked)
 
 
 def draw_svg(game: Solitaire, position: Array, actions: list[int], title: str) -> svg.Svg:
@@ -50,5 +50,5 @@ def draw_svg(game: Solitaire, position: Array, actions: list[int], title: str) -
         paths[standing[to]].append((move, board.holes[to]))
         fades[standing.pop(over)] = clock.animate("opacity", 1, [(move + 0.3, 1), (move + 0.7, 0)])
     parts += [clock.piece("peg", PEG, path, fades[peg]) for peg, path in paths.items()]
-    moves = [write_move(board, action) for action in actions]
-    return svg.frame(board.shape, title or "Peg solitaire", parts, moves)
+    moves = [write_move(game, position, action) for action in actions]
+    return svg.frame(board.shape, game.labels, title or "Peg solitaire", parts, moves)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from html import escape
 
+from pgx_like.labels import Labels
+
 CELL = 40
 SECONDS_A_MOVE = 0.7
 PAUSE = 2
@@ -54,11 +56,7 @@ class Clock:
 
 
 def frame(
-    shape: tuple[int, int],
-    title: str,
-    parts: list[str],
-    moves: list[str],
-    numbers_columns: bool = False,
+    shape: tuple[int, int], labels: Labels, title: str, parts: list[str], moves: list[str]
 ) -> Svg:
     """The parts within labels, with each move's name below. Unanimated, it shows the start."""
     rows, columns = shape
@@ -69,17 +67,14 @@ def frame(
         'text-anchor="middle">',
         f"<title>{escape(title)}</title>",
         f'<rect width="{width}" height="{height}" rx="12" fill="#faf6ee"/>',
-        *(
-            _text(i + 1.5, 0.7, chr(ord("1" if numbers_columns else "a") + i))
-            for i in range(columns)
-        ),
-        *(_text(0.55, i + 1.62, str(i + 1)) for i in range(rows) if not numbers_columns),
+        *(_text(i + 1.5, 0.7, label) for i, label in enumerate(labels.columns)),
+        *(_text(0.55, i + 1.62, label) for i, label in enumerate(labels.rows)),
         *parts,
     ]
     for i, move in enumerate(moves):
         until = i + 1 if i + 1 < len(moves) else i + 1 + PAUSE
         blink = clock.animate("opacity", 0, [(i, 1), (until, 0)], "discrete")
-        label = _text(columns / 2 + 1, rows + 1.7, f"{i + 1}. {'column ' * numbers_columns}{move}")
+        label = _text(columns / 2 + 1, rows + 1.7, f"{i + 1}. {move}")
         lines.append(f'<g opacity="0">{blink}{label}</g>')
     return Svg("\n".join([*lines, "</svg>\n"]))
 

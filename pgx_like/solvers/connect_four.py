@@ -23,6 +23,8 @@ from pgx_like.solvers.levels import Limits, MemoryLimitError
 ILLEGAL = np.int8(-100)
 BATCH_POSITIONS = 100_000_000
 """Positions are searched together until, by `_most_positions`, they could lead to so many."""
+SHORT_SEARCH = 11
+"""Moves. On the standard board that takes a tenth of a second at most."""
 
 
 class Search:
@@ -48,13 +50,17 @@ class Search:
 
         return levels.search(self.roots, step, depth, self.limits)
 
-    def scored(self, prune: bool) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    def scored(
+        self, prune: bool, depth: int | None = None
+    ) -> dict[int, tuple[np.ndarray, np.ndarray]]:
         """The keys and scores of the unfinished positions after the roots, by their discs.
 
         With `prune`, a move is followed only if neither player can simply win instead.
+        With a `depth`, what is still open after so many moves scores 0, as a draw does.
         """
-        reached = {int(self.discs.min()): self.roots[:0]}
-        for discs in range(self.discs.min(), self.game.time_limit - 1):
+        first, cells = int(self.discs.min()), self.game.time_limit
+        reached, last = {first: self.roots[:0]}, min(first + (depth or cells), cells - 1)
+        for discs in range(first, last):
             held = sum(level.nbytes for level in reached.values()) * 5 // 4
             level = levels.next_level(
                 reached[discs], partial(self._expand, prune), self.limits, held
@@ -63,7 +69,7 @@ class Search:
                 level = np.union1d(level, self._expand(False, roots))
             reached[discs + 1] = level
             self.limits.on_progress(f"With {discs + 1} discs: {len(level):,} positions")
-        scored = {self.game.time_limit: (self.roots[:0], np.zeros(0, np.int8))}
+        scored = {last + 1: (self.roots[:0], np.zeros(0, np.int8))}
         for discs, keys in reversed(reached.items()):
             score = partial(self._score, self.game.time_limit - discs, *scored[discs + 1])
             scored[discs] = keys, levels.map_blocks(score, keys)
@@ -77,7 +83,7 @@ class Search:
         for discs in range(self.discs.min(), game.time_limit):
             playing = np.flatnonzero((self.discs <= discs) & ~game.is_over(game.from_keys(keys)))
             now, free = game.from_keys(keys[playing]), game.time_limit - discs
-            look_up = partial(self._look_up, free - 1, *scored[discs + 1])
+            look_up = partial(self.look_up, free - 1, *scored[discs + 1])
             scores = np.stack(move_scores(game, now, look_up), axis=1)
             for i, row in zip(playing.tolist(), scores, strict=True):
                 if found[i].value is None:
@@ -103,12 +109,14 @@ class Search:
         position = self.game.from_keys(keys)
         wins_now, cells = self._weigh(position)
         scores = np.where(wins_now, np.int8(free), np.int8(1 - free))  # or loses at the next move
-        for parents, children in self._children(position, cells) if free > 1 else ():
+        if not len(later):  # the last level: a move that does not lose at once is a draw
+            return np.where(cells, np.int8(0), scores)
+        for parents, children in self._children(position, cells):
             onward = -later_scores[later.searchsorted(self._fold(children))]
             scores[parents] = np.maximum(scores[parents], onward)
         return scores
 
-    def _look_up(self, free: int, keys: np.ndarray, scores: np.ndarray, wanted: Array) -> Array:
+    def look_up(self, free: int, keys: np.ndarray, scores: np.ndarray, wanted: Array) -> Array:
         """What pruning left out is a win at once, or else follows a move that passed one up."""
         wanted, found = self._fold(wanted), np.full(len(wanted), free, np.int8)
         is_known = levels.contains(keys, wanted)
@@ -170,6 +178,15 @@ class Solver:
             yield Verdict(-int(won), [], [[]]) if over else next(found)
 
 
+def short_scores(game: ConnectFour, position: Discs) -> np.ndarray:
+    """int8[columns], from an unfinished position on any board. They are 0 unless a win or a loss
+    is forced within `SHORT_SEARCH` moves by both players."""
+    search = Search(game, [position], Limits())
+    scored, discs = search.scored(prune=True, depth=SHORT_SEARCH - 2), int(search.discs[0])
+    look_up = partial(search.look_up, game.time_limit - discs - 1, *scored[discs + 1])
+    return np.concatenate(move_scores(game, game.from_keys(search.roots), look_up))
+
+
 def move_scores(game: ConnectFour, position: Discs, look_up: Callable[[Array], Array]) -> list[Any]:
     """int8[boards] for each column, in NumPy or JAX. `look_up` scores unfinished positions."""
     xp = position.filled.__array_namespace__()
@@ -205,8 +222,8 @@ def require_solvable(
     most = _most_positions(free, depth)
     if 2 * most > limits.memory_gb * 1e9 and not game.is_over(position):
         raise InputError(
-            f"a board with {sum(free)} free cells is too large to search: up to {most:.0e} "
-            f"positions do not fit in {limits.memory_gb:g} GB; {mend}"
+            f"a {game.rows}×{game.columns} board with {sum(free)} free cells is too large to "
+            f"search: up to {most:.0e} positions do not fit in {limits.memory_gb:g} GB; {mend}"
         )
     return most
 

@@ -24,7 +24,7 @@ def parity_objection(game: Solitaire, position: Array) -> str | None:
         return None
 
     def names(holes: np.ndarray) -> str:
-        return " ".join(np.array(board.names)[holes])
+        return " ".join(np.array(game.names)[holes])
 
     is_opening = (~pegs).sum() == 1
     origin = f"with {names(~pegs)} empty" if is_opening else "from this position"

@@ -4,11 +4,14 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.jumpin import JumpIn
+from pgx_like.options import GameOptions
+from pgx_like.pegboard import name_of
 from pgx_like.solitaire import Solitaire
-from pgx_like.solvers import jumpin
+from pgx_like.solvers import jumpin, solitaire
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.peg_invariants import parity_objection
 
@@ -23,14 +26,25 @@ class Screened(NamedTuple):
     """Why each of the others is left out, by its place among the starts."""
     optima: list[int | None]
     """The fewest moves that win each start, where known. Empty if all wins are equally long."""
+    doubt: str | None = None
+    """Why the one start may have no solution."""
 
     @property
     def kept_optima(self) -> list[int | None]:
         """Those of `game`'s starts."""
         return [optimum for i, optimum in enumerate(self.optima) if i not in self.notes]
 
+    def require_time_to_win(self, episode_limit: int) -> None:
+        needed = max((optimum or 0 for optimum in self.kept_optima), default=0)
+        if isinstance(self.game, Solitaire):
+            needed = int(self.game.count_pegs(self.game.start())) - 1
+        elif isinstance(self.game.rules, ConnectFour):
+            needed = 4
+        if episode_limit < needed:
+            raise InputError(f"--episode-limit must be at least {needed}, as a win takes that long")
+
     def describe(self, whole: Game) -> list[str]:
-        lines = []
+        lines = [self.doubt] if self.doubt else []
         for i, (name, optimum) in enumerate(zip(whole.start_names, self.optima, strict=False)):
             if i in self.notes:
                 lines.append(f"Puzzle {name} {self.notes[i]}, and is left out.")
@@ -46,12 +60,7 @@ class Screened(NamedTuple):
 def screen(game: Game) -> Screened:
     """Refuses a game with nothing left to learn."""
     if isinstance(game, Solitaire):
-        if objection := parity_objection(game, game.start()):
-            raise InputError(objection)
-        if not game.legal_action_mask(game.start()).any():
-            raise InputError(
-                f"no peg can jump into {game.board.names[game.vacancy]}; change --start"
-            )
+        return _screen_solitaire(game)
     optima, notes = assess(game)
     if not isinstance(game, JumpIn):
         return Screened(game, notes, optima)
@@ -59,6 +68,27 @@ def screen(game: Game) -> Screened:
     if not kept:
         raise InputError(f"there is no puzzle to learn: {game.puzzles[0].name} {notes[0]}")
     return Screened(replace(game, puzzles=kept, room=game.room), notes, optima)
+
+
+def _screen_solitaire(game: Solitaire) -> Screened:
+    name = name_of(game.board)
+    if name and game == GameOptions(board=name).build_game():  # each is known to be solvable
+        return Screened(game, {}, [])
+    if objection := parity_objection(game, game.start()):
+        raise InputError(objection)
+    start = game.names[game.vacancy]
+    if not game.legal_action_mask(game.start()).any():
+        raise InputError(f"no peg can jump into {start}; change --start")
+    solvable = solitaire.Solver(game, LIMITS).solve(game.start()).solvable
+    if solvable is False:
+        raise InputError(
+            f"this board has no solution with {start} empty: every line was searched. "
+            "Change --start, --finish or the board"
+        )
+    doubt = (
+        "This board is too large to check, and may have no solution; hopjax solve can try longer."
+    )
+    return Screened(game, {}, [], None if solvable else doubt)
 
 
 @lru_cache(maxsize=4)

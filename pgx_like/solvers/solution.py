@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgx_like.kits import kit_for, write_line
-from pgx_like.options import Problem
+from pgx_like.options import Problem, labels_in_json, size_in_json
 from pgx_like.render import svg
 from pgx_like.solvers.answers import Answer, Verdict
 
@@ -30,8 +30,10 @@ class Solution:
 
     @property
     def best(self) -> list[int]:
-        """With two players: the columns, from 1, that keep that value."""
-        return [a + 1 for a in self.answer.best] if isinstance(self.answer, Verdict) else []
+        """With two players: the numbers of the columns that keep that value."""
+        _, game, position = self.problem
+        actions = self.answer.best if isinstance(self.answer, Verdict) else []
+        return sorted(int(kit_for(game).write_move(game, position, a)) for a in actions)
 
     @property
     def lines(self) -> list[list[str]]:
@@ -44,7 +46,9 @@ class Solution:
 
     def to_json(self) -> dict[str, Any]:
         keys = ("value", "best") if isinstance(self.answer, Verdict) else ("solvable",)
-        found = {"name": self.problem.name} | {key: getattr(self, key) for key in (*keys, "moves")}
+        name, game, _ = self.problem
+        found = {"name": name, **size_in_json(game), **labels_in_json(game)}
+        found |= {key: getattr(self, key) for key in (*keys, "moves")}
         return found | ({"reason": self.answer.reason} if self.answer.reason else {})
 
     def to_svg(self) -> svg.Svg:

@@ -26,8 +26,6 @@ from train.hash_table import Lookup, Table
 from train.mcts import MCTS
 from train.policy import Policy
 
-SUFFIXES = (".dat", ".gz", ".pkl", ".pickle")
-
 
 class Entries(NamedTuple):
     positions: Discs  # [entries]
@@ -52,7 +50,7 @@ def write(policy: Policy, compress: bool) -> bytes:
         [game.unpack(positions).reshape(len(keys), length - 1)[boards], columns.astype(np.uint8)]
     )
     names = (digits + ord("0")).view(f"S{length}").ravel().astype(str).tolist()
-    values = policy.q_values(positions)[boards, columns].tolist()
+    values = policy.values_at(positions)[boards, columns].tolist()
     file = io.BytesIO()
     pickler = pickle.Pickler(file, protocol=4)
     pickler.fast = True  # no memo: nothing is repeated
@@ -111,9 +109,7 @@ def read_entries(path: Path, game: ConnectFour) -> Entries:
         raise InputError(f"{problem}: the key {odd} is not {length} digits long") from None
     digits = keys - ord("0")
     grids, columns = digits[:, :-1].reshape(-1, game.rows, game.columns), digits[:, -1]
-    floats = ((grids[:, :-1] > 0) & (grids[:, 1:] == 0)).any(axis=(1, 2))
-    lead = (grids == 1).sum(axis=(1, 2)) - (grids == 2).sum(axis=(1, 2))
-    unfit = floats | (grids > 2).any(axis=(1, 2)) | (columns >= game.columns) | (lead >> 1 != 0)
+    unfit = ~game.can_stand(grids) | (columns >= game.columns)
     if unfit.any():
         key = keys[unfit.argmax()].tobytes().decode(errors="replace")
         raise InputError(f"{problem}: {key!r} is no position there")

@@ -62,7 +62,7 @@ def portable(policy: Policy) -> Portable:
         "observation": layout,
         "sizes": list(network.sizes),
         "network": "Linear layers of these sizes, with ReLU between them",
-        "outputs": "log-odds of a win" if policy.gives_odds else "Q-values, in reward",
+        "outputs": policy.outputs,
         "moves": moves,
     }
     if isinstance(policy.game, Versus):

@@ -2,14 +2,16 @@
 
 import io
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.extras import need
-from pgx_like.notation.solitaire import write_move
-from pgx_like.options import GameOptions
-from pgx_like.pegboard import ENGLISH
+from pgx_like.notation.solitaire import describe
+from pgx_like.options import OPTIONS, GameOptions
+from pgx_like.pegboard import NAMED
+from pgx_like.solitaire import Solitaire
 from train.export.portable import REFERENCE_MOVES, layer_names, portable
 from train.networks import MLP, Afterstate, Layer, to_params
 from train.policy import Policy
@@ -41,35 +43,57 @@ def write(policy: Policy) -> bytes:
 
 
 def read(path: Path) -> Policy:
-    """An agent for the English game. The file may hold tensors and plain data, never code."""
+    """A solitaire agent, on the board that the file names. It may hold no code."""
     torch = need("torch")
     try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        weights = checkpoint["q_network"]
+        card = torch.load(path, map_location="cpu", weights_only=True)
+        weights = card["q_network"]
         layers: list[Layer] = []
         for i in range(len(weights) // 2):
             kernel, bias = (weights[name].detach().float().numpy() for name in layer_names(i))
             layers.append((kernel.T, bias))
         sizes = (len(layers[0][0]), *(len(bias) for _, bias in layers))
-    except PermissionError:
+        moves = [str(move) for move in card.get("moves", REFERENCE_MOVES)]
+    except (PermissionError, MemoryError):
         raise
     except Exception:  # a damaged file fails in the zip reader, the unpickler or any lookup above
         raise InputError(
             f"{path} is damaged, or is not a PyTorch file of plain weights under 'q_network'"
         ) from None
+    game, is_afterstate = _game_of(path, card), "effects" in card
+    inputs, actions = game.observation_shape[0], describe(game)[1]
+    outputs = REFERENCE_SIZES[-1] if moves == REFERENCE_MOVES else len(moves)
+    outputs = 1 if is_afterstate else outputs
     chained = all(k.shape == sizes[i : i + 2] and b.ndim == 1 for i, (k, b) in enumerate(layers))
-    is_afterstate = "effects" in checkpoint and checkpoint.get("moves") == REFERENCE_MOVES
-    if not chained or (sizes[0], sizes[-1]) != (49, 1 if is_afterstate else REFERENCE_SIZES[-1]):
+    if (
+        not chained
+        or (sizes[0], sizes[-1]) != (inputs, outputs)
+        or sorted(moves) != sorted(actions)
+    ):
         raise InputError(
-            f"{path} is no network from 49 inputs to 100 outputs, as English solitaire needs; "
-            "evaluate its run folder instead"
+            f"{path} is no network from {inputs} inputs to {outputs} outputs for the moves of its "
+            "board; evaluate its run folder instead"
         )
     if not all(np.isfinite(array).all() for layer in layers for array in layer):
         raise InputError(f"{path} holds weights that are NaN or infinite")
-    start, finish = (str(checkpoint.get(name, "d4")) for name in ("start", "finish"))
-    game = GameOptions(start=start, finish=finish).build_game()
+    meaning = str(card.get("outputs", Policy.outputs))
     if is_afterstate:
-        return Policy(game, Afterstate(MLP(sizes)), to_params(layers))
-    ours = [REFERENCE_MOVES.index(write_move(ENGLISH, a)) for a in range(len(REFERENCE_MOVES))]
+        return Policy(game, Afterstate(MLP(sizes)), to_params(layers), meaning)
+    ours = [moves.index(move) for move in actions]
     layers[-1] = layers[-1][0][:, ours], layers[-1][1][ours]
-    return Policy(game, MLP((*sizes[:-1], len(ours))), to_params(layers))
+    return Policy(game, MLP((*sizes[:-1], len(ours))), to_params(layers), meaning)
+
+
+def _game_of(path: Path, card: dict[str, Any]) -> Solitaire:
+    """The reference's own files name none, and are for the English game."""
+    if str(card.get("game", "solitaire")) != "solitaire":
+        raise InputError(f"{path} is not for solitaire; name its run's folder instead")
+    options: dict[str, Any] = {
+        name: str(card[name]) for name in OPTIONS["solitaire"] if name in card
+    }
+    if options.get("board", "english") not in NAMED:
+        options["board"] += "\n"  # so it is read as a drawing, and never as another file's name
+    try:
+        return cast(Solitaire, GameOptions(**options).build_game())
+    except InputError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
