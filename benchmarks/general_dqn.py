@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -64,6 +65,14 @@ def solitaire(
     game, starts = policy.game, peg_scoring.solvable_positions(policy.game)
     if positions:
         starts = starts_of(game, problems_for(game, positions.read_text(), str(positions)))
+    rates = [
+        policy.play(x).means()["win_rate"]
+        for x in (game.test_starts(2048, 1), peg_scoring.solvable_positions(game))
+    ]
+    print("Greedy, from the test starts: {:.2%}; from those of --score: {:.2%}".format(*rates))
+    began, answers = time.perf_counter(), policy.best_moves(starts)
+    share = np.mean([move is not None for move in answers])
+    print(f"best_moves answers {share:.2%} in {time.perf_counter() - began:.1f} s", flush=True)
     untrained = Policy(game, policy.network, policy.network.initial_params(game, seed))
     for name, guide in (
         ("untrained", untrained.values_at),

@@ -15,7 +15,7 @@ OTHERS = (
 )
 
 
-def main(seeds: int = 20, others: tuple[str, ...] = OTHERS) -> None:
+def main(seeds: int = 20, reference_seeds: int = 5, others: tuple[str, ...] = OTHERS) -> None:
     """Trains seeds 0, 1, 2 and so on. The defaults were tuned on seeds from 1000 up."""
     per_step = [float(word) for word in python(HERE / "torch_baseline.py").output.split()]
     for name, step in zip(("PyTorch", "PyTorch without oneDNN"), per_step, strict=True):
@@ -42,11 +42,16 @@ def main(seeds: int = 20, others: tuple[str, ...] = OTHERS) -> None:
                 flush=True,
             )
 
-    flags = "--preset", "reference", "--total-steps", REFERENCE_STEPS_TO_WIN, "--json"
-    run = hopjax("train-dqn", *flags)
-    rate = json.loads(run.output)["steps"] / run.seconds
+    flags = "train-dqn", "--preset", "reference", "--json", "--seed"
+    runs = [hopjax(*flags, seed) for seed in range(reference_seeds)]
+    results = [json.loads(run.output) for run in runs]
+    steps = [result["steps"] for result in results]
+    rate = sum(steps) / sum(run.seconds for run in runs)
     print(
-        f"--preset reference: {rate:,.0f} steps a second, {ratios(REFERENCE_STEPS_TO_WIN / rate)}"
+        f"--preset reference: {sum(result['won'] for result in results)}/{len(runs)} won, "
+        f"median {median(steps):,.0f} steps ({min(steps):,} to {max(steps):,}) and "
+        f"{median(run.seconds for run in runs):.1f} s; "
+        f"{rate:,.0f} steps a second, {ratios(REFERENCE_STEPS_TO_WIN / rate)}"
     )
 
 
