@@ -20,11 +20,34 @@ import plain
 Call = Callable[[], object]
 
 
-def best_move(run: str, file: str) -> Call:
+def best_move(run: str, file: str, search: str) -> Call:
+    """With no help from the searches that the policy remembers."""
     import hopjax
 
     policy, boards = hopjax.load(run), cycle(["\n".join(x) for x in plain.drawings(file)])
-    return lambda: policy.best_move(next(boards))
+
+    def call() -> None:
+        policy._planner._searched.clear()
+        policy.best_move(next(boards), search=int(search))
+
+    return call
+
+
+def best_moves(run: str, file: str, search: str) -> Call:
+    import hopjax
+
+    policy, boards = hopjax.load(run), Path(file).read_text()
+
+    def call() -> None:
+        policy._planner._searched.clear()
+        policy.best_moves(boards, search=int(search))
+
+    return call
+
+
+def torch_moves(agent: str, file: str) -> Call:
+    move, count = torch_move(agent, file), len(list(plain.drawings(file)))
+    return lambda: [move() for _ in range(count)]
 
 
 def torch_move(agent: str, file: str) -> Call:

@@ -131,12 +131,14 @@ def using() -> list[Job]:
         name = f"`hopjax.load`, a {size} pickled table"
         jobs += [call(name, f"load @{file}.gz", "`pickle.loads`", f"unpickle @{file}.gz")]
     theirs = "torch_move @agent.pt @pegs100"
-    return [
-        *jobs,
-        call("`hopjax.load`, a run", "load @dqn", "`torch.load`", "torch_load @agent.pt"),
-        call("`best_move`, a network", "best_move @dqn @pegs100", "PyTorch", theirs),
-        call("`best_move`, a table", "best_move @puzzler @puzzles30", "that PyTorch", theirs),
-    ]
+    jobs += [call("`hopjax.load`, a run", "load @dqn", "`torch.load`", "torch_load @agent.pt")]
+    for kind, given in ("a network", "@dqn @pegs100"), ("a table", "@puzzler @puzzles30"):
+        bare = f"best_move {given} 0"
+        jobs += [call(f"`best_move`, {kind}, `search=0`", bare, "a network in PyTorch", theirs)]
+        name = f"`best_move`, {kind}, played out"
+        jobs += [call(name, f"best_move {given} 512", "`search=0`", bare)]
+    ours, theirs = "best_moves @dqn @pegs1000 0", "torch_moves @agent.pt @pegs1000"
+    return [*jobs, call("`best_moves`, 1,000 drawings, `search=0`", ours, "PyTorch", theirs)]
 
 
 def stepping() -> list[Job]:

@@ -21,8 +21,8 @@ EARLY_SHARE = 0.2
 """Of the kills, those that come while a run is starting, or restoring its checkpoint."""
 
 
-def start(learner: str, folder: Path) -> subprocess.Popen[bytes]:
-    flags = f"{SIZES[learner]} --total-steps {CHUNKS * CHUNK} --checkpoint-seconds 0".split()
+def start(learner: str, folder: Path, chunks: int = CHUNKS) -> subprocess.Popen[bytes]:
+    flags = f"{SIZES[learner]} --total-steps {chunks * CHUNK} --checkpoint-seconds 0".split()
     flags += ["--resume"] * (folder / "config.json").exists()
     command = [sys.executable, "-m", "hopjax", f"train-{learner}", "--run-dir", folder, *flags]
     cache = {"JAX_COMPILATION_CACHE_DIR": str(folder.parent / "cache")}
@@ -120,10 +120,21 @@ def trial(learner: str, kills: int, luck: random.Random, scratch: Path) -> bool:
     return is_same
 
 
+def read_while_training(folder: Path) -> None:
+    """A refusal ends the benchmark with its message."""
+    checkpoints.orbax()
+    loads = 0
+    with start("dqn", folder, chunks=10 * CHUNKS) as process:
+        while process.poll() is None:
+            loads += checkpoints.load(folder) is not None
+    print(f"A run that saved {10 * CHUNKS:,} times was loaded {loads:,} times meanwhile.")
+
+
 def main(kills: int = 30, seed: int = 0) -> None:
     """For each learner, one run is killed with SIGKILL, checked and resumed, so many times."""
     with tempfile.TemporaryDirectory() as scratch:
         matches = [trial(x, kills, random.Random(seed), Path(scratch, x)) for x in SIZES]
+        read_while_training(Path(scratch, "read"))
     sys.exit(not all(matches))
 
 

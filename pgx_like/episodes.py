@@ -1,7 +1,6 @@
 """An `Env` for a caller in Python's loop: one compiled call a step, and one array back."""
 
 import os
-from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -37,6 +36,7 @@ class Stepper:
     def __init__(self, game: Game, is_vector: bool, step_limit: int | None = None) -> None:
         self._game, self._is_vector, self._device = game, is_vector, None
         self._begin, self._step = _compiled(game, is_vector, step_limit)
+        self._placed_step: Any = None
         if not is_vector and "cpu" in (jax.config.jax_platforms or "cpu"):  # type: ignore[attr-defined]
             # To find the CPU, JAX starts every backend, and by default would take 75% of a GPU.
             os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -48,8 +48,10 @@ class Stepper:
             return self._begin(seeds, None if boards is None else self._read(boards, seeds.size))
 
     def step(self, episode: Episode, action: Array) -> tuple[Episode, Array]:
-        with jax.default_device(self._device):
-            return self._step(episode, action)
+        if self._placed_step is None:  # compiled for the device, as naming it would slow each call
+            with jax.default_device(self._device):
+                self._placed_step = self._step.lower(episode, action).compile()
+        return self._placed_step(episode, action)
 
     def _read(self, boards: Any, count: int) -> Position:
         game, (positions, found) = self._game, read_boards(self._game, boards)
@@ -66,9 +68,7 @@ class Stepper:
 
 
 @lru_cache(maxsize=16)
-def _compiled(
-    game: Game, is_vector: bool, step_limit: int | None
-) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _compiled(game: Game, is_vector: bool, step_limit: int | None) -> tuple[Any, Any]:
     """To begin and to step. With the game as an argument, every call would hash it."""
     begin: Any = partial(_begin, Env(game))
     step: Any = partial(_step, Env(game), is_vector, step_limit)
