@@ -28,8 +28,10 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> NoReturn:
     """Runs a command as the whole of this process."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    argv = sys.argv[1:] if argv is None else argv
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if argv and argv[0].startswith("train-"):  # the others have nothing to save, and end at once
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing and tracing make a great many lasting objects, which the collector would search
     # again and again; and it would search them once more at exit.
     gc.set_threshold(200_000)
@@ -37,7 +39,7 @@ def main(argv: list[str] | None = None) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     sys.unraisablehook = _hide_late_callbacks
-    code = run(sys.argv[1:] if argv is None else argv)
+    code = run(argv)
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):  # or Python, as it exits, fails again on a closed pipe or full disk
             stream.close()

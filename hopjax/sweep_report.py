@@ -34,7 +34,7 @@ def show(summary: Summary, as_json: bool) -> None:
         best = max(summary.settings[0].results, key=lambda r: r.final.get("mean_return", -math.inf))
         if best.won and presets.learns_one_line(summary.config):
             print(ONE_LINE)
-        print(f"Next:\n  hopjax evaluate {quote(best.run_dir)}")
+        print(f"Next:\n  hopjax evaluate {quote(best.run_dir)} --checkpoint latest")
         print(f"  tensorboard --logdir {quote(summary.run_dir)}")
     if not any(not r.failure and summary.config.is_content(r.settled, r.won) for r in results):
         raise GoalError("no run of the sweep reached its goal")

@@ -78,7 +78,7 @@ def read_arguments(kind: type[A], command: str, argv: list[str]) -> A:
         base = config(game=first.game or config.game)
     if first.preset in get_args(Preset):
         recipe = presets.settings(config, first.preset, base.game)
-        base = replace(base, **recipe, from_preset={*base.from_preset, *recipe.items()})
+        base = replace(base, **recipe, from_preset=(*base.from_preset, *recipe.items()))
     given = parse(kind, command, argv, default=kind(settings=base))
     settings = run_folder.settle_config(config, given.settings, given.run_dir, given.resume)
     return replace(given, settings=settings)

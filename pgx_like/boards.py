@@ -2,17 +2,19 @@
 
 import math
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from pgx_like import rng
+from pgx_like.core import State
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.kits import KITS, kit_for
 from pgx_like.opponent import Versus
-from pgx_like.options import problems_for
+from pgx_like.options import Problem, position_in, problems_for
 
 
 class Batch(NamedTuple):
@@ -27,9 +29,11 @@ def read_boards(game: Game, boards: Any, peg: str | None = None, source: str = "
         problems = problems_for(rules, boards, source, peg)
         positions = jax.tree.map(lambda *x: np.array(x), *(p.position for p in problems))
         return Batch(positions, [problem.game for problem in problems])
-    like, boards = _any_position(game), getattr(boards, "position", boards)
+    if isinstance(boards, State):
+        boards = _held_by(rules, boards, source)
+    like = _any_position(game)
     if (positions := _as_positions(rules, like, boards)) is None:
-        cells = _as_cells(boards)
+        cells = _as_cells(like, boards)
         if cells is not None and cells.dtype.kind == "U":
             grids = cells.reshape(-1, *cells.shape[-2:])
             return read_boards(game, ["\n".join(map("".join, grid)) for grid in grids], peg, source)
@@ -40,6 +44,18 @@ def read_boards(game: Game, boards: Any, peg: str | None = None, source: str = "
             return Batch(positions, [one for part in parts for one in part.games])
         positions = _from_numbers(rules, cells, source)
     return Batch(positions, [rules] * len(jax.tree.leaves(positions)[0]))
+
+
+def _held_by(rules: Game, state: State, source: str) -> Position:
+    """The same bits are another board in another game."""
+    if state.game.rules == rules:
+        return state.position
+    if np.ndim(state.terminated) == 0:
+        return position_in(rules, Problem(source, state.game.rules, jax.device_get(state.position)))
+    batch = jax.device_get(state.position)
+    each = (jax.tree.map(itemgetter(i), batch) for i in range(len(state.terminated)))
+    held = [position_in(rules, Problem(source, state.game.rules, one)) for one in each]
+    return jax.tree.map(lambda *x: np.stack(x), *held)
 
 
 @lru_cache(maxsize=16)
@@ -64,7 +80,7 @@ def _as_positions(rules: Game, like: Position, boards: Any) -> Position | None:
     return jax.tree.map(lambda x, y: np.asarray(x, y.dtype).reshape(-1, *y.shape), boards, like)
 
 
-def _as_cells(boards: Any) -> np.ndarray | None:
+def _as_cells(like: Position, boards: Any) -> np.ndarray | None:
     """An array of numbers, or of single characters in rows; None for a list of other things."""
     if isinstance(boards, list | tuple):
         kinds = {getattr(x, "dtype", None) for x in boards}
@@ -72,7 +88,7 @@ def _as_cells(boards: Any) -> np.ndarray | None:
         is_numbers = all(isinstance(x, int | float) for x in boards)
         if not boards or not (is_nested or is_numbers or None not in kinds):
             return None
-        if kinds & {np.dtype(np.uint8), np.dtype(np.uint32)} and np.ndim(boards[0]) == 1:
+        if kinds == {x.dtype for x in jax.tree.leaves(like)} and np.ndim(boards[0]) == 1:
             return None  # positions, or observations, each to be told by its shape
     try:
         cells = np.asarray(boards)
@@ -88,6 +104,8 @@ def _as_cells(boards: Any) -> np.ndarray | None:
 def _from_numbers(rules: Game, cells: np.ndarray, source: str) -> Position:
     if not isinstance(rules, tuple(KITS)):
         raise InputError(f"give positions as {type(rules).__name__}.start and apply make them")
+    if cells.ndim > 1 and not len(cells):
+        return read_boards(rules, []).positions
     readers = kit_for(rules).array_readers(rules)
     observed = rules.observation_shape
     readers.setdefault(

@@ -16,7 +16,7 @@ FORMAT_ENDINGS = frozenset(
     f".{ending}"
     for endings in (
         "pt pth onnx safetensors dat gz pkl pickle tflite h5 keras pb mlmodel gguf npy npz",
-        "svg png jpg jpeg gif webp pdf mp4 html js json xlsx docx zip",
+        "svg svgz png jpg jpeg gif bmp tif tiff ico eps webp pdf mp4 html js json xlsx docx zip",
     )
     for ending in endings.split()
 )

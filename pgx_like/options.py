@@ -97,6 +97,12 @@ class GameOptions:
         if text is None:
             return starting_problems(self.build_game())
         if self.game == "connect-four":
+            is_half_standard = (self.rows, self.columns) in ((6, None), (None, 7))
+            if is_half_standard and not connect_four_text.has_grid(text, source):
+                raise InputError(
+                    f"{source}: moves alone do not show the board; give both --rows and --columns "
+                    "(the standard board has 6 and 7)"
+                )
             found = connect_four_text.read_positions(text, source, self._connect_four())
             return [Problem(*position) for position in found]
         if self.game == "solitaire":

@@ -78,7 +78,7 @@ class Solitaire(Game):
         """Evenly by their pegs. Jumps are undone from the goal, on a whole sample at once.
 
         Left alone, that mostly ends where nearly every move wins. So each sample favours the
-        positions with few moves, which makes it about as hard as an even draw from all that win.
+        positions with few moves, where a policy that is nearly perfect still goes wrong.
         """
         generator, holes = np.random.default_rng(seed), np.arange(len(self.board.holes))
         finishes = holes if self.finish is None else holes[[self.finish]]

@@ -14,6 +14,7 @@ from test_jumpin import SHIPPED, as_model, naive_search
 from test_solitaire_commands import STUCK, TWO_PEGS
 
 import hopjax as api
+import pgx_like
 from hopjax.sitting import Sitting
 from pgx_like import GameOptions
 from pgx_like.connect_four import ConnectFour
@@ -205,3 +206,18 @@ def test_a_grid_may_hold_characters_or_mark_the_corners():
 def test_what_is_no_board_is_refused_with_the_reason(board, words):
     with pytest.raises(InputError, match=words):
         Policy(Solitaire(), Arbitrary(), None).best_move(board)
+
+
+def test_a_state_of_another_board_is_refused_and_not_misread(winner):
+    policy, key = api.load(winner["run_dir"]), jax.random.key(0)
+    with pytest.raises(InputError, match="another board"):
+        policy.best_move(pgx_like.make("solitaire", board="french").init(key))
+    other_start = pgx_like.make("solitaire", start="d1").init(key)
+    assert policy.best_move(other_start, search=0) == "d3-d1"
+
+
+def test_rows_of_bytes_are_a_grid(winner):
+    policy = api.load(winner["run_dir"])
+    grid = policy.game.observe(policy.game.start()).reshape(7, 7)
+    assert policy.best_move(list(grid.astype(np.uint8))) == winner["moves"][0]
+    assert policy.best_moves(np.zeros((0, 49))) == []

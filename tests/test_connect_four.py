@@ -211,16 +211,33 @@ def test_every_answer_states_its_size(hopjax, command):
 
 @pytest.mark.parametrize(
     "first",
-    ["Game A: 3 3 2 4", "Game 1: 44", "mine = 4", "Opening 3-3", "Opening 4", "me 3,3 (lost)"],
+    [
+        "Game A: 3 3 2 4",
+        "Game 1: 44",
+        "mine = 4",
+        "Opening 3-3",
+        "Opening 4",
+        "me 3,3 (lost)",
+        "A game: 3 (easy)",
+    ],
 )
 def test_moves_beside_words_are_never_dropped_as_a_title(first):
     with pytest.raises(InputError, match="line 1: words are not moves"):
         read_positions(f"{first}\n332\n", "test", SMALL)
 
 
-@pytest.mark.parametrize("title", ["Level 12", "Connect 4 openings", "My 3 best", "Games of 2026"])
+@pytest.mark.parametrize(
+    "title",
+    ["Level 12", "Connect 4 openings", "My 3 best", "Games of 2026", "Week 3", "Exercises 2024-25"],
+)
 def test_a_title_may_have_a_number(title):
     assert len(read_positions(f"{title}\n332\n", "test", SMALL)) == 1
+
+
+@pytest.mark.parametrize("size", [{"rows": 6}, {"columns": 7}])
+def test_half_of_the_standard_size_does_not_settle_what_moves_mean(size):
+    with pytest.raises(InputError, match="give both --rows and --columns"):
+        api.solve("connect-four", "4455", **size)
 
 
 def test_columns_that_are_numbered_from_0_answer_in_those_numbers():

@@ -1,9 +1,10 @@
 """Settings that every learner has. This module does not import JAX, so `--help` is instant."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self, cast
+
+from tyro.conf import Suppress
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
@@ -23,8 +24,8 @@ class _WithGameDefaults(type):
 
         suited = presets.changes(cls.learner, "fast", settings.get("game", cls.game))
         left_out = {f.name: f.default for f in fields(cls)} | suited
-        from_preset = {(name, value) for name, value in left_out.items() if name not in settings}
-        settings["from_preset"] = frozenset({*from_preset, *settings.get("from_preset", ())})
+        from_preset = [(name, value) for name, value in left_out.items() if name not in settings]
+        settings["from_preset"] = (*from_preset, *settings.get("from_preset", ()))
         return type.__call__(cls, **suited | settings)
 
 
@@ -66,9 +67,7 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     checkpoint_seconds: float = 30.0
     """Seconds between checkpoints. One is also written whenever the run stops."""
 
-    from_preset: frozenset[tuple[str, Hashable]] = field(
-        default=frozenset(), compare=False, repr=False
-    )
+    from_preset: Suppress[tuple[Any, ...]] = field(default=(), compare=False, repr=False)
     """No setting, but the names and values of those that the user did not choose."""
 
     def __post_init__(self) -> None:

@@ -20,11 +20,13 @@ _GRID_ROW = re.compile(rf"\d?[{SYMBOLS}]{{2,}}")
 _LAYOUT = re.compile(rf"[^\w#{EMPTY}]+")
 _WORD = re.compile(r"[^\W\d]{2}")
 _NUMBERED = re.compile(
-    r"\b(board|connect|game|level|no|page|position|problem|puzzle|set|test)\W{0,2}(?<![:=] )"
-    r"(?<![:=])\d{1,2}\b",
+    r"\b(board|chapter|connect|day|exercise|game|lesson|level|no|page|part|position|problem|puzzle"
+    r"|round|set|sheet|test|week)\W{0,2}(?<![:=] )(?<![:=])\d{1,2}\b|\b(19|20)\d\d([-/]\d+)*",
     re.IGNORECASE,
 )
-_MOVES = re.compile(r"^\W*[1-8]|\b[1-8]{2,}\b|\b[1-8]\W+[1-8]\b|\b[1-8]\W*$")
+_MOVES = re.compile(
+    r"[:=]\W*[1-8]\b(?! [a-z])|^\W*[1-8]|\b[1-8]{2,}\b|\b[1-8]\W+[1-8]\b|\b[1-8]\W*$"
+)
 _FIELD = re.compile(r"""[^\s,;|"'\[\]]+""")
 _SCORED = re.compile(r"\W*\d+[\s,;\"]+(-?\d{1,2})\W*")
 
@@ -50,8 +52,7 @@ def read_moves(game: ConnectFour, position: Discs, text: str) -> list[int]:
 
 def read_positions(text: str, source: str, game: ConnectFour | None) -> Read:
     """Each with its name and game. With no `game`, the text must tell which usual size."""
-    lines = (line for _, line in numbered_lines(text, source) if line)
-    if not any(_GRID_ROW.fullmatch(_LAYOUT.sub("", line)) for line in lines):
+    if not has_grid(text, source):
         return _read_strings(text, source, game) if game else _read_unsized(text, source)
 
     def read(drawings: Iterator[Drawing]) -> Read:
@@ -62,6 +63,11 @@ def read_positions(text: str, source: str, game: ConnectFour | None) -> Read:
 
     heights = [game.rows] if game else [usual.rows for usual in USUAL_SIZES]
     return read_drawings(text, source, SYMBOLS, heights, read)
+
+
+def has_grid(text: str, source: str) -> bool:
+    lines = (line for _, line in numbered_lines(text, source) if line)
+    return any(_GRID_ROW.fullmatch(_LAYOUT.sub("", line)) for line in lines)
 
 
 def _is_title(line: str) -> bool:
