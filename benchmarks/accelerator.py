@@ -8,17 +8,18 @@ import tyro
 from random_play import hopjax_rate
 
 from pgx_like.errors import InputError
-from train import devices, dqn, presets
-from train.engine import Engine
-from train.learner import Learner
-from train.qtable import QTable
+from train import presets
+from train.runner import devices
+from train.runner.engine import Engine
+from train.runner.learner import Learner
+from train.runner.setup import build_learner
 
 LEARNERS: dict[str, Callable[[int], Learner]] = {
-    "DQN, solitaire": lambda n: dqn.prepare(presets.dqn("fast", num_envs=n), None, None),
-    "Q-table, JumpIN'": lambda n: QTable(
+    "DQN, solitaire": lambda n: build_learner(presets.dqn("fast", num_envs=n)),
+    "Q-table, JumpIN'": lambda n: build_learner(
         presets.qtable("fast", num_envs=n, steps_per_round=4, rounds_per_chunk=1)
     ),
-    "Q-table, Connect Four, random opponent": lambda n: QTable(
+    "Q-table, Connect Four, random opponent": lambda n: build_learner(
         presets.qtable(
             "fast",
             game="connect-four",
@@ -34,7 +35,8 @@ LEARNERS: dict[str, Callable[[int], Learner]] = {
 def training_rate(learner: Learner) -> float:
     """The median of three chunks with their greedy games, after one more."""
     devices.require_memory(learner.footprint(), learner.layout)
-    engine, seconds = Engine(learner, [learner.init()]), []
+    engine, seconds = Engine(learner), []
+    engine.load([learner.init()])
     for _ in range(4):
         engine.make_room()
         began = time.perf_counter()

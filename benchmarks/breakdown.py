@@ -14,11 +14,14 @@ import numpy as np
 import tyro
 from processes import hopjax, python
 
-from train import checkpoints, devices, dqn
-from train.engine import Engine
+from train import dqn
+from train.runner import checkpoints, devices
+from train.runner.compilation import compiler_options
+from train.runner.engine import Engine
+from train.runner.setup import build_learner
 
-LIBRARIES = "import jax, flax.linen, optax, chex, orbax.checkpoint, tyro"
-OURS = "import hopjax.commands.train_dqn, hopjax.training_report, orbax.checkpoint, train.dqn"
+LIBRARIES = "import jax, flax.linen, optax, chex, orbax.checkpoint"
+OURS = "import hopjax.commands.train, orbax.checkpoint, train.refinements.dqn, train.sweep"
 END = "; import os; os._exit(0)"
 
 
@@ -46,7 +49,7 @@ def chunk_seconds(learner: dqn.DQN, state: dqn.State, part: Callable[..., tuple]
 
     seeds = np.arange(learner.config.rounds_per_chunk, dtype=np.uint32)
     chunk = jax.jit(lambda x: jax.lax.scan(round_, x, seeds)[0], donate_argnums=0)
-    chunk = chunk.lower(state).compile(learner.compiler_options)
+    chunk = chunk.lower(state).compile(compiler_options(is_brief=True))
     states = [jax.device_put(state, may_alias=False)]
     return seconds(lambda: states.append(chunk(states.pop())) or states)
 
@@ -60,7 +63,7 @@ def write_plainly(path: Path, state: dqn.State) -> None:
 def main(seeds: int = 5) -> None:
     """The parts are timed one by one; acting and learning for the median run's chunks."""
     runs = [hopjax("train-dqn", "--json", "--seed", seed) for seed in range(seeds)]
-    learner = dqn.prepare(config := dqn.DQNConfig(), None, None)
+    learner = build_learner(config := dqn.DQNConfig())
     chunks = median(json.loads(run.output)["steps"] for run in runs) / config.chunk_steps
     whole = median(run.seconds for run in runs)
     print(f"The whole process: {whole:.2f} s, {chunks:.0f} chunks on the {devices.describe()}")
@@ -72,7 +75,9 @@ def main(seeds: int = 5) -> None:
     ours, theirs = (seconds(lambda x=x: python("-c", x + END), 5) for x in (OURS, LIBRARIES))
     row("Import", ours, "the libraries alone", theirs)
 
-    engine, busy = Engine(learner, [learner.init()]), time.process_time()
+    engine = Engine(learner)
+    engine.load([learner.init()])
+    busy = time.process_time()
     taken, busy = seconds(engine.make_room, 1), time.process_time() - busy
     row("Trace and compile", taken, "its CPU time, spread over all cores", busy / os.cpu_count())
 
@@ -84,8 +89,8 @@ def main(seeds: int = 5) -> None:
     updated = 5 * config.batch_size * config.round_updates * config.rounds_per_chunk
     limit = f"its products at {peak / 1e9:.0f} GFLOPS"
     for name, part, boards in (
-        ("Acting", learner.play, config.chunk_steps),
-        ("Learning", learner.learn, updated),
+        ("Acting", lambda *x: (learner.remember(*learner.play(*x)),), config.chunk_steps),
+        ("Learning", lambda x, seed: learner.learn(x, learner.sample(x, seed)), updated),
     ):
         taken = chunk_seconds(learner, state, part)
         row(name, chunks * taken, limit, chunks * boards * forward / peak)

@@ -13,8 +13,8 @@ from processes import HERE, hopjax, median_of_three, python
 from solitaire_truth import REACHABLE, SOLUTIONS, WINNING, hard_losses, replay
 
 from pgx_like import GameOptions
+from pgx_like.geometry.pegboard import NAMED
 from pgx_like.notation.solitaire import read_moves
-from pgx_like.pegboard import NAMED
 from pgx_like.render.solitaire import draw_text
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers.solitaire import Solver

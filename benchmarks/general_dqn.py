@@ -13,14 +13,14 @@ from processes import hopjax
 
 from hopjax import load
 from pgx_like.notation.solitaire import write_move
-from pgx_like.options import problems_for
+from pgx_like.registry import problems_for
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.peg_keys import to_bits
 from pgx_like.solvers.solitaire import Solver
-from train import beam
-from train.evaluate import starts_of
 from train.policy import Policy
+from train.scoring import starts_of
+from train.search import beam
 
 
 def report(*arguments: object) -> dict:

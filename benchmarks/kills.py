@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tyro
 
-from train import checkpoints, events
+from train.runner import checkpoints, events
 
 CHUNKS, CHUNK = 150, 2048
 SIZES = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from hopjax import shadowing
 
 if TYPE_CHECKING:
-    from pgx_like.solvers.solution import Solution
+    from pgx_like.solution import Solution
     from train.policy import Policy
 
 __all__ = ["load", "solve"]
@@ -30,7 +30,7 @@ def load(
     A run that was trained with your own `network` or `game` needs it again.
     """
     shadowing.refuse()
-    from train import saved
+    from train.runner import saved
 
     return saved.load(Path(run), checkpoint, rows, columns, network, game)
 
@@ -45,11 +45,12 @@ def solve(
     **options: Any,
 ) -> "Solution":
     """Solves one position: drawn, named, or the start. The options are `GameOptions`' fields."""
-    from pgx_like.kits import kit_for
-    from pgx_like.options import GameOptions, named, only_one
+    from pgx_like.options import GameOptions
+    from pgx_like.problems import named, only_one
+    from pgx_like.registry import entry_for
+    from pgx_like.solution import Solution
     from pgx_like.solvers.levels import Limits
-    from pgx_like.solvers.solution import Solution
 
     problem = only_one(named(GameOptions(game=game, **options).problems(drawing, peg=peg), name))
-    solver = kit_for(problem.game).solver(problem.game, Limits(memory_gb))
+    solver = entry_for(problem.game).solver(problem.game, Limits(memory_gb))
     return Solution(problem, solver.solve(problem.position))

@@ -1,6 +1,5 @@
 """Command lines to dataclasses."""
 
-import argparse
 import io
 import re
 from contextlib import redirect_stderr
@@ -11,15 +10,6 @@ import tyro
 from pgx_like.errors import InputError
 
 T = TypeVar("T")
-
-
-def peek(argv: list[str], *flags: str, switch: str) -> argparse.Namespace:
-    """A few flags, on which the others' defaults depend. Mistakes are for `parse` to report."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in flags:
-        parser.add_argument(*{f"--{flag}", f"--{flag.replace('-', '_')}"}, nargs="?")
-    parser.add_argument(f"--{switch}", nargs="?", const=True)
-    return parser.parse_known_args(argv)[0]
 
 
 def parse(kind: type[T], command: str, argv: list[str], default: Any = None) -> T:

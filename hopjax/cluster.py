@@ -8,29 +8,27 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from typing import NoReturn
 
-from hopjax.progress import say
-from pgx_like.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
+from pgx_like.errors import OUT_OF_MEMORY, InputError, as_flags, is_out_of_memory
+from pgx_like.settings import setting
+from train.runner.progress import say
 
 HEARTBEAT_SECONDS = 30
 GRACE_SECONDS = 30
 """JAX's own time limit ends the process with a C++ stack trace, so ours comes first by this."""
 
+_flag = partial(setting, "Several hosts: start the same command on each, but for --host-id")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:
-    """Several hosts. Start the same command on each, but for --host-id."""
-
-    coordinator: str | None = None
-    """ADDRESS:PORT, where host 0 listens for the others."""
-    num_hosts: int = 1
-    """Processes in all."""
-    host_id: int = 0
-    """This one's number, from 0. Host 0 writes the logs and prints the result."""
-    join_seconds: int = 120
-    """How long to wait for all the hosts."""
+    coordinator: str | None = _flag(None, "ADDRESS:PORT, where host 0 listens for the others.")
+    num_hosts: int = _flag(1, "Processes in all.")
+    host_id: int = _flag(0, "This one's number, from 0. Host 0 writes the logs and the result.")
+    join_seconds: int = _flag(120, "How long to wait for all the hosts.")
 
     @property
     def is_wanted(self) -> bool:
@@ -102,7 +100,7 @@ class Cluster:
         import jax
         from jax._src.distributed import global_state  # nothing public works before a backend does
 
-        from train.devices import count_nvidia_gpus
+        from train.runner.devices import count_nvidia_gpus
 
         visible, store = os.environ.get("CUDA_VISIBLE_DEVICES"), global_state.client
         chosen = os.environ.get("JAX_LOCAL_DEVICE_IDS")
@@ -147,5 +145,5 @@ RESUME = "To go on from the last checkpoint, start them all again with --resume.
 
 def _leave(message: object, code: int) -> NoReturn:
     """At once: a normal exit would wait for the other hosts."""
-    print(f"hopjax: {message}", file=sys.stderr, flush=True)
+    print(f"hopjax: {as_flags(message)}", file=sys.stderr, flush=True)
     os._exit(code)

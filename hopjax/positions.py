@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 
 from tyro.conf import Positional
 
+from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.files import read_text, source_name
-from pgx_like.options import GameOptions, Problem, named
+from pgx_like.options import GameOptions
+from pgx_like.problems import Problem, named
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,10 @@ class PositionArguments(GameOptions):
     """The most memory that a search may hold."""
 
     def read_problems(self) -> list[Problem]:
+        if self.game not in registry.BUILT_IN and self.file is None:
+            raise InputError(
+                f"{self.game} has no solver; those that do are {', '.join(registry.BUILT_IN)}"
+            )
         if self.file is None:
             problems = self.problems()
         else:

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pgx_like import rng
-from pgx_like.core import State
+from pgx_like.core import State, position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
-from pgx_like.kits import KITS, kit_for
-from pgx_like.opponent import Versus
-from pgx_like.options import Problem, position_in, problems_for
+from pgx_like.opponent import without_opponent
+from pgx_like.problems import Problem
+from pgx_like.registry import entry_for, position_in, problems_for
 
 
 class Batch(NamedTuple):
@@ -60,10 +59,7 @@ def _held_by(rules: Game, state: State, source: str) -> Position:
 
 @lru_cache(maxsize=16)
 def _any_position(game: Game) -> Position:
-    """Its shapes and types."""
-    return jax.eval_shape(
-        lambda: (game.inner if isinstance(game, Versus) else game).start(rng.key_of(0))
-    )
+    return position_shapes(without_opponent(game))
 
 
 def _as_positions(rules: Game, like: Position, boards: Any) -> Position | None:
@@ -73,7 +69,7 @@ def _as_positions(rules: Game, like: Position, boards: Any) -> Position | None:
         return None
     arrays, shapes = [np.asarray(x) for x in jax.tree.leaves(boards)], jax.tree.leaves(like)
     for array, wanted in zip(arrays, shapes, strict=True):
-        casting: Any = "no" if isinstance(rules, tuple(KITS)) else "unsafe"
+        casting: Any = "no" if entry_for(rules).array_readers(rules) else "unsafe"
         fits = wanted.shape in (array.shape, array.shape[1:]) and array.dtype.kind in "biuf"
         if not fits or not np.can_cast(array.dtype, wanted.dtype, casting):
             return None
@@ -102,11 +98,10 @@ def _as_cells(like: Position, boards: Any) -> np.ndarray | None:
 
 
 def _from_numbers(rules: Game, cells: np.ndarray, source: str) -> Position:
-    if not isinstance(rules, tuple(KITS)):
+    if not (readers := entry_for(rules).array_readers(rules)):
         raise InputError(f"give positions as {type(rules).__name__}.start and apply make them")
     if cells.ndim > 1 and not len(cells):
         return read_boards(rules, []).positions
-    readers = kit_for(rules).array_readers(rules)
     observed = rules.observation_shape
     readers.setdefault(
         (math.prod(observed),), lambda x: readers[observed](x.reshape(-1, *observed))

@@ -5,17 +5,79 @@ Run each with pytest: `@pytest.mark.parametrize("check", CHECKS)`, then `check(E
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.testing import assert_array_equal
 
 from pgx_like import rng
-from pgx_like.core import Env, State, auto_reset
+from pgx_like.core import Env, State, auto_reset, position_shapes
+from pgx_like.game import Outcome, uses_key
 
 BOARDS = 64
+
+
+class BrokenRule(AssertionError):
+    """What is wrong with a game, and which of its methods is to blame."""
+
+    def __init__(self, method: str, problem: str) -> None:
+        super().__init__(problem)
+        self.method = method
+
+
+def the_rules_give_the_documented_shapes(env: Env) -> None:
+    """It only traces them, so it is quick."""
+    game = env.game
+    for name in ("time_limit", "num_actions"):
+        value = getattr(game, name, None)
+        is_count = isinstance(value, int | np.integer) and value > 0
+        _require(is_count, name, f"{name} must be a whole number above 0, not {value!r:.40}")
+    _require(game.num_players in (1, 2), "", "a game has one player or two")
+    _require(type(game).__hash__, "", "a game must be hashable: use @dataclass(frozen=True)")
+    position, action = position_shapes(game), np.int32(0)
+    key = jax.eval_shape(jax.random.key, 0)
+
+    def traced(method: str, *more: Any) -> Any:
+        return jax.eval_shape(getattr(game, method), position, *more)
+
+    after = traced("apply", action, key)
+    start, moved = (jax.tree.map(_type_of, x) for x in (position, after))
+    _require(start == moved, "apply", f"apply must give {start}, as start does, not {moved}")
+    outcome, rewards = traced("outcome"), (game.num_players,)
+    _require(isinstance(outcome, Outcome), "outcome", "outcome must give an Outcome")
+    for method, part, found, shape, kinds in (
+        ("observe", "", traced("observe"), game.observation_shape, "biuf"),
+        ("legal_action_mask", "", traced("legal_action_mask"), (game.num_actions,), "b"),
+        ("outcome", "'s rewards", outcome.rewards, rewards, "f"),
+        ("outcome", "'s terminated", outcome.terminated, (), "b"),
+        ("outcome", "'s won", outcome.won, (), "b"),
+        ("rewards", "", traced("rewards", action, after), rewards, "f"),
+        ("current_player", "", traced("current_player"), (), "iu"),
+    ):
+        kind = {"b": "bool", "iu": "int32"}.get(kinds, "float32")
+        fits = getattr(found, "shape", None) == tuple(shape) and found.dtype.kind in kinds
+        _require(fits, method, f"{method}{part} must be {kind}{list(shape)}, not {_type_of(found)}")
+    is_random = game.deterministic and uses_key(game.apply, position, action)
+    _require(not is_random, "apply", "apply uses its key, so set deterministic = False")
+
+
+def random_play_meets_nothing_amiss(env: Env) -> None:
+    states, _ = _random_games(env)
+    running, player = ~(states.terminated | states.truncated), states.current_player
+    _require(running[0].all(), "start", "start gave a position where the game is over")
+    has_moves = states.legal_action_mask.any(axis=-1)[running].all()
+    _require(has_moves, "legal_action_mask", "a position has no legal move, and is not terminated")
+    _require(np.isfinite(states.rewards).all(), "outcome", "a reward is NaN or infinite")
+    _require(np.isfinite(states.observation).all(), "observe", "an observation is NaN or infinite")
+    has_gains = env.game.only_costs and (states.rewards > 0).any()
+    _require(not has_gains, "outcome", "a reward is above 0, though only_costs is set")
+    everyone = set(player[running].tolist()) == set(range(env.num_players))
+    _require(everyone, "current_player", "current_player must give each player's turn, from 0")
+    if env.game.alternates:
+        in_turn = (player == np.arange(len(player))[:, None] % 2)[running].all()
+        _require(in_turn, "current_player", "alternates is set, but the players do not take turns")
 
 
 def states_have_the_documented_shapes(env: Env) -> None:
@@ -36,7 +98,8 @@ def states_have_the_documented_shapes(env: Env) -> None:
 
 def legal_play_ends_within_the_horizon(env: Env) -> None:
     states, _ = _random_games(env)
-    assert (states.terminated | states.truncated)[env.game.horizon].all()
+    has_ended = (states.terminated | states.truncated)[env.game.horizon].all()
+    _require(has_ended, "horizon", "a game of legal moves goes on past the horizon")
     assert not (states.terminated & states.truncated).any()
 
 
@@ -100,28 +163,34 @@ def one_board_steps_as_it_does_in_a_batch(env: Env) -> None:
 
 def keys_tell_positions_apart_exactly(env: Env) -> None:
     positions = _all_positions(env)
-    keys = np.asarray(jax.vmap(env.game.key)(positions))
+    keys = np.asarray(jax.jit(jax.vmap(env.game.key))(positions))
     whole = np.hstack([leaf.reshape(len(keys), -1) for leaf in jax.tree.leaves(positions)])
-    assert keys.dtype == np.uint32
+    _require((keys.ndim, keys.dtype) == (2, np.uint32), "key", "key must be uint32[words]")
     distinct = [len(np.unique(rows, axis=0)) for rows in (keys, whole, np.hstack([keys, whole]))]
-    assert len(set(distinct)) == 1
+    _require(len(set(distinct)) == 1, "key", "keys must be equal exactly when positions are")
 
 
 def symmetries_commute_with_the_rules(env: Env) -> None:
-    game, positions = env.game, _all_positions(env)
-    legal, outcome = jax.vmap(game.legal_action_mask), jax.vmap(game.outcome)
-    transform = jax.jit(jax.vmap(game.transform, (0, None)))
-    apply = jax.vmap(game.apply, (0, 0, None))
-    mask = np.asarray(legal(positions))
-    action = rng.legal_action(np.uint32(0), mask)
-    assert_array_equal(game.action_permutations[0], np.arange(env.num_actions))
-    for symmetry, permutation in enumerate(game.action_permutations):
-        images = transform(positions, symmetry)
-        assert_array_equal(legal(images)[:, permutation], mask)
-        _assert_same(outcome(images), outcome(positions))
+    game, permutations = env.game, env.game.action_permutations
+    is_first = np.array_equal(permutations[0], np.arange(env.num_actions))
+    _require(is_first, "action_permutations", "action_permutations must begin with the identity")
+
+    @jax.jit
+    @partial(jax.vmap, in_axes=(0, None, None))
+    def both_ways(position: Any, symmetry: jax.Array, permutation: jax.Array) -> Any:
+        mask, image = game.legal_action_mask(position), game.transform(position, symmetry)
+        found = [game.legal_action_mask(image)[permutation], game.outcome(image)]
+        expected = [mask, game.outcome(position)]
         if game.deterministic:
-            moved = transform(apply(positions, action, _keys()[0]), symmetry)
-            _assert_same(apply(images, permutation[action], _keys()[0]), moved)
+            action = rng.legal_action(game.key(position).sum(), mask)
+            found.append(game.apply(image, permutation[action]))
+            expected.append(game.transform(game.apply(position, action), symmetry))
+        return found, expected
+
+    for symmetry, permutation in enumerate(permutations if len(permutations) > 1 else ()):
+        found, expected = both_ways(_all_positions(env), np.int32(symmetry), permutation)
+        is_same = jax.tree.all(jax.tree.map(np.array_equal, found, expected))
+        _require(is_same, "transform", f"symmetry {symmetry} does not commute with the rules")
 
 
 def x64_changes_nothing(env: Env) -> None:
@@ -130,17 +199,23 @@ def x64_changes_nothing(env: Env) -> None:
         _assert_same(_random_games.__wrapped__(env), expected)
 
 
-CHECKS: tuple[Callable[[Env], None], ...] = (
-    states_have_the_documented_shapes,
+RULE_CHECKS: tuple[Callable[[Env], None], ...] = (
+    the_rules_give_the_documented_shapes,
+    random_play_meets_nothing_amiss,
     legal_play_ends_within_the_horizon,
+    keys_tell_positions_apart_exactly,
+    symmetries_commute_with_the_rules,
+)
+"""Those that training rests on. They raise `BrokenRule`."""
+CHECKS: tuple[Callable[[Env], None], ...] = (
+    *RULE_CHECKS,
+    states_have_the_documented_shapes,
     every_mask_has_an_action_and_a_terminated_one_has_all,
     a_finished_state_stays_and_pays_nothing,
     an_illegal_action_is_forfeited_and_moves_nothing,
     the_time_limit_truncates_and_keeps_the_mask,
     auto_reset_starts_again_and_keeps_the_last_reward,
     one_board_steps_as_it_does_in_a_batch,
-    keys_tell_positions_apart_exactly,
-    symmetries_commute_with_the_rules,
     x64_changes_nothing,
 )
 
@@ -160,12 +235,13 @@ def x64() -> Iterator[None]:
 def _random_games(env: Env) -> tuple[State, np.ndarray]:
     """States [horizon + 1, BOARDS] of random legal play, and the action taken in each."""
 
-    def play(state: State, seed: jax.Array) -> tuple[State, tuple[State, jax.Array]]:
+    def play(state: State, seed: Any) -> tuple[State, tuple[State, jax.Array]]:
         action = rng.legal_action(seed, state.legal_action_mask)
         return jax.vmap(env.step)(state, action, _keys()), (state, action)
 
-    seeds = jnp.arange(env.game.horizon + 1, dtype=jnp.uint32)
-    return jax.device_get(jax.lax.scan(play, jax.vmap(env.init)(_keys()), seeds)[1])
+    seeds = np.arange(env.game.horizon + 1, dtype=np.uint32)
+    games = jax.jit(lambda: jax.lax.scan(play, jax.vmap(env.init)(_keys()), seeds)[1])
+    return jax.device_get(games())
 
 
 @cache
@@ -187,3 +263,12 @@ def _all_positions(env: Env) -> object:
 
 def _assert_same(found: object, expected: object) -> None:
     jax.tree.map(lambda a, b: assert_array_equal(a, b, strict=True), found, expected)
+
+
+def _require(holds: object, method: str, problem: str) -> None:
+    if not holds:
+        raise BrokenRule(method, problem)
+
+
+def _type_of(array: Any) -> str:
+    return f"{array.dtype}{list(array.shape)}" if hasattr(array, "shape") else type(array).__name__

@@ -19,11 +19,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgx_like import bitboard
-from pgx_like.bitboard import Bits, Wide
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Outcome
-from pgx_like.labels import Labels, numbers
+from pgx_like.geometry import bitboard
+from pgx_like.geometry.bitboard import Bits, Wide
+from pgx_like.geometry.labels import Labels, numbers
 
 MAX_ROWS, MAX_COLUMNS = 7, 8
 
@@ -39,18 +39,24 @@ class ConnectFour(Game):
     columns: int = 5
     own_labels: Labels | None = None
     """Those of the drawing that it was read from, where they are not the usual ones."""
-    num_players = 2
+    num_players, alternates, has_fixed_starts = 2, True, True
+    start_names = ["1"]  # noqa: RUF012
 
     def __post_init__(self) -> None:
         for name, most in ("rows", MAX_ROWS), ("columns", MAX_COLUMNS):
             if not 2 <= getattr(self, name) <= most:
-                raise InputError(f"--{name} must be from 2 to {most}, not {getattr(self, name)}")
+                raise InputError(f"`{name}` must be from 2 to {most}, not {getattr(self, name)}")
         object.__setattr__(self, "time_limit", self.rows * self.columns)
 
     @cached_property
     def labels(self) -> Labels:
         """A move is a column, so the rows have none."""
         return self.own_labels or Labels((), numbers(self.columns))
+
+    @property
+    def env_id(self) -> str:
+        """Pgx's own name is for the standard board alone."""
+        return "connect_four" if (self.rows, self.columns) == (6, 7) else "connect-four"
 
     @property
     def num_actions(self) -> int:

@@ -11,10 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from pgx_like import rng
-from pgx_like.connect_four import ConnectFour
 from pgx_like.files import require_output, write_output
-from pgx_like.game import Array, Game, Position
-from pgx_like.kits import kit_for
+from pgx_like.game import Array, Game, Position, picture
 
 
 class _Fields(NamedTuple):
@@ -52,7 +50,7 @@ class State(_Fields):
         """A picture of the board; of a batch, its first."""
         first = (0,) * jnp.ndim(self.terminated)
         position = jax.tree.map(lambda x: np.asarray(x)[first], self.position)
-        return kit_for(self.game.rules).draw_svg(self.game.rules, position, [], "")
+        return picture(self.game.rules, position)
 
     def save_svg(self, filename: str | Path) -> None:
         """As in Pgx, it replaces a file of that name."""
@@ -85,11 +83,8 @@ class Env:
 
     @property
     def id(self) -> str:
-        """For a built-in game, its name in `make`. Pgx's own is for the standard board alone."""
-        rules = self.game.rules
-        if isinstance(rules, ConnectFour):
-            return "connect_four" if (rules.rows, rules.columns) == (6, 7) else "connect-four"
-        return type(rules).__name__.lower()
+        """For a built-in game, its name in `make`."""
+        return self.game.rules.env_id
 
     @property
     def num_actions(self) -> int:
@@ -118,8 +113,9 @@ class Env:
         in_range = jnp.clip(action, 0, game.num_actions - 1)
         legal = running & (action == in_range) & jnp.asarray(state.legal_action_mask)[in_range]
         before = jax.tree.map(jnp.asarray, state.position)
-        position = select(legal, game.apply(before, in_range, key), before)
-        outcome = select(legal, game.outcome(position), game.forfeit(before))
+        position, outcome = select(
+            legal, game.step(before, in_range, key), (before, game.forfeit(before))
+        )
         terminated = jnp.where(running, outcome.terminated, state.terminated)
         after = self.resume(position, state.step_count + running, terminated)
         return after.replace(rewards=jnp.where(running, outcome.rewards, after.rewards))
@@ -176,6 +172,16 @@ def select(condition: Array, if_true: Any, if_false: Any) -> Any:
     return jax.tree.map(where, if_true, if_false)
 
 
+def start_all(game: Game, seed: Array, count: int) -> Position:
+    """So many starts, as `start` draws them."""
+    return jax.vmap(game.start)(rng.keys(seed, count))
+
+
 def apply_all(game: Game, positions: Position, actions: Array, seeds: Array) -> Position:
     """A move on each board, with a uint32 seed each for whatever the rules leave to chance."""
     return jax.vmap(game.apply)(positions, actions, jax.vmap(rng.key_of)(seeds))
+
+
+def position_shapes(game: Game) -> Position:
+    """The shapes and types of a position's arrays."""
+    return jax.eval_shape(lambda: jax.tree.map(jnp.asarray, game.start(rng.key_of(0))))

@@ -1,9 +1,12 @@
-"""The two failures that a person can mend. Their messages are written to be shown as they are."""
+"""The two failures that a person can mend.
+
+A message names a setting as `num_envs`, and the commands spell that as `num_envs`.
+"""
 
 import re
 
 OUT_OF_MEMORY = (
-    "out of memory; ask for less at once, as with a lower --num-envs, --games or --memory-gb. "
+    "out of memory; ask for less at once, as with a lower `num_envs`, `games` or `memory_gb`. "
     "Any checkpoints are unharmed."
 )
 
@@ -25,3 +28,8 @@ def is_out_of_memory(error: BaseException) -> bool:
     if isinstance(error, MemoryError) or re.search(words, str(error), re.IGNORECASE):
         return True
     return error.__cause__ is not None and is_out_of_memory(error.__cause__)
+
+
+def as_flags(message: object) -> str:
+    """With each setting that it names as its flag."""
+    return re.sub(r"`([a-z_]+)`", lambda found: "--" + found[1].replace("_", "-"), str(message))

@@ -1,5 +1,7 @@
 """Reading users' text, and writing files so that none is ever found half written."""
 
+import csv
+import io
 import os
 import re
 import sys
@@ -7,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from pgx_like.errors import InputError
 
@@ -69,7 +71,7 @@ def write_output(path: Path, data: bytes, force: bool) -> None:
         if not path.is_file():
             raise InputError(f"{path} is not a file; name a file to write")
         if not force and path.stat().st_size and path.read_bytes() != data:
-            raise InputError(f"{path} already holds something else; add --force, or name another")
+            raise InputError(f"{path} already holds something else; add `force`, or name another")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data)
 
@@ -98,3 +100,29 @@ def read_text(name: str) -> str:
 def _read_once(stream: BinaryIO) -> bytes:
     """A command may read its flags twice, and a pipe gives its bytes once."""
     return stream.read(MAX_TEXT_BYTES + 1)
+
+
+def is_drawing(option: str) -> bool:
+    """An option is a drawing, and not a file's name, if it has line ends."""
+    return "\n" in option or "\r" in option
+
+
+def text_of(option: str, what: str) -> tuple[str, str]:
+    """A drawing, or the file that the option names; and what to call it."""
+    return (option, what) if is_drawing(option) else (read_text(option), source_name(option))
+
+
+def to_csv(rows: list[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    writer = csv.DictWriter(text, list(columns), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    """A name that a spreadsheet would run as a formula stays text."""
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
+        return "'" + value
+    return f"{value:.6g}" if isinstance(value, float) else value

@@ -1,9 +1,12 @@
 """What a game is: pure functions on a compact position. This module does not import JAX."""
 
 from abc import ABC, abstractmethod
+from functools import singledispatch
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+
+from pgx_like.errors import InputError
 
 Array: TypeAlias = Any
 """A NumPy array, a JAX array or a tracer. Rules are written once, for all three."""
@@ -15,9 +18,9 @@ Position: TypeAlias = Any
 class Outcome(NamedTuple):
     """What arriving at a position means."""
 
-    rewards: Array  # float32[num_players]
+    rewards: Array  # float32[num_players]. At the end of a game of two, its sign says who won.
     terminated: Array  # bool[]
-    won: Array  # bool[], the game's goal is reached
+    won: Array = np.False_  # bool[], the goal of a puzzle is reached
 
 
 class Game(ABC):
@@ -25,13 +28,12 @@ class Game(ABC):
 
     Each function takes one position; `jax.vmap` makes a batch. A game must be hashable, and equal
     to another with the same rules, so that JAX compiles for it once: make it a frozen dataclass.
+
+    Where a default below needs JAX it imports it, as the solvers never wait for JAX.
     """
 
-    num_players: int = 1
-    deterministic: bool = True
-    """Whether `apply` ignores its key."""
-    only_costs: bool = False
-    """Whether no reward is above 0."""
+    # What every game defines
+
     time_limit: int
     """An episode is truncated after this many steps, illegal ones included."""
 
@@ -43,54 +45,8 @@ class Game(ABC):
     @abstractmethod
     def observation_shape(self) -> tuple[int, ...]: ...
 
-    @property
-    def rules(self) -> "Game":
-        """The game itself, without any wrapper such as an opponent."""
-        return self
-
-    @property
-    def horizon(self) -> int:
-        """The most steps in an episode of legal moves."""
-        return self.time_limit
-
     @abstractmethod
     def start(self, key: Array = None) -> Position: ...
-
-    @property
-    def starts(self) -> Position:
-        """The problems that a policy is judged on, along a leading axis.
-
-        A game that is not deterministic is judged on many games from `start` instead.
-        """
-        start = self.start()
-        if isinstance(start, np.ndarray):
-            return start[None]
-        import jax  # here, as the solvers never wait for JAX
-
-        return jax.tree.map(lambda x: x[None], start)
-
-    def practice_start(self, key: Array, level: Array) -> Position:
-        """One of many unfinished positions to train from: easy at level 0, and any at level 1."""
-        return self.start(key)
-
-    @property
-    def has_practice_starts(self) -> bool:
-        return type(self).practice_start is not Game.practice_start
-
-    def test_starts(self, count: int, seed: int) -> Position:
-        """Unfinished positions that can be won, to judge a policy on that has had practice."""
-        import jax  # here, as the solvers never wait for JAX
-
-        keys = jax.random.split(jax.random.key(seed), count)
-        return jax.vmap(self.practice_start, (0, None))(keys, np.float32(1))
-
-    def restart(self, position: Position) -> Position:
-        """A position that can be won, given one from a game that was won."""
-        return position
-
-    @property
-    def start_names(self) -> list[str]:
-        return ["1"]
 
     @abstractmethod
     def legal_action_mask(self, position: Position) -> Array:
@@ -101,12 +57,41 @@ class Game(ABC):
         """The position after a legal action."""
 
     @abstractmethod
-    def forfeit(self, position: Position) -> Outcome:
-        """What an illegal action costs. It leaves the position as it is."""
+    def observe(self, position: Position) -> Array:
+        """[observation_shape], as the player to move sees it: bool, or float32 from 0 to 1."""
 
     @abstractmethod
-    def observe(self, position: Position) -> Array:
-        """[observation_shape]: bool, or float32 between 0 and 1."""
+    def outcome(self, position: Position) -> Outcome: ...
+
+    # What a game declares, where these do not hold for it
+
+    num_players: int = 1
+    deterministic: bool = True
+    """Whether `apply` ignores its key."""
+    has_goal: bool = True
+    """Whether the game can be won. If not, it is played for its score."""
+    alternates: bool = False
+    """Whether two players are sure to take turns, player 0 first. That saves some work."""
+    only_costs: bool = False
+    """Whether no reward is above 0."""
+
+    def current_player(self, position: Position) -> Array:
+        """int32[]. A player may move several times running."""
+        return np.int32(0)
+
+    def rewards(self, position: Position, action: Array, after: Position) -> Array:
+        """float32[num_players], for a move from `position` to `after`."""
+        return self.outcome(after).rewards
+
+    def forfeit(self, position: Position) -> Outcome:
+        """What an illegal action costs. It leaves the position as it is. As in Pgx, it loses."""
+        is_mover = self.current_player(position) == np.arange(self.num_players)
+        return Outcome(1 - 2 * is_mover.astype(np.float32), np.True_)
+
+    @property
+    def horizon(self) -> int:
+        """The most steps in an episode of legal moves."""
+        return self.time_limit
 
     def observe_as(self, position: Position, player: Array) -> Array:
         """What `observe` would give if it were this player's turn."""
@@ -114,19 +99,77 @@ class Game(ABC):
             raise NotImplementedError(f"{type(self).__name__} does not define observe_as")
         return self.observe(position)
 
-    @abstractmethod
-    def outcome(self, position: Position) -> Outcome: ...
-
-    @abstractmethod
-    def key(self, position: Position) -> Array:
-        """uint32[W], equal for two positions exactly when they are the same."""
-
-    def current_player(self, position: Position) -> Array:
-        return np.int32(0)
-
-    def figures(self, position: Position) -> dict[str, Array]:
+    def metrics(self, position: Position) -> dict[str, Array]:
         """Numbers worth averaging over the last positions of episodes, by the average's name."""
         return {}
+
+    # Text
+
+    def to_text(self, position: Position) -> str | None:
+        """A drawing of a position, whose arrays are NumPy's. None: the observation is shown."""
+        return None
+
+    @property
+    def action_names(self) -> list[str]:
+        """What a person types for each action."""
+        return [str(action) for action in range(self.num_actions)]
+
+    @property
+    def env_id(self) -> str:
+        """Its name, as an environment."""
+        return type(self).__name__.lower()
+
+    # Starts
+
+    @property
+    def starts(self) -> Position:
+        """The problems that an agent is judged on, along a leading axis, if it has fixed ones."""
+        start = self.start()
+        if isinstance(start, np.ndarray):
+            return start[None]
+        import jax
+
+        return jax.tree.map(lambda x: x[None], start)
+
+    @property
+    def start_names(self) -> list[str]:
+        import jax
+
+        return [str(i + 1) for i in range(len(jax.tree.leaves(self.starts)[0]))]
+
+    @property
+    def has_fixed_starts(self) -> bool:
+        """Whether `starts` lists them all: the game defines it, or `start` ignores its key."""
+        return type(self).starts is not Game.starts or not uses_key(self.start)
+
+    def practice_start(self, key: Array, level: Array) -> Position:
+        """One of many unfinished positions to train from: easy at level 0, and any at level 1."""
+        return self.start(key)
+
+    @property
+    def has_practice_starts(self) -> bool:
+        return type(self).practice_start is not Game.practice_start
+
+    def test_starts(self, count: int, seed: int) -> Position:
+        """Unfinished positions that can be won, to judge an agent on that has had practice."""
+        import jax
+
+        keys = jax.random.split(jax.random.key(seed), count)
+        return jax.vmap(self.practice_start, (0, None))(keys, np.float32(1))
+
+    def restart(self, position: Position) -> Position:
+        """A position that can be won, given one from a game that was won."""
+        return position
+
+    # What makes learning cheaper
+
+    def key(self, position: Position) -> Array:
+        """uint32[W], equal for two positions exactly when they are the same."""
+        return pack_words(position)
+
+    def for_replay(self, position: Position) -> Position:
+        """As much of a position as a record must keep: it is never played on from."""
+        return position
 
     @property
     def action_effects(self) -> np.ndarray | None:
@@ -141,3 +184,47 @@ class Game(ABC):
     def transform(self, position: Position, symmetry: Array) -> Position:
         """The image of a position under a row of `action_permutations`."""
         return position
+
+    # What follows from the above
+
+    def step(
+        self, position: Position, action: Array, key: Array = None
+    ) -> tuple[Position, Outcome]:
+        """A legal move, and what it pays."""
+        after = self.apply(position, action, key)
+        outcome = self.outcome(after)
+        if type(self).rewards is not Game.rewards:
+            outcome = outcome._replace(rewards=self.rewards(position, action, after))
+        return after, outcome
+
+    @property
+    def rules(self) -> "Game":
+        """The game itself, without any wrapper such as an opponent."""
+        return self
+
+
+@singledispatch
+def picture(game: Game, position: Position) -> str:
+    """A position as SVG. `registry` adds the games that have pictures."""
+    raise InputError(f"{type(game).__name__} has no pictures")
+
+
+def uses_key(function: Any, *arguments: Any) -> bool:
+    """Whether `function(*arguments, key)` computes anything from the key."""
+    import jax
+
+    key = jax.eval_shape(jax.random.key, 0)
+    program = jax.make_jaxpr(function)(*arguments, key).jaxpr
+    return any(x is program.invars[-1] for step in program.eqns for x in step.invars)
+
+
+def pack_words(arrays: Any) -> Array:
+    """All the bits of a pytree, as uint32[W]."""
+    import jax
+
+    xp, cast = jax.numpy, jax.lax.bitcast_convert_type
+    flat = (xp.ravel(xp.asarray(x)) for x in jax.tree.leaves(arrays))
+    data = xp.concat(
+        [xp.packbits(x) if x.dtype == bool else cast(x, np.uint8).ravel() for x in flat]
+    )
+    return cast(xp.pad(data, (0, -len(data) % 4)).reshape(-1, 4), np.uint32)

@@ -17,7 +17,7 @@ from pgx_like.episodes import Stepper, split
 from pgx_like.errors import InputError
 from pgx_like.forks import where_jax_works
 from pgx_like.game import Array, Game, Position
-from pgx_like.kits import kit_for
+from pgx_like.registry import entry_for
 
 METADATA = {"render_modes": ["ansi"], "render_fps": 2}
 
@@ -159,4 +159,4 @@ def _spaces(game: Game) -> tuple[gymnasium.Space, gymnasium.Space]:
 
 
 def _draw(game: Game, position: Position) -> str:
-    return kit_for(game.rules).draw_text(game.rules, jax.device_get(position), "").plain
+    return entry_for(game.rules).draw_text(game.rules, jax.device_get(position), "").plain

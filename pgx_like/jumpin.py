@@ -1,7 +1,7 @@
 """JumpIN': bunnies jump over anything next to them, foxes slide, and every bunny needs a burrow.
 
 A position is uint8[pieces]: the bunnies, the foxes and the mushrooms, each sorted, in the codes of
-`Meadow`. It holds the whole puzzle, so different puzzles share a batch and a compilation. The
+`JumpInBoard`. It holds the whole puzzle, so different puzzles share a batch and a compilation. The
 functions run on NumPy and JAX arrays alike, and broadcast over leading axes.
 """
 
@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgx_like.game import Array, Game, Outcome
-from pgx_like.labels import Labels
-from pgx_like.meadow import BUNNY_MOVES, Meadow
+from pgx_like.geometry.jumpin_board import BUNNY_MOVES, JumpInBoard
+from pgx_like.geometry.labels import Labels
 
 MOVE = np.float32(-1)
 
@@ -34,7 +34,7 @@ class JumpIn(Game):
     """A set of puzzles on one board. Every move costs 1."""
 
     puzzles: tuple[Puzzle, ...] = field(repr=False)
-    board: Meadow = field(default_factory=Meadow)
+    board: JumpInBoard = field(default_factory=JumpInBoard)
     slides: bool = False
     """A fox slides any distance in one move, not one cell."""
     time_limit: int = 200
@@ -59,7 +59,7 @@ class JumpIn(Game):
 
     @cached_property
     def actions(self) -> np.ndarray:
-        """int32[2, num_actions]: the piece that each action moves, and which move of `Meadow`'s."""
+        """int32[2, num_actions]: the piece that each action moves, and which of its moves."""
         bunnies, foxes, _ = self.room
         counts = [len(BUNNY_MOVES)] * bunnies + [
             len(self.board.fox_moves) if self.slides else 2

@@ -15,7 +15,15 @@ from pgx_like.game import Array, Game, Outcome, Position
 from pgx_like.wrappers import Wrapper
 
 SEATS = "first", "second"
-WIN, LOSS, DRAW, MOVE = map(np.float32, (50, -50, -10, -1))
+
+
+class Payoffs(NamedTuple):
+    """Rewards that stand in for a game's own. These are QLearning_and_MCTS's for Connect Four."""
+
+    win: float = 50
+    draw: float = -10
+    loss: float = -50
+    move: float = -1  # any that does not end the game
 
 
 class Choice(NamedTuple):
@@ -40,27 +48,38 @@ class RandomPlayer:
 
 @dataclass(frozen=True)
 class Versus(Wrapper):
-    """A step is the learner's move and the opponent's reply, so a loss falls on the last move."""
+    """A step is the learner's move and the opponent's replies, so a loss falls on the last move."""
 
     opponent: Player
     seat: int = 1
     """The learner's: 0 moves first."""
-    deterministic = False
-    has_practice_starts = False
+    payoffs: Payoffs | None = Payoffs()
+    """None: the game's own rewards for that seat, summed over the step."""
+    deterministic, has_fixed_starts, has_practice_starts = False, False, False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "time_limit", (self.inner.time_limit + 1 - self.seat) // 2)
+        object.__setattr__(self, "time_limit", self._own_share(self.inner.time_limit))
 
     @property
     def horizon(self) -> int:
-        return (self.inner.horizon + 1 - self.seat) // 2
+        return self._own_share(self.inner.horizon)
 
     def start(self, key: Array = None) -> Position:
         position = jax.tree.map(jnp.asarray, self.inner.start(key))
-        return self._reply(position, key) if self.seat else position
+        if self.inner.alternates and not self.seat:
+            return position
+        return self._replies(position, key)[0]
 
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
-        return self._reply(self.inner.apply(position, action, key), key)
+        return self.step(position, action, key)[0]
+
+    def step(
+        self, position: Position, action: Array, key: Array = None
+    ) -> tuple[Position, Outcome]:
+        after, paid = self._move(position, action, key, self.inner.alternates)
+        after, more = self._replies(after, key)
+        outcome = self.outcome(after)
+        return after, outcome if self.payoffs else outcome._replace(rewards=(paid + more)[None])
 
     def forfeit(self, position: Position) -> Outcome:
         return self._for_learner(self.inner.forfeit(position))
@@ -68,28 +87,72 @@ class Versus(Wrapper):
     def outcome(self, position: Position) -> Outcome:
         return self._for_learner(self.inner.outcome(position))
 
-    def figures(self, position: Position) -> dict[str, Array]:
-        reward = self.outcome(position).rewards[0]
-        return {"draw_rate": reward == DRAW, "loss_rate": reward == LOSS}
+    def metrics(self, position: Position) -> dict[str, Array]:
+        rewards, terminated, _ = self.inner.outcome(position)
+        own = rewards[self.seat]
+        return {"draw_rate": terminated & (own == 0), "loss_rate": terminated & (own < 0)}
 
     def current_player(self, position: Position) -> Array:
         return np.int32(0)
 
-    def _for_learner(self, outcome: Outcome) -> Outcome:
-        own = outcome.rewards[self.seat]
-        final = jnp.where(own > 0, WIN, jnp.where(own < 0, LOSS, DRAW))
-        return Outcome(
-            jnp.where(outcome.terminated, final, MOVE)[None], outcome.terminated, own > 0
-        )
+    def _own_share(self, plies: int) -> int:
+        return (plies + 1 - self.seat) // 2 if self.inner.alternates else plies
 
-    def _reply(self, position: Position, key: Array) -> Position:
+    def _for_learner(self, outcome: Outcome) -> Outcome:
+        own = reward = jnp.asarray(outcome.rewards, jnp.float32)[self.seat]
+        if self.payoffs:
+            win, draw, loss, move = np.array(self.payoffs, np.float32)
+            final = jnp.where(own > 0, win, jnp.where(own < 0, loss, draw))
+            reward = jnp.where(outcome.terminated, final, move)
+        return Outcome(reward[None], outcome.terminated, outcome.terminated & (own > 0))
+
+    def _move(
+        self, position: Position, action: Array, key: Array, is_open: bool = False
+    ) -> tuple[Position, Array]:
+        """And what it pays the learner. Unless known to be open, a game may be over already."""
+        after, outcome = self.inner.step(position, action, key)
+        moved = after, jnp.asarray(outcome.rewards, jnp.float32)[self.seat]
+        if is_open:
+            return moved
+        return select(self.inner.outcome(position).terminated, (position, np.float32(0)), moved)
+
+    def _replies(self, position: Position, key: Array) -> tuple[Position, Array]:
+        """The opponent moves for as long as it is its turn."""
         if key is None:
             raise ValueError("an opponent's move is left to chance: give `init` and `step` a key")
-        data = jax.random.key_data(key)
-        choose = _one_at_a_time(lambda *batch: self.opponent.choose(self.inner, *batch).action)
-        seed = rng.fold(data[0], data[1])
-        after = self.inner.apply(position, choose(position, seed), rng.key_of(~seed))
-        return select(self.inner.outcome(position).terminated, position, after)
+        game, seed = self.inner, rng.fold(*jax.random.key_data(key))
+        choose = _for_one_board(self.opponent, game)
+
+        def reply(position: Position, seed: Array) -> tuple[Position, Array]:
+            return self._move(position, choose(position, seed), rng.key_of(~seed))
+
+        def is_opponents_turn(carry: tuple[Array, Position, Array]) -> Array:
+            plies, position, _ = carry
+            is_open = ~game.outcome(position).terminated & (plies < game.time_limit)
+            return is_open & (game.current_player(position) != self.seat)
+
+        def again(carry: tuple[Array, Position, Array]) -> tuple[Array, Position, Array]:
+            plies, position, paid = carry
+            position, more = reply(position, seed + plies)
+            return plies + 1, position, paid + more
+
+        if game.alternates:
+            return reply(position, seed)
+        first = np.uint32(0), position, np.float32(0)
+        return jax.lax.while_loop(is_opponents_turn, again, first)[1:]
+
+
+def without_opponent(game: Game) -> Game:
+    return game.inner if isinstance(game, Versus) else game
+
+
+def _for_one_board(player: Player, game: Game) -> Callable[[Position, Array], Array]:
+    def choose(*batch: Any) -> Array:
+        return player.choose(game, *batch).action
+
+    if hasattr(player, "params"):  # they may be traced, which `custom_vmap` cannot close over
+        return lambda *one: choose(*jax.tree.map(lambda x: x[None], one))[0]
+    return _one_at_a_time(choose)
 
 
 def _one_at_a_time(function: Callable[..., Array], axes: int = 0) -> Callable[..., Array]:

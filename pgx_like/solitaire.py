@@ -12,8 +12,8 @@ from operator import and_, or_
 import numpy as np
 
 from pgx_like.game import Array, Game, Outcome
-from pgx_like.labels import Labels
-from pgx_like.pegboard import ENGLISH, Pegboard
+from pgx_like.geometry.labels import Labels
+from pgx_like.geometry.pegboard import ENGLISH, Pegboard
 
 WIN, ONE_PEG_ELSEWHERE, STUCK, JUMP, ILLEGAL = map(np.float32, (100, 50, -50, 1, -10))
 TEST_SAMPLE = 2000
@@ -29,6 +29,9 @@ class Solitaire(Game):
     time_limit: int = 200
     own_labels: Labels | None = None
     """Those of the drawing that it was read from, where they are not the usual ones."""
+
+    start_names = ["1"]  # noqa: RUF012
+    has_fixed_starts = True
 
     @property
     def labels(self) -> Labels:
@@ -56,7 +59,7 @@ class Solitaire(Game):
         return self.pack(np.arange(len(self.board.holes)) != self.vacancy)
 
     def practice_start(self, key: Array, level: Array) -> Array:
-        """Jumps unplayed from the goal. With pegs and holes swapped, that is just playing them."""
+        """Reverse jumps from the goal. With pegs and holes swapped, they are ordinary jumps."""
         import jax  # here, as the solvers use these rules and never wait for JAX
 
         from pgx_like import rng
@@ -75,7 +78,7 @@ class Solitaire(Game):
         return xp.where(self.outcome(position).terminated, self.start(), position)
 
     def test_starts(self, count: int, seed: int) -> Array:
-        """Evenly by their pegs. Jumps are undone from the goal, on a whole sample at once.
+        """Evenly by their pegs: reverse jumps from the goal, on a whole sample at once.
 
         Left alone, that mostly ends where nearly every move wins. So each sample favours the
         positions with few moves, where a policy that is nearly perfect still goes wrong.
@@ -88,8 +91,8 @@ class Solitaire(Game):
             before = self.apply(level[boards], actions)
             before = np.unique(before.view(f"u{before[0].nbytes}"))[:, None].view(np.uint32)
             moves = self.legal_action_mask(before).sum(axis=1)
-            lots = generator.exponential(size=len(moves)) * moves**3
-            levels.append(level := before[np.argsort(lots)[:TEST_SAMPLE]])
+            ranks = generator.exponential(size=len(moves)) * moves**3
+            levels.append(level := before[np.argsort(ranks)[:TEST_SAMPLE]])
         return np.array([generator.choice(levels[i % len(levels)]) for i in range(count)])
 
     def restart(self, position: Array) -> Array:
@@ -126,7 +129,7 @@ class Solitaire(Game):
     def key(self, position: Array) -> Array:
         return position
 
-    def figures(self, position: Array) -> dict[str, Array]:
+    def metrics(self, position: Array) -> dict[str, Array]:
         pegs = self.count_pegs(position)
         return {"one_peg_rate": pegs == 1, "mean_pegs_left": pegs}
 

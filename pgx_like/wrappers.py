@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pgx_like.core import select
-from pgx_like.game import Array, Game, Outcome, Position
+from pgx_like.game import Array, Game, Outcome, Position, uses_key
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,8 @@ class Wrapper(Game):
     inner: Game
 
     def __post_init__(self) -> None:
-        for name in ("num_players", "deterministic", "only_costs", "time_limit"):
+        facts = "num_players", "deterministic", "has_goal", "alternates", "only_costs", "time_limit"
+        for name in facts:
             object.__setattr__(self, name, getattr(self.inner, name))
 
     @property
@@ -45,8 +46,13 @@ class Wrapper(Game):
 
     @property
     def start_names(self) -> list[str]:
-        has_own = self._changes("start") and not self._changes("starts")
-        return super().start_names if has_own else self.inner.start_names
+        return super().start_names if self._changes("start", "starts") else self.inner.start_names
+
+    @property
+    def has_fixed_starts(self) -> bool:
+        if self._changes("starts"):
+            return True
+        return not uses_key(self.start) if self._changes("start") else self.inner.has_fixed_starts
 
     @property
     def has_practice_starts(self) -> bool:
@@ -69,6 +75,18 @@ class Wrapper(Game):
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
         return self.inner.apply(position, action, key)
 
+    def rewards(self, position: Position, action: Array, after: Position) -> Array:
+        if self._changes("outcome"):
+            return super().rewards(position, action, after)
+        return self.inner.rewards(position, action, after)
+
+    def step(
+        self, position: Position, action: Array, key: Array = None
+    ) -> tuple[Position, Outcome]:
+        if self._changes("apply", "outcome", "rewards"):
+            return super().step(position, action, key)
+        return self.inner.step(position, action, key)
+
     def forfeit(self, position: Position) -> Outcome:
         return self.inner.forfeit(position)
 
@@ -81,8 +99,22 @@ class Wrapper(Game):
     def key(self, position: Position) -> Array:
         return self.inner.key(position)
 
-    def figures(self, position: Position) -> dict[str, Array]:
-        return self.inner.figures(position)
+    def for_replay(self, position: Position) -> Position:
+        return self.inner.for_replay(position)
+
+    def to_text(self, position: Position) -> str | None:
+        return self.inner.to_text(position)
+
+    @property
+    def action_names(self) -> list[str]:
+        return self.inner.action_names
+
+    @property
+    def env_id(self) -> str:
+        return self.inner.env_id
+
+    def metrics(self, position: Position) -> dict[str, Array]:
+        return self.inner.metrics(position)
 
     def current_player(self, position: Position) -> Array:
         return self.inner.current_player(position)
@@ -127,7 +159,13 @@ class Folded(Wrapper):
         return self.inner.legal_action_mask(position) & is_least
 
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
-        return least_image(self.inner, self.inner.apply(position, action, key))[0]
+        return self.step(position, action, key)[0]
+
+    def step(
+        self, position: Position, action: Array, key: Array = None
+    ) -> tuple[Position, Outcome]:
+        after, outcome = self.inner.step(position, action, key)
+        return least_image(self.inner, after)[0], outcome
 
 
 def least_image(game: Game, position: Position) -> tuple[Position, Array]:

@@ -41,6 +41,7 @@ def hopjax(capsys, monkeypatch, tmp_path):
     monkeypatch.setattr(os, "environ", os.environ.copy())
 
     def run(*arguments):
+        capsys.readouterr()
         code = cli.run([str(argument) for argument in arguments])
         return subprocess.CompletedProcess(arguments, code, *capsys.readouterr())
 

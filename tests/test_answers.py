@@ -15,28 +15,29 @@ from test_solitaire_commands import STUCK, TWO_PEGS
 
 import hopjax as api
 import pgx_like
-from hopjax.sitting import Sitting
+from hopjax.terminal.puzzle_session import PuzzleSession
 from pgx_like import GameOptions
 from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
-from pgx_like.kits import kit_for
 from pgx_like.opponent import RandomPlayer, Versus
-from pgx_like.options import Problem
+from pgx_like.problems import Problem
+from pgx_like.registry import entry_for
 from pgx_like.solitaire import Solitaire
+from train.agent import Network
 from train.policy import Policy
 
 
 @dataclass(frozen=True)
-class Arbitrary:
+class Arbitrary(Network):
     """A network that knows nothing: its values are a hash of the position."""
 
-    def q_values(self, game, params, positions):
+    def scores(self, game, params, positions):
         code = jax.vmap(game.key)(positions).sum(axis=1, keepdims=True) % 9973
         return jnp.sin(code * (1.0 + np.arange(game.num_actions)))
 
 
 def after(game, position, move):
-    (action,) = kit_for(game).read_moves(game, position, move)
+    (action,) = entry_for(game).read_moves(game, position, move)
     return game.apply(position, action)
 
 
@@ -57,7 +58,7 @@ def random_positions(game, count, seed=0):
 def test_following_best_move_wins_from_wherever_it_gives_one(name, search):
     game = GameOptions(game=name).build_game()
     starts = game.test_starts(29, 0)[:14] if name == "solitaire" else game.starts[:14]
-    greedy_wins = Policy(game, Arbitrary(), None).play(starts).figures["win_rate"].sum()
+    greedy_wins = Policy(game, Arbitrary(), None).play(starts).metrics["win_rate"].sum()
     policy = Policy(game, Arbitrary(), None)
     moves = policy.best_moves(starts, search=search)
     assert sum(move is not None for move in moves) > greedy_wins
@@ -89,7 +90,7 @@ def test_a_hint_from_a_run_is_always_on_a_shortest_line(capsys):
     position, replies = game.start(), []
     for action in np.flatnonzero(game.legal_action_mask(position)):
         policy = SimpleNamespace(best_actions=lambda _, action=action: [action])
-        Sitting(Problem("", game, position), 1.0, False, policy).hint()
+        PuzzleSession(Problem("", game, position), 1.0, False, policy).hint()
         reply = capsys.readouterr().out
         both = position, after(game, position, reply.split()[-1])
         now, then = (naive_search(as_model(game, x), slides=False)[0] for x in both)
@@ -162,7 +163,7 @@ def test_a_board_may_be_a_drawing_an_observation_or_a_position(options):
     policy = Policy(played, Arbitrary(), None)
     positions = random_positions(game, 10)[::2]
     batch = jax.tree.map(lambda *x: np.array(x), *positions)
-    drawings = [kit_for(game).draw_text(game, position, "").plain for position in positions]
+    drawings = [entry_for(game).draw_text(game, position, "").plain for position in positions]
     observations = np.asarray(game.observe(batch))
     forms = [positions, drawings, observations, observations.reshape(5, -1), observations.tolist()]
     forms += [list(observations.astype(np.uint8)), jnp.asarray(observations)]

@@ -9,9 +9,11 @@ import numpy as np
 import pgx
 import pytest
 from flax import serialization
+from lights_out import LightsOut
 from pgx._src.api_test import api_test_batch
 from pgx.experimental import act_randomly
 from pgx.experimental import auto_reset as pgx_auto_reset
+from tic_tac_toe import TicTacToe
 
 import pgx_like
 from pgx_like import conformance, rng
@@ -32,6 +34,8 @@ GAMES = {
     "connect four": pgx_like.make("connect-four"),
     "connect four 6x7": pgx_like.make("connect-four", rows=6, columns=7),
     "against mcts": Env(Versus(ConnectFour(), MCTS(3))),
+    "lights out": Env(LightsOut()),
+    "tic-tac-toe": Env(TicTacToe()),
 }
 
 

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 import hopjax as api
 import pgx_like
-from pgx_like import bitboard, rng
+from pgx_like import rng
 from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
+from pgx_like.geometry import bitboard
 from pgx_like.notation.connect_four import read_positions
 from pgx_like.solvers import connect_four as solver
 from pgx_like.solvers.perfect import column_scores
@@ -236,7 +237,7 @@ def test_a_title_may_have_a_number(title):
 
 @pytest.mark.parametrize("size", [{"rows": 6}, {"columns": 7}])
 def test_half_of_the_standard_size_does_not_settle_what_moves_mean(size):
-    with pytest.raises(InputError, match="give both --rows and --columns"):
+    with pytest.raises(InputError, match="give both `rows` and `columns`"):
         api.solve("connect-four", "4455", **size)
 
 

@@ -15,11 +15,12 @@ import hopjax
 from hopjax import cli
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
-from pgx_like.kits import kit_for
-from pgx_like.options import OPTIONS
+from pgx_like.registry import BUILT_IN, entry_for
 from pgx_like.solvers.tables import Table
-from train import events, players, sweep
-from train.dqn_config import DQNConfig
+from train import players
+from train.configs import grid
+from train.configs.dqn import DQNConfig
+from train.runner import events
 
 TABLE = "train-qtable", "--game", "connect-four", "--opponent", "random", "--num-envs", "16"
 JSON = st.recursive(
@@ -106,7 +107,7 @@ def test_settings_take_their_declared_types():
         DQNConfig(total_steps=10**6, seed=3, hidden_sizes=(8,), gamma=1.0, dueling=True)
     )
     for wrong in {"seed": 2.5}, {"hidden_sizes": 8}, {"dueling": 2}, {"opponent": 3}:
-        with pytest.raises(InputError, match=r"^--[a-z-]+ needs"):
+        with pytest.raises(InputError, match=r"^`[a-z_]+` needs"):
             DQNConfig(**wrong)
 
 
@@ -136,20 +137,23 @@ def test_a_solver_table_is_right_however_it_is_damaged(files, place, noise, is_c
     assert level().tolist() == list(range(10))
 
 
-@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize("name", BUILT_IN)
 @settings(max_examples=200)
 @given(st.text("abcdefDto 0123456789-,>²\t\x1b", max_size=12))
 def test_typed_moves_are_legal_or_refused(name, text):
     _, game, position = GameOptions(game=name).problems()[0]
     with suppress(InputError):
-        for action in kit_for(game).read_moves(game, position, text):
+        for action in entry_for(game).read_moves(game, position, text):
             assert game.legal_action_mask(position)[action]
             position = game.apply(position, action)
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(["", "mcts:", "gamma=", "epsilon="]), st.text("0159.,=-e²nai_ ", max_size=6))
+@given(
+    st.sampled_from(["", "mcts:", "gamma=", "epsilon=", "hidden-sizes=", "dueling="]),
+    st.text("0159.,=-e²nai_ x[]", max_size=6),
+)
 def test_a_player_or_a_sweep_is_understood_or_refused(start, rest):
     game = GameOptions(game="connect-four").build_game()
     refuses_clearly(lambda: players.built_in(start + rest, game))
-    refuses_clearly(lambda: sweep.grid_of(DQNConfig(sweep=(start + rest,))))
+    refuses_clearly(lambda: grid.combinations(DQNConfig(sweep=(start + rest,))))

@@ -12,8 +12,8 @@ import torch
 import torch_baseline as baseline
 
 from hopjax import load
+from pgx_like.registry.solitaire import REFERENCE_MOVES
 from train import presets
-from train.export.torch import REFERENCE_MOVES
 
 WIN = {"win_rate": 1, "one_peg_rate": 1, "mean_return": 130, "mean_pegs_left": 1, "mean_steps": 31}
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from test_train_command import CHUNK, SMALL
 
-from train import checkpoints
-from train.events import read_scalars
+from train.runner import checkpoints
+from train.runner.events import read_scalars
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full and util-linux")
 TRAIN = (*SMALL, "--total-steps", 2 * CHUNK)

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -18,13 +20,15 @@ import safetensors
 import torch
 
 from pgx_like import rng
-from pgx_like.kits import kit_for
-from train import collector, presets
-from train.dqn import DQN
+from pgx_like.core import start_all
+from pgx_like.registry import entry_for
+from train import presets
+from train.data import rollout
 from train.export import onnx as to_onnx
 from train.export import safetensors as to_safetensors
 from train.export import torch as to_torch
 from train.policy import Policy
+from train.runner.setup import build_learner
 
 ROOT = Path(__file__).parent.parent
 NETWORKS = {
@@ -33,6 +37,9 @@ NETWORKS = {
     "general": presets.dqn("general", hidden_sizes=(32, 16)),
     "jumpin": presets.dqn("fast", game="jumpin", slides=True),
     "connect four": presets.dqn("fast", game="connect-four", opponent="random", rows=6, columns=7),
+    "convolutions": presets.dqn(
+        "fast", game="connect-four", opponent="random", conv_channels=(4, 3)
+    ),
 }
 
 
@@ -50,8 +57,8 @@ def random_positions(game):
     def choose(positions, seed):
         return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
 
-    boards, starts = collector.empty_boards(game, 400), collector.start_positions(game, 0, 400)
-    moves = collector.collect(game, boards, starts, choose, 1, 25, game.time_limit)[1]
+    boards, starts = rollout.empty_env_state(game, 400), start_all(game, 0, 400)
+    moves = rollout.collect(game, boards, starts, choose, 1, 25, game.time_limit)[1]
     return jax.tree.map(
         lambda x: np.reshape(x, (10_000, *x.shape[2:])), jax.device_get(moves.position)
     )
@@ -59,8 +66,8 @@ def random_positions(game):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
-    learner = DQN(NETWORKS[name])
-    game, params = learner.game.rules, learner.network.initial_params(learner.game, 0, 1.0)
+    learner = build_learner(replace(NETWORKS[name], output_gain=1))
+    game, params = learner.game.rules, learner.network.initial_params(learner.game, 0)
     policy = Policy(learner.game, learner.network, params)
     positions = random_positions(learner.game)
     for kind, writer in ("onnx", to_onnx), ("st", to_safetensors), ("pt", to_torch):
@@ -73,7 +80,7 @@ def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
         tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     assert saved["moves"] == card["moves"] and len(set(card["moves"])) == game.num_actions
 
-    order = [kit_for(game).describe(game)[1].index(move) for move in card["moves"]]
+    order = [entry_for(game).describe(game)[1].index(move) for move in card["moves"]]
     boards = game.observe(positions).reshape(10_000, -1).astype(np.float32)
     mask, flax = game.legal_action_mask(positions)[:, order], policy.values_at(positions)[:, order]
     values, action = model.run(None, {"observation": boards, "mask": mask})
@@ -89,6 +96,12 @@ def test_every_format_chooses_as_flax_does_on_10_000_boards(name, tmp_path):
             if effects is None
             else torch.from_numpy(boards)[:, None] + effects
         )
+        if "grid" in card:
+            x = x.view(-1, *card["grid"]).permute(0, 3, 1, 2)
+            for i in range(0, 2 * len(card["conv_channels"]), 2):
+                kernel, bias = (weights[f"convolutions.{i}.{part}"] for part in ("weight", "bias"))
+                x = torch.conv2d(x, kernel, bias, padding=1).relu()
+            x = x.flatten(1)
         for i in range(0, 2 * len(card["sizes"]) - 2, 2):
             x = (x.relu() if i else x) @ weights[f"network.{i}.weight"].T + weights[
                 f"network.{i}.bias"
@@ -112,9 +125,10 @@ def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_pat
     assert python(environment + with_gymnasium, tmp_path).startswith("Won: ")
 
 
-def test_the_manuals_fourth_game_conforms_and_both_learners_win_it(tmp_path):
-    blocks = code_in("architecture.md")
-    assert "".join(blocks).count("\n") < 100
+def test_the_manual_shows_the_example_as_it_is_and_its_code_runs(tmp_path):
+    game, *blocks = code_in("your-game.md")
+    assert game in (ROOT / "examples/tic_tac_toe.py").read_text()
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     assert "'win_rate': 1.0" in python("".join(blocks), tmp_path)
 
 
@@ -137,6 +151,7 @@ def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):
     assert (tmp_path / "logs/solitaire/agent.onnx").exists()
     assert sum("image/svg+xml" in output.get("data", {}) for output in outputs) == 6
     assert sum("'win_rate': 1.0" in output.get("text", "") for output in outputs) == 4
+    assert any(re.search(r"\r[\d,]+ steps  [\d,]+/s", output.get("text", "")) for output in outputs)
 
 
 def test_a_users_own_train_py_is_named(tmp_path):

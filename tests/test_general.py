@@ -17,11 +17,14 @@ from pgx_like.notation.solitaire import read_moves
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.solitaire import Solver
-from train import beam, dqn, presets
-from train.dqn import DQN, DQNConfig
-from train.events import read_scalars
-from train.networks import MLP, Afterstate
+from train import dqn, presets
+from train.dqn import DQNConfig
+from train.networks.afterstate import Afterstate
+from train.networks.dense import MLP
 from train.policy import Policy
+from train.runner.events import read_scalars
+from train.runner.setup import build_learner
+from train.search import beam
 
 SMALL = {"board": "OOOO\nOOOO\n.OOO\nOOOO\n", "finish": "any"}
 GAME = GameOptions(**SMALL).build_game()
@@ -61,7 +64,9 @@ def test_the_learner_converges_to_the_true_q_values_across_a_time_limit_too(opti
     settings = {"epsilon_start": 1, "epsilon_end": 1, "gamma": 0.9, "learning_rate": 5e-3}
     sizes = {"num_envs": 256, "batch_size": 128, "updates_per_round": 32, "hidden_sizes": (64, 64)}
     length = {"schedule_steps": 4096 * 200, "rounds_per_chunk": 200}
-    learner = DQN(DQNConfig(elite_episodes=0, **settings, **sizes, **length, **more), game)
+    learner = build_learner(
+        DQNConfig(elite_episodes=0, **settings, **sizes, **length, **more), game
+    )
     state, _ = jax.jit(learner.chunk)(learner.init())
 
     edges, waiting = {}, [game.start()]
@@ -80,8 +85,10 @@ def test_the_learner_converges_to_the_true_q_values_across_a_time_limit_too(opti
             for key, moves in edges.items()
         }
 
-    moves = jax.device_get(state.memory.replay.moves)
-    checked = moves.ended & ~moves.terminated if more else moves.length > 0  # just the cut ones
+    moves = jax.device_get(state.replay.transitions)
+    checked = (
+        moves.done & ~moves.terminated if more else moves.episode_length > 0
+    )  # just the cut ones
     positions, actions = moves.position[checked][::5], moves.action[checked][::5]
     truth = np.array([q[bytes(p)][a] for p, a in zip(positions, actions, strict=True)])
     learnt = learner.q_value(state.weights.params, positions, actions)
@@ -165,7 +172,7 @@ def test_a_wide_beam_finds_every_win_with_no_guidance_and_a_narrow_one_is_greedy
     starts, policy = peg_scoring.solvable_positions(GAME, 3), load(general.run_dir)
     narrow = beam.search(GAME, policy.values_at, starts, 1)
     greedy = policy.play(starts)
-    won = np.flatnonzero(greedy.figures["win_rate"])
+    won = np.flatnonzero(greedy.metrics["win_rate"])
     assert len(won) > 20 and all(narrow[i] == (greedy.lines()[i], True) for i in won)
     blind = beam.search(GAME, lambda x: np.zeros((len(x), GAME.num_actions)), starts, 5000)
     for position, line in zip(starts, blind, strict=True):
@@ -193,7 +200,7 @@ def test_test_starts_can_be_won_and_leave_fewer_winning_moves_than_practice_star
 def test_a_general_run_reports_its_best_policy_on_new_starts_by_count(hopjax, general):
     policy = load(general.run_dir)
     starts = np.vstack([GAME.starts, GAME.test_starts(2048, seed=1)])
-    wins = policy.play(starts).figures["win_rate"].sum()
+    wins = policy.play(starts).metrics["win_rate"].sum()
     assert (
         f"{wins:,} of 2,049" in hopjax("train-dqn", "--run-dir", general.run_dir, "--resume").stdout
     )
@@ -283,7 +290,7 @@ def test_a_presets_own_setting_yields_to_a_users_network_and_the_run_resumes(tmp
     steps = dqn.train(config, tmp_path, network=network).steps
     assert not json.loads((tmp_path / "config.json").read_text())["config"]["afterstate"]
     assert dqn.train(config, tmp_path, resume=True, network=network).steps == steps
-    with pytest.raises(InputError, match="--dueling would do nothing"):
+    with pytest.raises(InputError, match="`dueling` would do nothing"):
         dqn.train(DQNConfig(game="jumpin", dueling=True), tmp_path / "other", network=network)
 
 

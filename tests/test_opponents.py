@@ -25,14 +25,15 @@ from pgx_like.notation.connect_four import read_positions
 from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.solvers.perfect import PerfectPlayer
 from pgx_like.wrappers import Wrapper
-from train import collector, match, qtable
+from train import match, qtable
+from train.blocks import batch_of_one
+from train.data import rollout
 from train.evaluate import evaluate
-from train.evaluate_versus import evaluate_against
-from train.events import read_scalars
 from train.export import flat_dict
 from train.export import pickle as tables
 from train.mcts import MCTS
-from train.policy import batch_of_one
+from train.refinements.qtable import remember_returns
+from train.runner.events import read_scalars
 
 GAME = ConnectFour()
 QUICK = {"game": "connect-four", "opponent": "random", "num_envs": 256, "table_rows": 2}
@@ -155,7 +156,7 @@ def test_a_wrapper_that_changes_nothing_does_all_that_its_game_does(name):
     position = game.apply(game.start(), game.legal_action_mask(game.start()).argmax())
     given = {"position": position, "action": game.legal_action_mask(position).argmax()}
     given |= {"key": rng.key_of(0), "level": 1.0, "symmetry": np.int32(1), "player": 0}
-    given |= {"count": 3, "seed": 0}
+    given |= {"count": 3, "seed": 0, "after": position}
     for member in (member for member in dir(Game) if member[0] != "_" and member != "rules"):
         found, wanted = getattr(Wrapper(game), member), getattr(game, member)
         if callable(wanted):
@@ -192,8 +193,8 @@ def test_the_moving_average_holds_the_last_episodes_in_order():
     returns, seen, generator = np.full(5, np.nan, np.float32), [], np.random.default_rng(0)
     for share in (0.2, 0, 0.2, 0.9, 0.3):
         earned, ended = generator.random((3, 4), np.float32), generator.random((3, 4)) < share
-        moves = collector.Moves(*[None] * 5, ended, None, earned)
-        returns, seen = collector.remember_returns(returns, moves), [*seen, *earned[ended]]
+        moves = rollout.Transition(*[None] * 5, ended, None, earned)
+        returns, seen = remember_returns(returns, moves), [*seen, *earned[ended]]
         np.testing.assert_array_equal(returns, ([np.nan] * 5 + seen)[-5:])
 
 
@@ -217,9 +218,9 @@ def test_the_table_that_a_run_starts_from_stays_the_best_until_it_is_beaten(hopj
     flags = "--game connect-four --opponent random --num-envs 64 --episodes 20000 --run-dir run"
     harmful = "--start-from q.dat --alpha 1 --gamma 0.01 --epsilon 1"
     shown = hopjax("train-qtable", *flags.split(), *harmful.split()).stdout
-    assert "did not better the table that it started from" in shown
+    assert "did not better the policy that it started from" in shown
     began, best, final = (
-        evaluate_against(load(*source), RandomPlayer())["mean_return"]
+        evaluate(load(*source), opponent=RandomPlayer())["mean_return"]
         for source in (["q.dat"], ["run"], ["run", "latest"])
     )
     assert best == began > final + 3

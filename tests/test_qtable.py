@@ -11,10 +11,15 @@ from test_jumpin import ENDLESS, PUZZLE, SHIPPED, SOLVED, STUCK, as_model, naive
 from hopjax import load
 from pgx_like.jumpin import JumpIn
 from pgx_like.notation.jumpin import write_puzzles
-from train import checkpoints, devices, hash_table, presets, qtable
-from train.episodic import LOG_ZERO
-from train.hash_table import Trace
-from train.qtable import QTable, QTableConfig
+from train import presets, qtable
+from train.data import hash_table
+from train.data.hash_table import Trace
+from train.qtable import QLearning, QTableConfig
+from train.refinements.episodic import LOG_ZERO
+from train.runner import checkpoints, devices
+from train.runner.compilation import compiler_options
+from train.runner.setup import build_learner
+from train.task import Task
 
 FEW = write_puzzles(SHIPPED.board, SHIPPED.puzzles[:12])
 
@@ -40,11 +45,11 @@ class Chancy(JumpIn):
 
 
 def test_when_environments_disagree_the_highest_numbered_decides():
-    learner = QTable(QTableConfig(alpha=0.5), Chancy(SHIPPED.puzzles))
+    learner = build_learner(QTableConfig(alpha=0.5), Chancy(SHIPPED.puzzles))
     rows, actions = np.int32([1, 1, 2, 1, 4]), np.int32([3, 3, 3, 3, 3])  # there is no row 4
     moves = Trace(rows, actions, np.zeros(5, np.int32), np.float32([10, 40, 6, 20, 99]))
     table = hash_table.empty(4, 1, 16)
-    values = jax.jit(learner.update)(table, moves, learner.config.rates).values
+    values = jax.jit(learner.update)(table, moves, learner.config.hyperparams).values
     assert values[:, 3].tolist() == [0, 10, 3, 0]
     assert values.sum() == 13
 
@@ -52,7 +57,7 @@ def test_when_environments_disagree_the_highest_numbered_decides():
 def test_the_reference_preset_equals_the_study_in_float64_far_past_float32():
     """One environment's recorded moves, replayed through the study's rule in plain Python."""
     config = presets.qtable("reference", num_envs=1, rounds_per_chunk=40, gamma=0.1, table_rows=2)
-    learner = QTable(config, JumpIn(SHIPPED.puzzles[27:28]))
+    learner = build_learner(config, JumpIn(SHIPPED.puzzles[27:28]))
     state, _ = jax.device_get(jax.jit(learner.chunk)(learner.init()))
     moves = list(
         zip(*(x[: config.chunk_steps, 0].tolist() for x in state.history.ring[:4]), strict=True)
@@ -83,11 +88,21 @@ def test_the_reference_preset_has_the_study_rates_and_runs_its_schedule(hopjax):
     assert result["episodes"] >= 30_000
 
 
+def test_the_plain_learner_finds_the_values_of_a_shortest_line():
+    game, config = JumpIn(SHIPPED.puzzles[3:4]), QTableConfig(num_envs=64, table_rows=2**14)
+    learner = QLearning(config, Task.of(config, game))
+    state, chunk = learner.init(), jax.jit(learner.chunk)
+    for _ in range(20):
+        state, _ = chunk(state)
+    values = learner.network.scores(game, state.table, game.starts)
+    assert values.max() == -naive_search(as_model(game, game.start()), slides=False)[0]
+
+
 def test_no_chunk_copies_the_table():
     for preset in "fast", "reference":
-        learner = QTable(presets.qtable(preset))
+        learner = build_learner(presets.qtable(preset))
         lowered = jax.jit(learner.chunk, donate_argnums=0).lower(learner.init())
-        text = lowered.compile(learner.compiler_options).as_text()
+        text = lowered.compile(compiler_options(learner.task.stops_at_goal)).as_text()
         assert "[524288,16]" in text
         assert not re.search(r"\[(524288|2097152)[,\]]\S* copy\(", text)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
-from pgx_like.options import options_of
-from pgx_like.pegboard import ENGLISH, NAMED, Pegboard
+from pgx_like.geometry.pegboard import ENGLISH, NAMED, Pegboard
+from pgx_like.registry import options_of
 from pgx_like.render.solitaire import draw_text
 from pgx_like.solitaire import Solitaire
 
@@ -46,7 +46,7 @@ def test_common_symbols_need_no_flag(symbols, gap, indent):
     "symbols", ["XO ", "ox#", "xo ", "o. ", ".o ", "O· ", "Oo ", "xX ", "○· ", ".○ ", "0. "]
 )
 def test_ambiguous_symbols_ask_for_peg_and_take_it(symbols, gap):
-    with pytest.raises(InputError, match=r"could be the peg; give --peg"):
+    with pytest.raises(InputError, match=r"could be the peg; give `peg`"):
         pegs_of(drawn(symbols, gap))
     assert pegs_of(drawn(symbols, gap), peg=symbols[0]) == PEGS
     assert pegs_of(drawn(symbols, gap), peg=symbols[1]) == [not peg for peg in PEGS]

@@ -14,7 +14,8 @@ from test_train_command import CHUNK, SMALL
 
 from hopjax import cli
 from pgx_like.errors import GoalError
-from train import checkpoints, dqn
+from train import dqn
+from train.runner import checkpoints
 
 BUDGET = ("--total-steps", str(100 * CHUNK))
 
@@ -143,7 +144,7 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_survives(short_run, re
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format_version": 1', '"format_version": 2', "upgrade hopjax"),
+        ('"format_version": 2', '"format_version": 3', "upgrade hopjax"),
         ("{", "", "config.json is damaged"),
         ('"seed": 0', '"seed": "zero"', "config.json is damaged"),
         ("      16\n", "      17\n", "does not fit"),

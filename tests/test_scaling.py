@@ -16,14 +16,16 @@ import jax.export
 import numpy as np
 import pytest
 
-from hopjax import cluster, load, sweep_report
+from hopjax import cluster, load
+from hopjax.reports import sweep as sweep_report
 from pgx_like import GameOptions, rng
 from pgx_like.errors import InputError
-from train import checkpoints, devices, dqn, presets, sweep
-from train.dqn import DQN, DQNConfig
-from train.events import read_scalars
-from train.journal import Result
-from train.qtable import QTable
+from train import dqn, presets, sweep
+from train.dqn import DQNConfig
+from train.runner import checkpoints, devices
+from train.runner.events import read_scalars
+from train.runner.result import Result
+from train.runner.setup import build_learner
 
 SMALL = DQNConfig(num_envs=64, hidden_sizes=(16,), total_steps=32_768)
 FLAGS = ["--num-envs", "64", "--hidden-sizes", "16", "--run-dir", "run", "--json"]
@@ -94,7 +96,7 @@ def test_a_sweep_is_ranked_by_its_final_policies_and_names_the_best_apart(capsys
     sweep_report.show(sweep.Summary(SMALL, tmp_path, [steady, lucky]), as_json=False)
     heading, _, row, *_ = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
     assert heading == "Final return Final wins Best return Best wins Steps"
-    assert row == "gamma=0.9 -20.0 ± 0.0 0 of 1 (0.0%) 130.0 ± 0.0 1 of 1 (100.0%) 9 ± 0"
+    assert row == "gamma=0.9 -20.00 ± 0.00 0 of 1 (0.0%) 130.00 ± 0.00 1 of 1 (100.0%) 9 ± 0"
 
 
 @pytest.mark.parametrize(
@@ -123,8 +125,10 @@ def test_a_gpu_and_its_host_are_counted_apart(monkeypatch, on_gpu, on_host, shor
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--sweep batch-size=1,2", "cannot vary 'batch_size'"),
-        ("--sweep gamma=a", "wants numbers"),
+        ("--sweep batch-sizes=1,2", "cannot vary 'batch_sizes'"),
+        ("--sweep dueling", "NAME=VALUE"),
+        ("--sweep hidden-sizes=8,0", "--hidden-sizes must be"),
+        ("--sweep gamma=a", "needs a number"),
         ("--sweep gamma=0.9,2", "--gamma must be"),
         ("--num-seeds 1000 --sweep gamma=0.9,1", "at most 1,024"),
         ("--sweep epsilon=0.2 epsilon-end=0,0.5", "leave those out"),
@@ -142,18 +146,19 @@ SHARDED = """
 import jax, numpy as np
 from hopjax import cli
 from train import dqn, presets, sweep
-from train.engine import Engine
+from train.runner.engine import Engine
+from train.runner.setup import build_learner
 
-learner = dqn.prepare(dqn.DQNConfig(num_envs=64, elite_episodes=0, devices=4), None, None)
-engine = Engine(learner, [learner.init()])
+learner = build_learner(dqn.DQNConfig(num_envs=64, elite_episodes=0, devices=4))
+engine = Engine(learner)
+engine.load([learner.init()])
 engine.make_room(), engine.advance([0])
 state = engine.state_of(0)
-assert {x.data.shape[0] for x in state.memory.replay.moves.action.addressable_shards} == {16}
-draw = lambda memory: learner.experience.draw(memory, 1, 0.9, 1.0)[0]
-batches = jax.jit(lambda memory: learner.layout.share_out(draw(memory), 1))(state.memory)
+assert {x.data.shape[0] for x in state.replay.transitions.action.addressable_shards} == {16}
+batches = jax.jit(learner.sample)(state, 1)
 batch = jax.jit(lambda b: jax.tree.map(lambda x: x[0], b))(batches)
-assert {x.data.shape for x in batch.moves.action.addressable_shards} == {(16,)}
-arguments = state.weights, batch, state.rates
+assert {x.data.shape for x in batch.transitions.action.addressable_shards} == {(16,)}
+arguments = state.hyperparams, state.weights, batch
 assert "all-reduce" in jax.jit(learner.update).lower(*arguments).compile().as_text()
 sharded, plain = (jax.jit(learner.update)(*x) for x in (arguments, jax.device_get(arguments)))
 jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-6, rtol=1e-5), sharded, plain)
@@ -201,14 +206,16 @@ HOST = """
 import os, sys, jax, numpy as np
 from hopjax.cluster import Cluster
 from train import dqn
-from train.engine import Engine
+from train.runner.engine import Engine
+from train.runner.setup import build_learner
 
 number = int(sys.argv[2])
 del os.environ["JAX_PLATFORMS"]  # JAX has read it
 with Cluster(coordinator=f"127.0.0.1:{sys.argv[1]}", num_hosts=2, host_id=number).joined():
     config = dqn.DQNConfig(num_envs=64, hidden_sizes=(16,), elite_episodes=0, rounds_per_chunk=1)
-    learner = dqn.prepare(config, None, None)
-    engine = Engine(learner, [learner.init()])
+    learner = build_learner(config)
+    engine = Engine(learner)
+    engine.load([learner.init()])
     engine.make_room(), engine.advance([0])
     own = [x.addressable_data(0).ravel() for x in jax.tree.leaves(engine.params_of(0))]
     np.save(f"{number}.npy", np.concatenate(own))
@@ -224,7 +231,9 @@ def test_two_hosts_hold_the_weights_that_one_would_and_take_their_own_gpus(tmp_p
     assert [(errors.split()[-1], code) for _, errors, code in ends] == [("0,1", 0), ("2,3", 0)], (
         ends
     )
-    learner = DQN(DQNConfig(num_envs=64, hidden_sizes=(16,), elite_episodes=0, rounds_per_chunk=1))
+    learner = build_learner(
+        DQNConfig(num_envs=64, hidden_sizes=(16,), elite_episodes=0, rounds_per_chunk=1)
+    )
     before, after = (
         np.concatenate([np.ravel(x) for x in jax.tree.leaves(state.weights.params)])
         for state in (learner.init(), jax.jit(learner.chunk)(learner.init())[0])
@@ -266,13 +275,17 @@ def test_a_host_that_never_joins_ends_the_wait(tmp_path):
 
 
 LEARNERS = {
-    "fast": lambda: DQN(SMALL),
-    "general": lambda: DQN(presets.dqn("general", num_envs=64, rounds_per_chunk=1, augment=True)),
-    "jumpin": lambda: DQN(DQNConfig(game="jumpin", num_envs=64, rounds_per_chunk=1)),
-    "connect four": lambda: DQN(DQNConfig(game="connect-four", num_envs=64, opponent="mcts:2")),
-    "table": lambda: QTable(presets.qtable("fast", num_envs=64)),
-    "study": lambda: QTable(presets.qtable("reference")),
-    "table, connect four": lambda: QTable(
+    "fast": lambda: build_learner(SMALL),
+    "general": lambda: build_learner(
+        presets.dqn("general", num_envs=64, rounds_per_chunk=1, augment=True)
+    ),
+    "jumpin": lambda: build_learner(DQNConfig(game="jumpin", num_envs=64, rounds_per_chunk=1)),
+    "connect four": lambda: build_learner(
+        DQNConfig(game="connect-four", num_envs=64, opponent="mcts:2")
+    ),
+    "table": lambda: build_learner(presets.qtable("fast", num_envs=64)),
+    "study": lambda: build_learner(presets.qtable("reference")),
+    "table, connect four": lambda: build_learner(
         presets.qtable("fast", game="connect-four", opponent="perfect", columns=4)
     ),
 }

@@ -161,7 +161,7 @@ def test_a_drawn_board_trains_and_its_run_outlives_the_file(hopjax, play):
     assert done.returncode == 0
     Path("shape.txt").unlink()
     assert json.loads(hopjax("evaluate", "run", "--json").stdout)["mean_steps"] == 14
-    assert "opens only English solitaire" in hopjax("export", "run").stderr
+    assert "opens only the English board" in hopjax("export", "run").stderr
     assert "drawn board" in play("hint\n", "--run", "run")[0]
 
 

@@ -15,7 +15,7 @@ import hopjax
 from pgx_like import GameOptions
 from pgx_like.core import Env
 from pgx_like.errors import InputError
-from pgx_like.pegboard import NAMED, Pegboard
+from pgx_like.geometry.pegboard import NAMED, Pegboard
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import levels
 from pgx_like.solvers.levels import Limits
@@ -231,7 +231,7 @@ def test_a_search_stops_at_its_memory_limit(hopjax):
     done = hopjax("count", "solitaire", *flags)
     assert done.returncode == 1
     assert "limit of 1e-05 GB" in done.stderr
-    with pytest.raises(InputError, match="--memory-gb"):
+    with pytest.raises(InputError, match="`memory_gb`"):
         Limits(float("nan"))
 
 

@@ -8,15 +8,18 @@ import subprocess
 import sys
 import time
 import urllib.request
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
 
-from hopjax import jax_setup, training
-from hopjax.cli import COMMANDS
-from hopjax.showing import percent
+from hopjax import jax_setup
+from hopjax.cli import commands
+from hopjax.commands import train as training
 from pgx_like import shell
-from train import devices, run_folder
+from train.dqn import DQNConfig
+from train.runner import devices, run_folder
+from train.runner.progress import percent
 
 SMALL = ("train-dqn", "--num-envs", "64", "--steps-per-round", "32", "--hidden-sizes", "16")
 CHUNK = 64 * 32 * 4
@@ -27,7 +30,7 @@ def test_the_default_run_wins_and_records_itself(winner):
     assert len(winner["moves"]) == 31
     assert re.fullmatch(r"logs/solitaire-dqn-\d{8}-\d{6}", "/".join(winner["run_dir"].parts[-2:]))
     record = json.loads((winner["run_dir"] / "config.json").read_text())
-    assert (record["format_version"], record["device"]) == (1, "CPU")
+    assert (record["format_version"], record["device"]) == (2, "CPU")
     assert {"jax", "flax", "orbax-checkpoint"} <= record["versions"].keys()
     assert json.loads((winner["run_dir"] / "result.json").read_text())["steps"] == winner["steps"]
 
@@ -82,7 +85,7 @@ def test_tensorboard_serves_the_curves_and_the_config(winner):
     with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)]) as server:
         try:
             assert "learning_rate" in fetch("text/text", "config")[0]["text"]
-            for tag in "loss", "epsilon", "steps_per_second":
+            for tag in "loss", "mean_q", "grad_norm", "epsilon", "steps_per_second":
                 assert len(fetch("scalars/scalars", f"train/{tag}")) >= 10
             for tag in "mean_return", "mean_pegs_left":
                 assert len(fetch("scalars/scalars", f"play/{tag}")) >= 10
@@ -235,9 +238,25 @@ def test_runs_started_in_one_second_get_their_own_folders(monkeypatch, tmp_path)
     assert len({run_folder.create_default("solitaire", "dqn") for _ in range(3)}) == 3
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", commands())
 def test_help_does_not_import_jax(command):
     arguments = [sys.executable, "-X", "importtime", "-m", "hopjax", command, "--help"]
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert f"usage: hopjax {command}" in done.stdout
     assert not re.search(r"\| +jax$", done.stderr, re.MULTILINE)
+
+
+def test_help_opens_with_examples_and_ten_flags_and_lists_every_setting(hopjax, capsys):
+    with pytest.raises(SystemExit):
+        hopjax("train-dqn", "--preset", "reference", "--help")
+    shown = capsys.readouterr().out
+    examples, first, *topics = shown.split("\n\n")[2:]
+    assert examples.count("hopjax train-dqn") > 4 and len(re.findall(r"(?m)^  --", first)) == 10
+    assert max(len(re.findall(r"(?m)^  --", topic)) for topic in topics) <= 10
+    listed = set(re.findall(r"(?m)^  --(?:\[no-\])?([\w-]+)", shown))
+    assert listed >= {name.replace("_", "-") for name in DQNConfig().settings()}
+    assert "Boards played at once. [1]" in shown
+
+
+def test_the_version_is_the_packages(hopjax):
+    assert hopjax("--version").stdout == f"hopjax {version('hopjax')}\n"

@@ -1,1 +1,1 @@
-"""The learners, the loop that runs them, and what they leave behind."""
+"""The learners, the runner that trains them, and the ways to use what they learn."""

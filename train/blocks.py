@@ -24,3 +24,7 @@ def in_blocks(function: Callable[..., Any], *batches: Any) -> Any:
 
     parts = [jax.device_get(function(*block(first))) for first in range(0, max(count, 1), size)]
     return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
+
+
+def batch_of_one(tree: Any) -> Any:
+    return jax.tree.map(lambda x: np.asarray(x)[None], tree)

@@ -1,4 +1,4 @@
-"""UCT with random playouts, for many boards of a two-player game at once.
+"""UCT (Kocsis and Szepesvári, 2006), for many boards of a two-player game at once.
 
 Every board has its own tree, and all grow in step: playout i adds node i + 1. Nodes hold no
 positions, as playing the moves again on the way down is quicker than fetching them.
@@ -19,6 +19,8 @@ from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice
 
 MAX_PLAYOUTS = 30_000
+MAX_ACTIONS = 160
+"""The program has a part for each action, so it is slow to compile for many."""
 VISIT = np.uint32(1 << 16)
 """An edge's tally is one word, [ visits | points ], with 2 points for a win and 1 for a draw."""
 BLOCK_BYTES = 2**23

@@ -1,41 +1,45 @@
-"""Many seeds and rates of the DQN, trained as one program. Each member is a run of its own."""
+"""Many seeds and settings of one learner. Each member is a run of its own.
+
+Those that differ only in traced settings train at once, as one program. The others take turns.
+"""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from flax import linen as nn
 
 from pgx_like.errors import InputError
+from pgx_like.files import to_csv, write_atomically
 from pgx_like.game import Game
-from train import dqn, hosts, run, run_folder
-from train.dqn_config import MAX_MEMBERS, DQNConfig, Rates
-from train.journal import Result
+from train.configs import grid
+from train.configs.base import RunConfig
+from train.runner import hosts, run, run_folder, setup
+from train.runner.loop import OnProgress
+from train.runner.result import Result
 
-RATES = ("epsilon", "epsilon_start", *Rates._fields)
-"""`epsilon` is both `epsilon_start` and `epsilon_end`."""
+TABLE = "results.csv"
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Some rates, and what each seed made of them."""
+    """One value for each swept setting, and what each seed made of them."""
 
-    rates: dict[str, float]
+    rates: dict[str, Any]
     results: list[Result]
 
     def spread(self, name: str, policy: Literal["final", "best"] = "final") -> tuple[float, float]:
-        """The mean and the standard deviation over the seeds, of `steps` or a greedy figure."""
-        figures = [
+        """The mean and the standard deviation over the seeds, of `steps` or a greedy metric."""
+        metrics = [
             (r.final if policy == "final" else r.greedy) | {"steps": r.steps}
             for r in self.results
             if r.final and not r.failure
         ]
-        if not figures:
+        if not (values := [one[name] for one in metrics if name in one]):
             return math.nan, math.nan
-        values = [one[name] for one in figures]
         return float(np.mean(values)), float(np.std(values, ddof=len(values) > 1))
 
     def to_json(self) -> dict[str, Any]:
@@ -54,57 +58,99 @@ class Setting:
 
 @dataclass(frozen=True)
 class Summary:
-    config: DQNConfig
+    config: RunConfig
     run_dir: Path
     settings: list[Setting]
     """Best first: by fewest failures, then final return, then fewest steps."""
+    seconds: float = 0.0
 
     def to_json(self) -> dict[str, Any]:
         results = [result for setting in self.settings for result in setting.results]
         return {
             "run_dir": str(self.run_dir),
             "steps": sum(result.steps for result in results),
-            "seconds": max(result.seconds for result in results),
+            "seconds": self.seconds,
             "settings": [setting.to_json() for setting in self.settings],
         }
 
 
 def train(
-    config: DQNConfig | None = None,
+    config: RunConfig | None = None,
     run_dir: str | Path | None = None,
     *,
     resume: bool = False,
-    on_progress: run.OnProgress | None = None,
-    network: nn.Module | None = None,
+    on_progress: OnProgress | None = None,
+    network: Any = None,
     game: Game | None = None,
 ) -> Summary:
-    """As `dqn.train`, for a config with `num_seeds` or a `sweep`."""
-    config = run_folder.settle_config(DQNConfig, config, run_dir, resume, game, network)
-    if not config.is_sweep:
-        raise InputError("without num_seeds or a sweep, call train.dqn.train")
-    grid, learner, members = grid_of(config), dqn.prepare(config, game, network, resume), {}
-    for rates, seed in product(grid, range(config.seed, config.seed + config.num_seeds)):
-        changes: dict[str, Any] = dict(rates)
-        if "epsilon" in changes:
-            changes |= dict.fromkeys(("epsilon_start", "epsilon_end"), changes.pop("epsilon"))
-        alone = replace(config, num_seeds=1, sweep=(), seed=seed, **changes)
-        if not resume:
-            alone = alone.without_unused(learner.game, network is not None)
-        members[label(rates | {"seed": seed})] = dqn.prepare(alone, game, network, resume)
-    own = run_folder.name_parts(network=network, game=game)
-    results = run.run_together(learner, members, run_dir, resume, on_progress, own)
-    seeds = config.num_seeds
-    settings = [
-        Setting(rates, results[i * seeds : (i + 1) * seeds]) for i, rates in enumerate(grid)
-    ]
-    summary = Summary(config, results[0].run_dir.parent, sorted(settings, key=_rank))
+    """As `dqn.train` or `qtable.train`, for a config with `num_seeds` or a `sweep`."""
+    resumed = setup.resumed_folder(run_dir) if resume else None
+    if config or resume:
+        config = setup.settle(config and type(config), config, resumed, game, network)
+    if config is None or not config.is_sweep:
+        raise InputError("without `num_seeds` or a `sweep`, call the learner's own train")
+    combinations = grid.combinations(config)
+    members: dict[str, tuple[int, run.Member]] = {}  # by name, with its combination's number
+    for (i, values), seed in product(enumerate(combinations), _seeds(config)):
+        varied = values | {"seed": values.get("seed", seed)}
+        name = re.sub(r"[^\w.,=+-]+", "_", grid.label(varied))[-200:]
+        name += f",{i}" * (name.lower() in map(str.lower, members))
+        folder = resumed and resumed / name
+        alone = _alone(config, varied, folder, game, network)
+        members[name] = (
+            i,
+            run.Member(name, setup.build_learner(alone, game, network, folder), varied),
+        )
+
+    groups = _groups([member for _, member in members.values()])
+    grouped = run.train_all(config, groups, run_dir, resume, on_progress, network)
+    results = {result.run_dir.name: result for group in grouped for result in group}
+    settings = [Setting(values, []) for values in combinations]
+    for name, (i, _) in members.items():
+        settings[i].results.append(results[name])
+    seconds = sum(max(result.seconds for result in group) for group in grouped)
+    summary = Summary(config, grouped[0][0].run_dir.parent, sorted(settings, key=_rank), seconds)
     if hosts.is_first():
         run_folder.write_result(summary.run_dir, summary.to_json())
+        rows = [_row(member, results[name]) for name, (_, member) in members.items()]
+        write_atomically(summary.run_dir / TABLE, to_csv(rows).encode())
     return summary
 
 
-def label(rates: dict[str, float]) -> str:
-    return ",".join(f"{name}={value:.12g}" for name, value in rates.items())
+def _seeds(config: RunConfig) -> range:
+    return range(config.seed, config.seed + config.num_seeds)
+
+
+def _alone(
+    config: RunConfig, varied: dict[str, Any], resumed: Path | None, game: Game | None, network: Any
+) -> RunConfig:
+    """A member's config. One that has begun keeps its own, with the sweep's new budget."""
+    changes: dict[str, Any] = {"num_seeds": 1, "sweep": ()}
+    changes |= grid.as_settings(config, varied)
+    if resumed is not None and (resumed / run_folder.CONFIG).exists():
+        free = {*setup.FREE_ON_RESUME, "total_steps", "episodes"} & config.settings().keys()
+        now = {name: getattr(config, name) for name in free - changes.keys()}
+        was = run_folder.open_config(resumed, game, network)
+        return replace(was, **now, game=config.game if game else was.game)
+    if game is not None and "game" in changes:
+        raise InputError("`sweep` cannot vary the game where it is your own")
+    left_out = [pair for pair in config.left_out if pair[0] not in changes]
+    from_preset = [pair for pair in config.from_preset if pair[0] not in changes]
+    alone = replace(config, **changes, left_out=tuple(left_out), from_preset=tuple(from_preset))
+    if resumed is not None:  # config.json does not say who chose what, so nothing is refused
+        return setup.completed(
+            replace(alone, from_preset=tuple(alone.settings().items())), game, network
+        )
+    return setup.completed(setup.with_defaults(alone, game), game, network)
+
+
+def _groups(members: list[run.Member]) -> list[list[run.Member]]:
+    groups: dict[str, list[run.Member]] = {}
+    for member in members:
+        groups.setdefault(repr(setup.program_of(member.learner.config)), []).append(member)
+    if members[0].learner.can_stack:
+        return list(groups.values())
+    return [[member] for group in groups.values() for member in group]
 
 
 def _rank(setting: Setting) -> tuple[float, ...]:
@@ -112,21 +158,12 @@ def _rank(setting: Setting) -> tuple[float, ...]:
     return failures, -setting.spread("mean_return")[0], setting.spread("steps")[0]
 
 
-def grid_of(config: DQNConfig) -> list[dict[str, float]]:
-    """Every combination of the rates that `sweep` lists."""
-    axes: dict[str, list[float]] = {}
-    for item in config.sweep:
-        name, _, values = item.partition("=")
-        name = name.strip().lower().replace("-", "_")
-        if name not in RATES or name in axes:
-            names = ", ".join(rate.replace("_", "-") for rate in RATES)
-            raise InputError(f"--sweep cannot vary {name!r}; it takes each of these once: {names}")
-        try:
-            axes[name] = list(dict.fromkeys(float(f"{float(x):.12g}") for x in values.split(",")))
-        except ValueError:
-            raise InputError(f"--sweep wants numbers, as in gamma=0.99,1, not {item!r}") from None
-    if "epsilon" in axes and axes.keys() & {"epsilon_start", "epsilon_end"}:
-        raise InputError("--sweep epsilon sets epsilon-start and epsilon-end; leave those out")
-    if (count := config.num_seeds * math.prod(map(len, axes.values()))) > MAX_MEMBERS:
-        raise InputError(f"a sweep has at most {MAX_MEMBERS:,} runs, not {count:,}")
-    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+def _row(member: run.Member, result: Result) -> dict[str, Any]:
+    """What was varied, the results, and then every other setting."""
+    settings = member.varied | member.learner.config.settings()
+    spelled = {name: "" if x is None else grid.spell(x) for name, x in settings.items()}
+    row = {"run": member.name, "seed": settings["seed"]} | {n: spelled[n] for n in member.varied}
+    row |= {f"final_{name}": value for name, value in result.final.items()}
+    row |= {f"best_{name}": value for name, value in result.greedy.items()}
+    row |= {"steps": result.steps, "episodes_played": result.episodes, "seconds": result.seconds}
+    return row | {"failure": result.failure} | spelled

@@ -10,15 +10,15 @@ from tyro.conf import FlagCreatePairsOff, Positional
 
 from hopjax import jax_setup
 from hopjax.arguments import parse
-from hopjax.progress import ProgressLine
 from pgx_like.errors import InputError
-from pgx_like.files import require_local
+from pgx_like.files import require_local, to_csv
 from pgx_like.jumpin import JumpIn
 from pgx_like.options import GameOptions
 from pgx_like.solvers.levels import Limits
-from pgx_like.solvers.screening import screen
-from train import run_folder
-from train.config import require_seed
+from pgx_like.solvers.screening import screen_jumpin
+from train.configs.base import require_seed
+from train.runner import run_folder
+from train.runner.progress import ProgressLine
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def main(argv: list[str]) -> int:
     whole = GameOptions(
         game="jumpin", puzzles=arguments.puzzles, slides=arguments.slides
     ).build_game()
-    screened = screen(whole)
+    assert isinstance(whole, JumpIn)
+    screened = screen_jumpin(whole)
     for line in screened.describe(whole):
         print(line, file=sys.stderr)
     assert isinstance(screened.game, JumpIn)
@@ -74,7 +75,7 @@ def main(argv: list[str]) -> int:
     with (progress := ProgressLine()):
         study = measures.measure(screened.game, budget, arguments.seed, Limits(1, progress.show))
     for name in ("puzzles", "orders", "kendall", "sweeps"):
-        (out / f"{name}.csv").write_text(report.to_csv(getattr(study, name)), encoding="utf-8")
+        (out / f"{name}.csv").write_text(to_csv(getattr(study, name)), encoding="utf-8")
     for name, figure in figures.draw(study):
         figure.savefig(out / f"{name}.png", dpi=120)
     text = report.to_markdown(study, budget, arguments.seed)

@@ -9,11 +9,10 @@ from tyro.conf import FlagCreatePairsOff
 
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
-from hopjax.progress import ProgressLine
-from hopjax.showing import plain_console, show_problem
-from pgx_like.kits import kit_for
-from pgx_like.options import size_in_json
+from hopjax.terminal.formatting import plain_console, show_problem
+from pgx_like.registry import entry_for, size_in_json
 from pgx_like.solvers.levels import Limits, MemoryLimitError
+from train.runner.progress import ProgressLine
 
 COLUMNS = {"Reachable": ("levels", "total"), "Winning": ("winning_levels", "winning_total")}
 
@@ -39,7 +38,7 @@ def main(argv: list[str]) -> int:
         game, position = problem.game, problem.position
         try:
             with progress:
-                counts = kit_for(game).count(game, position, limits, arguments.depth, **options)
+                counts = entry_for(game).count(game, position, limits, arguments.depth, **options)
         except MemoryLimitError as error:
             raise MemoryLimitError(f"{error}, or stop sooner with --depth") from None
         if arguments.json:

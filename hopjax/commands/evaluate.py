@@ -9,32 +9,37 @@ from typing import TYPE_CHECKING, Any, Literal
 from tyro.conf import FlagCreatePairsOff, Positional
 
 import hopjax
-from hopjax import jax_setup
+from hopjax import games, jax_setup
 from hopjax.arguments import parse
-from hopjax.showing import (
+from hopjax.terminal.formatting import (
     describe_lengths,
     describe_rates,
+    draw_game,
     draw_line,
+    on_board,
     out_of,
-    percent,
     plain_console,
 )
 from pgx_like.errors import InputError
 from pgx_like.files import read_text, require_output, source_name, write_output
-from pgx_like.kits import kit_for, write_line
-from pgx_like.options import Problem, problems_for, starting_problems
-from pgx_like.render.connect_four import size
-from train.config import require_seed
+from pgx_like.game import Game
+from pgx_like.problems import Problem, starting_problems
+from pgx_like.registry import entry_for, problems_for, size_in_json, write_line
+from train.configs.base import require_seed
+from train.runner.progress import percent
 
 if TYPE_CHECKING:
+    from pgx_like.opponent import Player
     from train.policy import Policy
 
-RATES = {"one_peg_rate": "One peg left", "win_rate": "On the finish"}
-MEANS = {
-    "mean_return": "Return         {:.1f}",
-    "mean_pegs_left": "Pegs left      {:.1f}",
-    "mean_steps": "Steps          {:.1f}",
+LABELS = {
+    "one_peg_rate": "One peg left",
+    "win_rate": "Wins",
+    "mean_return": "Return",
+    "mean_pegs_left": "Pegs left",
+    "mean_steps": "Steps",
 }
+"""The metrics that are shown, where a game has them."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,14 @@ class Arguments:
     """Play a policy and report how it did, beside the exact solver."""
 
     run_or_file: Positional[Path]
-    """A run folder, or a reference's file: .pt, q_data.dat or q_data.dat.gz."""
+    """A run folder, or a file: .pt, q_data.dat or q_data.dat.gz."""
+    game: str | None = None
+    """A game of your own, as FILE.py:Class or module:Class. A run knows any other."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of a run's policies to play."""
     episodes: int | None = None
     """Games from each start. None: 1 of a puzzle, whose greedy game is always the same; 2,000 in
-    all against an opponent."""
+    all where chance has a part."""
     positions: str | None = None
     """A file of positions to play from; - is standard input. None: the game's starts."""
     peg: str | None = None
@@ -67,8 +74,8 @@ class Arguments:
     force: FlagCreatePairsOff[bool] = False
     """Replace --out if it exists."""
     opponent: str | None = None
-    """connect-four: random, mcts:N, perfect or another run. None: the one it trained against, or
-    for a file, mcts:40."""
+    """With two players: random, mcts:N, perfect or another run. None: the one it trained against,
+    or for a file, mcts:40."""
     rows: int | None = None
     """connect-four: of a file's board. None: 4."""
     columns: int | None = None
@@ -95,46 +102,61 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "evaluate", argv)
     text = arguments.positions and read_text(arguments.positions)
     jax_setup.configure()
+    path, own = arguments.run_or_file, games.own(arguments.game)
     size = {"rows": arguments.rows, "columns": arguments.columns}
-    policy, problems = hopjax.load(arguments.run_or_file, arguments.checkpoint, **size), None
+    policy, problems = hopjax.load(path, arguments.checkpoint, **size, game=own), None
+    games.require_learnt(arguments.game, policy.game, path)
     if arguments.positions:
         source = source_name(arguments.positions)
         problems = problems_for(policy.game, text or "", source, arguments.peg)
+    opponent = _opponent(policy, arguments.opponent, own)
     if policy.game.rules.num_players == 2:
-        report, words = _against_opponent(policy, problems, arguments)
-    elif arguments.opponent:
-        raise InputError("--opponent is for a game of two players")
+        report, words = _against(opponent, policy, problems, arguments)
     else:
         report, words = (_alone if arguments.samples is None else _sampled)(
             policy, problems, arguments
         )
-    if arguments.render:
-        starts = problems or starting_problems(policy.game.rules)
-        _render(starts, report["games"], arguments.json)
+    if arguments.render and entry_for(policy.game.rules).has_solver:
+        _render(problems or starting_problems(policy.game.rules), report["games"], arguments.json)
+    elif arguments.render:
+        _render_one(policy, opponent, arguments)
     print(json.dumps(report) if arguments.json else words)
     return 0
 
 
-def _against_opponent(
-    policy: "Policy", problems: list[Problem] | None, arguments: Arguments
+def _opponent(policy: "Policy", name: str | None, own: Game | None) -> "Player | None":
+    from pgx_like.opponent import Versus
+    from train.runner import saved
+
+    if not isinstance(game := policy.game, Versus):
+        if name:
+            raise InputError("--opponent is for a game of two players")
+        return None
+    return saved.player(name, game.inner, 1 - game.seat, own) if name else game.opponent
+
+
+def _against(
+    opponent: "Player | None",
+    policy: "Policy",
+    problems: list[Problem] | None,
+    arguments: Arguments,
 ) -> tuple[dict[str, Any], str]:
-    from train import players
-    from train.evaluate_versus import evaluate_against
+    from train.evaluate import evaluate
 
     if arguments.beam is not None or arguments.samples is not None or arguments.score:
         raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
     game: Any = policy.game
-    name = arguments.opponent
-    opponent = players.seat(name, game.rules, 1 - game.seat) if name else None
-    report = evaluate_against(policy, opponent, arguments.episodes, arguments.seed, problems)
+    report = evaluate(policy, arguments.episodes, problems, None, arguments.seed, opponent)
     share, count = report["blunder_rate"], len(report["games"])
-    shown = "not known on a board this large" if share is None else percent(share, 2)
-    return report, (
-        f"Greedy games as {'XO'[game.seat]}, on {size(game.rules)}: {count:,}\n"
-        f"{describe_rates(report, count, ('Wins', 'Draws', 'Losses'))}\n"
-        f"Mean return: {report['mean_return']:.1f}\n"
-        f"Moves that threw away a win or a draw: {shown}"
-    )
+    lines = [
+        f"Greedy games as {'XO'[game.seat]}{on_board(size_in_json(game.rules))}: {count:,}",
+        describe_rates(report, count, ("Wins", "Draws", "Losses")),
+        f"Mean return: {report['mean_return']:,.2f}",
+    ]
+    if entry_for(game.rules).has_solver:
+        shown = "not known on a board this large" if share is None else percent(share, 2)
+        lines.append(f"Moves that threw away a win or a draw: {shown}")
+    return report, "\n".join(lines)
 
 
 def _alone(
@@ -142,16 +164,19 @@ def _alone(
 ) -> tuple[dict[str, Any], str]:
     from train.evaluate import evaluate, solvable_problems
 
-    episodes = 1 if arguments.episodes is None else arguments.episodes
     problems = solvable_problems(policy.game) if arguments.score else problems
-    report = evaluate(policy, episodes, problems, arguments.beam)
+    report = evaluate(policy, arguments.episodes, problems, arguments.beam, arguments.seed)
     how = f"A beam of {arguments.beam:,}" if arguments.beam else "Greedy play"
     if "optimal" in report["games"][0]:
-        return report, describe_lengths(report["games"][::episodes], how)
+        return report, describe_lengths(report["games"][:: arguments.episodes or 1], how)
     count = len(report["games"])
+    labels = LABELS | ({"win_rate": "On the finish"} if "one_peg_rate" in report else {})
     lines = [f"{'Beam games' if arguments.beam else 'Greedy games':<15}{count:,}"]
-    lines += [f"{label:<15}{out_of(report[name], count)}" for name, label in RATES.items()]
-    lines += [text.format(report[name]) for name, text in MEANS.items()]
+    for name in (name for name in labels if name in report):
+        shown = out_of(report[name], count) if name.endswith("_rate") else f"{report[name]:,.1f}"
+        if name == "mean_return" and (error := report.get("return_standard_error")) is not None:
+            shown = f"{report[name]:,.2f} ± {error:,.2f} (standard error)"
+        lines.append(f"{labels[name]:<15}{shown}")
     if problems and report.get("blunder_rate") is not None:
         rate, by_pegs = report["solvable_win_rate"], report["win_rate_by_pegs"]
         lines.append(f"\nOf those that can be won, it wins {out_of(rate, report['solvable'])}.")
@@ -170,6 +195,8 @@ def _sampled(
     from train.sampling import winning_lines
 
     game, samples, began = policy.game, arguments.samples or 0, time.perf_counter()
+    if not (game.deterministic and game.has_goal and game.has_fixed_starts):
+        raise InputError("--samples is for a puzzle with a fixed start and no chance")
     starts = problems or starting_problems(game)
     if len(starts) > 1:
         raise InputError("--samples plays from one start; give it in a file, as --positions")
@@ -188,15 +215,31 @@ def _sampled(
     )
 
 
-def _render(problems: list[Problem], games: list[dict[str, Any]], on_stderr: bool) -> None:
+def _render(problems: list[Problem], played_games: list[Any], on_stderr: bool) -> None:
+    """The first game from each problem, played again from its moves."""
     console = plain_console(stderr=on_stderr)
     for (name, game, start), played in zip(
-        problems, games[:: len(games) // len(problems)], strict=True
+        problems, played_games[:: len(played_games) // len(problems)], strict=True
     ):
         position, line = start, []
         for move in played["moves"]:
-            line += kit_for(game).read_moves(game, position, move)
+            line += entry_for(game).read_moves(game, position, move)
             position = game.apply(position, line[-1])
         console.print(
             *([f"# {name}"] if len(problems) > 1 else []), draw_line(game, start, line), ""
         )
+
+
+def _render_one(policy: "Policy", opponent: "Player | None", arguments: Arguments) -> None:
+    """One more game: chance may have a part, so the moves alone would not tell the boards."""
+    import numpy as np
+
+    from pgx_like.opponent import without_opponent
+    from train import arena
+
+    game, players = without_opponent(policy.game), [opponent] if opponent else []
+    players.insert(getattr(policy.game, "seat", 0), policy)
+    start = arena.draw_starts(game, 1, np.uint32(arguments.seed))
+    played = arena.play_match(game, players, start, arguments.seed, keep_positions=True)
+    console = plain_console(stderr=arguments.json)
+    console.print(draw_game(game, played.positions_of(0), played.lines()[0]), "")

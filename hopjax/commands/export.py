@@ -9,9 +9,9 @@ from typing import Literal
 from tyro.conf import FlagCreatePairsOff, Positional
 
 import hopjax
-from hopjax import jax_setup
+from hopjax import games, jax_setup
 from hopjax.arguments import parse
-from hopjax.showing import ONE_LINE
+from hopjax.terminal.formatting import ONE_LINE
 from pgx_like.errors import InputError
 from pgx_like.files import require_output, write_output
 from train.export import ENDINGS, format_of
@@ -23,6 +23,8 @@ class Arguments:
 
     run: Positional[Path]
     """A run folder."""
+    game: str | None = None
+    """A game of your own, as FILE.py:Class or module:Class. A run knows any other."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
     format: Literal["torch", "safetensors", "onnx", "pickle"] | None = None
@@ -49,13 +51,14 @@ def main(argv: list[str]) -> int:
     require_output(out, f"the {kind} format", ENDINGS[kind])
     jax_setup.configure(cpu_only=True)
     writer = import_module(f"train.export.{kind}")
-    policy = hopjax.load(arguments.run, arguments.checkpoint)
+    policy = hopjax.load(arguments.run, arguments.checkpoint, game=games.own(arguments.game))
+    games.require_learnt(arguments.game, policy.game, arguments.run)
     more = {"compress": out.suffix.lower() == ".gz"} if kind == "pickle" else {}
     write_output(out, writer.write(policy, **more), arguments.force)
-    if kind == "torch" and not writer.fits_reference(policy):
+    if kind == "torch" and writer.disappoints_reference(policy):
         print(
-            "Note: the reference's loader opens only English solitaire with hidden sizes 128 128 "
-            "and an output for each move, so not this file.",
+            "Note: french-solitaire's loader opens only the English board with hidden sizes "
+            "128 128 and an output for each move, so not this file.",
             file=sys.stderr,
         )
     if policy.knows_one_line:

@@ -8,13 +8,13 @@ import numpy as np
 from tyro.conf import FlagCreatePairsOff, Positional
 
 from hopjax.arguments import parse
-from hopjax.progress import ProgressLine
 from pgx_like.errors import InputError
 from pgx_like.files import require_output, write_output
-from pgx_like.meadow import Meadow
+from pgx_like.geometry.jumpin_board import JumpInBoard
 from pgx_like.notation.jumpin import write_puzzles
 from pgx_like.solvers.jumpin_generator import Box, generate
 from pgx_like.solvers.levels import Limits
+from train.runner.progress import ProgressLine
 
 MAX_COUNT = 10_000
 
@@ -58,7 +58,7 @@ def main(argv: list[str]) -> int:
     with (progress := ProgressLine(quiet_seconds=1)):
         limits = Limits(arguments.memory_gb, progress.show)
         puzzles = generate(lengths, arguments, arguments.seed, arguments.patience, limits)
-    text = write_puzzles(Meadow(arguments.size), puzzles)
+    text = write_puzzles(JumpInBoard(arguments.size), puzzles)
     if arguments.out:
         write_output(arguments.out, text.encode(), arguments.force)
     else:

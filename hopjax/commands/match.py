@@ -3,37 +3,40 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
-from hopjax import jax_setup
+from hopjax import games, jax_setup
 from hopjax.arguments import parse
-from hopjax.showing import describe_rates, plain_console
-from pgx_like.connect_four import ConnectFour
+from hopjax.terminal.formatting import describe_rates, on_board, plain_console
+from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.kits import kit_for, write_line
-from pgx_like.options import GameOptions, options_of, size_in_json
-from pgx_like.render.connect_four import size
+from pgx_like.options import GameOptions
+from pgx_like.registry import entry_for, size_in_json, write_line
+from train.configs.base import is_built_in
 
 if TYPE_CHECKING:
-    from train.match import Record
+    from pgx_like.opponent import Player
+    from train.arena import Games
 
 
 @dataclass(frozen=True)
 class Arguments:
-    """Set two Connect Four players against each other."""
+    """Set two players against each other."""
 
     first: Positional[str]
     """X, who moves first: random, mcts:N (N playouts a move), perfect, a run or a table."""
     second: Positional[str]
     """O, likewise."""
+    game: str | None = None
+    """pgx:NAME, or your own as FILE.py:Class or module:Class. None: a run's, or connect-four."""
     games: int = 1000
     """Played all at once. With 1, each move is shown with the value that its player gave it."""
     rows: int | None = None
-    """None: a trained run's own, or 4."""
+    """connect-four. None: a trained run's own, or 4."""
     columns: int | None = None
-    """None: a trained run's own, or 5."""
+    """connect-four. None: a trained run's own, or 5."""
     seed: int = 0
     """For whatever is left to chance."""
     json: FlagCreatePairsOff[bool] = False
@@ -42,41 +45,62 @@ class Arguments:
 
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "match", argv)
-    options = GameOptions(game="connect-four", rows=arguments.rows, columns=arguments.columns)
-    options.build_game()  # a bad size is refused before JAX is imported
     jax_setup.configure()
-    from train import match, players
+    names, (game, players) = (arguments.first, arguments.second), _seat(arguments)
+    from train import match
 
-    names, policies = (arguments.first, arguments.second), {}
-    for name in names:
-        if not players.is_built_in(name):
-            policies[name] = players.trained(name, options.rows, options.columns)
-            options = GameOptions(**options_of(policies[name].game))
-    game = cast(ConnectFour, options.build_game())
-    first, second = (players.seat(n, game, seat, policies.get(n)) for seat, n in enumerate(names))
-    record = match.play(game, first, second, arguments.games, arguments.seed)
+    played = match.play(game, *players, arguments.games, arguments.seed)
     report = {"first": names[0], "second": names[1], "games": arguments.games}
-    report |= size_in_json(game) | record.rates(0)
+    report |= size_in_json(game) | played.rates(0)
     if arguments.games == 1:
-        report["moves"] = write_line(game, game.start(), record.lines()[0])
-        report["values"] = [None if math.isnan(x) else x for x in record.values[:, 0].tolist()]
+        values = played.values[played.actions >= 0].tolist()
+        report["moves"] = write_line(game, None, played.lines()[0])
+        report["values"] = [None if math.isnan(x) else x for x in values]
     if arguments.json:
         print(json.dumps(report))
     elif arguments.games == 1:
-        _show_game(game, record, names)
+        _show_game(game, played, names)
     else:
-        print(f"X is {names[0]}, O is {names[1]}, on {size(game)}. Games: {arguments.games:,}")
+        board = on_board(size_in_json(game))
+        print(f"X is {names[0]}, O is {names[1]}{board}. Games: {arguments.games:,}")
         print(describe_rates(report, arguments.games, ("X wins", "Draws", "O wins")))
-        if len(policies) == 2:
+        if not any(map(is_built_in, names)) and game.deterministic and game.has_fixed_starts:
             print("Neither player leaves anything to chance, so every game is the same one.")
     return 0
 
 
-def _show_game(game: Game, record: "Record", names: tuple[str, str]) -> None:
-    kit, console, position = kit_for(game), plain_console(), game.start()
-    for ply, (action, value) in enumerate(zip(record.lines()[0], record.values[:, 0], strict=True)):
-        move, position = kit.write_move(game, position, action), game.apply(position, action)
+def _seat(arguments: Arguments) -> "tuple[Game, tuple[Player, Player]]":
+    names, size = (arguments.first, arguments.second), (arguments.rows, arguments.columns)
+    options = GameOptions(game=arguments.game or "connect-four", rows=size[0], columns=size[1])
+    own = games.own(arguments.game, plays=True)
+    game = own or options.build_game()
+    if game.num_players != 2:
+        raise InputError(f"a match needs a game of two players, and {arguments.game} has one")
+    from train import players
+
+    if all(map(is_built_in, names)):  # Flax and Orbax take a second to import
+        return game, (players.built_in(names[0], game), players.built_in(names[1], game))
+    from pgx_like.opponent import without_opponent
+    from train.runner import saved
+
+    run = next(name for name in names if not is_built_in(name))
+    policy = saved.trained_player(run, *size, own)
+    games.require_learnt(arguments.game, policy.game, run)
+    game = without_opponent(policy.game)
+    first, second = (
+        saved.player(name, game, seat, own, policy if name == run else None)
+        for seat, name in enumerate(names)
+    )
+    return game, (first, second)
+
+
+def _show_game(game: Game, played: "Games", names: tuple[str, str]) -> None:
+    entry, console, positions = entry_for(game), plain_console(), played.positions_of(0)
+    values = played.values[played.actions >= 0]
+    for i, (action, value) in enumerate(zip(played.lines()[0], values, strict=True)):
+        move, seat = entry.write_move(game, positions[i], action), game.current_player(positions[i])
         worth = "" if math.isnan(value) else f", value {value:+.2f}"
-        print(f"{ply + 1}. {'XO'[ply % 2]} ({names[ply % 2]}) plays column {move}{worth}")
-        console.print(kit.draw_text(game, position, move), end="\n\n")
-    print(f"Result: {kit.summary(game, position)}")
+        print(f"{i + 1}. {'XO'[seat]} ({names[seat]}) plays {entry.move_noun} {move}{worth}")
+        console.print(entry.draw_text(game, positions[i + 1], move), end="\n\n")
+    is_over = game.outcome(positions[-1]).terminated
+    print(f"Result: {entry.summary(game, positions[-1]) if is_over else 'drawn by the time limit'}")

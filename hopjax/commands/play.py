@@ -1,128 +1,159 @@
 """`hopjax play`"""
 
+import argparse
+import random
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 
-from tyro.conf import FlagCreatePairsOff
+from tyro.conf import FlagCreatePairsOff, Positional
 
 import hopjax
-from hopjax import jax_setup
+from hopjax import games, jax_setup
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
-from hopjax.showing import plain_console, show_problem
-from hopjax.sitting import Sitting
+from hopjax.terminal.formatting import plain_console, show_problem
+from hopjax.terminal.puzzle_session import PuzzleSession
+from hopjax.terminal.session import Session
+from pgx_like import registry
 from pgx_like.connect_four import ConnectFour
-from pgx_like.errors import InputError
+from pgx_like.errors import InputError, as_flags
 from pgx_like.files import read_text
 from pgx_like.game import Game
-from pgx_like.kits import kit_for
-from pgx_like.options import (
-    GameOptions,
-    Problem,
-    as_held_by,
-    named,
-    only_one,
-    options_of,
-    position_in,
-    problems_for,
-)
+from pgx_like.options import GAME_HELP, GameOptions
+from pgx_like.problems import Problem, named, only_one, starting_problems
+from pgx_like.registry import as_held_by, options_of, position_in, problems_for
 from pgx_like.solvers.connect_four import require_solvable
 from pgx_like.solvers.levels import Limits
+from train.configs.base import is_built_in
 
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments(PositionArguments):
     """Play in the terminal, with hints."""
 
+    game: Positional[str] = field(metadata={"help": GAME_HELP + " Also as --game."})
     warn: FlagCreatePairsOff[bool] = False
     """Say so at the move that loses the game."""
     run: Path | None = None
     """Take hints from this trained run or .pt file, and play its problem unless told otherwise."""
     opponent: str | None = None
-    """connect-four: random, mcts:N, perfect, or a trained run or table. None: mcts:40."""
+    """With two players: random, mcts:N, perfect, or a trained run or table. None: mcts:40 in
+    connect-four, else random."""
     seat: Literal["first", "second"] | None = None
-    """connect-four: whether you are X, who moves first. None: the side to move, or the side that a
+    """With two players: whether you are X, who moves first. None: the side to move, or the one a
     trained opponent leaves you."""
     seed: int | None = None
-    """connect-four: fixes the opponent's luck. None: a new game every time."""
+    """Fixes whatever is left to chance. None: a new game every time."""
 
 
 def main(argv: list[str]) -> int:
-    arguments = parse(Arguments, "play", argv)
+    arguments = parse(Arguments, "play", _game_first(argv))
     if "-" in (arguments.file, arguments.board, arguments.puzzles):
         raise InputError("play reads moves from standard input, so save the board in a file")
-    arguments.only_for("connect-four", "opponent", "seat", "seed")
-    problem, sitting = _duel(arguments) if arguments.game == "connect-four" else _puzzle(arguments)
+    jax_setup.configure(cpu_only=True)
+    entry, own = registry.named(arguments.game), games.own(arguments.game, plays=True)
+    if arguments.warn and not entry.has_solver:
+        raise InputError(f"--warn needs a solver, and {arguments.game} has none")
+    is_versus = (entry.kind if entry.has_solver else own or entry.build()).num_players == 2
+    problem, session = (_versus if is_versus else _alone)(arguments, own)
     show_problem(plain_console(), problem)
-    print(kit_for(problem.game).objection(problem.game, problem.position) or "")
-    print(sitting.HELP)
-    if arguments.game == "connect-four":
-        sitting.restart()
-    commands: dict[str, Callable[[], None]] = {"help": lambda: print(sitting.HELP)}
-    for command in (sitting.hint, sitting.solve, sitting.boards, sitting.undo, sitting.restart):
-        commands |= {command.__name__: command, command.__name__[0]: command}
-    commands |= dict.fromkeys(("moves", "m", "list", "legal"), sitting.moves)
-    commands |= {"?": commands["help"], "": lambda: None}
+    print(registry.entry_for(problem.game).objection(problem.game, problem.position) or "")
+    session.begin()
+    commands: dict[str, Callable[[], None]] = {"": lambda: None}
+    for name in session.COMMANDS:
+        commands |= dict.fromkeys((name, name[0]), getattr(session, name))
+    commands |= dict.fromkeys(("list", "legal"), session.moves)
+    commands |= dict.fromkeys(("help", "?"), session.help)
+    moves = {name.lower() for name in problem.game.action_names}  # these come before commands
     with suppress(ImportError):
         import readline  # noqa: F401  (importing it gives `input` line editing; Windows has none)
-    while (text := _prompt()) not in ("quit", "q", "exit"):
+    while (text := _prompt()) not in {"quit", "q", "exit"} - (moves - {"quit"}):
         try:
-            commands[text]() if text in commands else sitting.move(text)
+            commands[text]() if text in commands.keys() - moves else session.move(text)
         except InputError as error:
-            print(f"{error}. Try again, or type help.")
+            print(f"{as_flags(error)}. Try again, or type help.")
     return 0
 
 
-def _duel(arguments: Arguments) -> tuple[Problem, Sitting]:
+def _game_first(argv: list[str]) -> list[str]:
+    """The game may be given as --game, as in the other commands."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--game", nargs="?")
+    found, rest = parser.parse_known_args(argv)
+    return [found.game, *rest] if found.game else argv
+
+
+def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     if arguments.run:
-        raise InputError("in connect-four, a trained run is your opponent: use --opponent")
-    jax_setup.configure(cpu_only=True)
-    from hopjax.duel import Duel
-    from pgx_like.opponent import Versus
+        raise InputError("with two players, a trained run is your opponent: use --opponent")
+    from hopjax.terminal.connect_four_session import ConnectFourSession
+    from hopjax.terminal.versus_session import VersusSession
     from train import players
 
-    name, policy = arguments.opponent or "mcts:40", None
-    if not players.is_built_in(name):
-        policy = players.trained(name, arguments.rows, arguments.columns)
-        arguments = replace(arguments, **options_of(policy.game))
-    problem = only_one(arguments.read_problems())
+    name, policy = arguments.opponent or registry.named(arguments.game).opponent, None
+    if not is_built_in(name):
+        saved = import_module("train.runner.saved")  # Flax and Orbax take a second to import
+        policy = saved.trained_player(name, arguments.rows, arguments.columns, own)
+        games.require_learnt(arguments.game, policy.game, name)
+        arguments = arguments if own else replace(arguments, **options_of(policy.game))
+    _, game, position = problem = only_one(_problems(arguments, own))
     if arguments.seat:
         seat = int(arguments.seat == "second")
-    elif policy:
-        seat = 1 - cast(Versus, policy.game).seat
     else:
-        seat = int(problem.game.current_player(problem.position))
-    if name.strip().lower() == "perfect":
-        require_solvable(
-            cast(ConnectFour, problem.game), problem.position, Limits(arguments.memory_gb)
-        )
+        seat = 1 - policy.game.seat if policy else int(game.current_player(position))
+    if name.strip().lower() == "perfect" and isinstance(game, ConnectFour):
+        require_solvable(game, position, Limits(arguments.memory_gb))
         opponent = None
     else:
-        opponent = players.seat(name, problem.game, 1 - seat, policy)
-    return problem, Duel(
-        problem, arguments.memory_gb, arguments.warn, opponent, seat, arguments.seed
-    )
+        opponent = (
+            saved.player(name, game, 1 - seat, own, policy)
+            if policy
+            else players.built_in(name, game)
+        )
+    table = problem, opponent, seat, arguments.seed
+    if isinstance(game, ConnectFour):
+        return problem, ConnectFourSession(*table, arguments.memory_gb, arguments.warn)
+    return problem, VersusSession(*table)
 
 
-def _puzzle(arguments: Arguments) -> tuple[Problem, Sitting]:
+def _alone(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
+    if arguments.opponent or arguments.seat:
+        raise InputError("--opponent and --seat are for a game of two players")
     policy = None
     if arguments.run is not None:
-        jax_setup.configure(cpu_only=True)
-        policy = hopjax.load(arguments.run)
-    problems = _problems_for(policy.game, arguments) if policy else arguments.read_problems()
+        policy = hopjax.load(arguments.run, game=own)
+        games.require_learnt(arguments.game, policy.game, arguments.run)
+    is_built_in_game = arguments.game in registry.BUILT_IN
+    if policy and is_built_in_game:
+        problems = _problems_for(policy.game, arguments)
+    else:
+        problems = _problems(arguments, own)
     problem = only_one(problems) if arguments.file or arguments.name else problems[0]
-    return problem, Sitting(problem, arguments.memory_gb, arguments.warn, policy)
+    if is_built_in_game:
+        return problem, PuzzleSession(problem, arguments.memory_gb, arguments.warn, policy)
+    return problem, Session(problem, policy, arguments.seed)
+
+
+def _problems(arguments: Arguments, own: Game | None) -> list[Problem]:
+    if arguments.game in registry.BUILT_IN or arguments.file:
+        return arguments.read_problems()
+    from pgx_like import rng
+
+    game = own or arguments.build_game()
+    if game.has_fixed_starts:
+        return named(starting_problems(game), arguments.name)
+    key = rng.key_of(random.Random(arguments.seed).getrandbits(31))
+    return [Problem("1", game, game.start(key))]
 
 
 def _problems_for(game: Game, arguments: Arguments) -> list[Problem]:
     """As a trained run's game holds them. Its options stand in for the flags that are not given."""
     trained = options_of(game)
-    if trained["game"] != arguments.game:
-        raise InputError(f"{arguments.run} plays {trained['game']}, not {arguments.game}")
     given = {name: getattr(arguments, name) or value for name, value in trained.items()}
     starts = GameOptions(**given).problems()
     if arguments.file is None:

@@ -12,15 +12,21 @@ from tyro.conf import FlagCreatePairsOff
 
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
-from hopjax.progress import ProgressLine
-from hopjax.showing import describe_verdict, draw_line, plain_console, show_problem, wrap_moves
+from hopjax.terminal.formatting import (
+    describe_verdict,
+    draw_line,
+    plain_console,
+    show_problem,
+    wrap_moves,
+)
 from pgx_like.files import require_output, write_output
-from pgx_like.kits import kit_for
-from pgx_like.options import Problem, only_one
+from pgx_like.problems import Problem, only_one
+from pgx_like.registry import entry_for
+from pgx_like.solution import Solution
 from pgx_like.solvers.answers import Answer, Verdict
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.move_orders import Order
-from pgx_like.solvers.solution import Solution
+from train.runner.progress import ProgressLine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +80,7 @@ def _answers(
     problems: list[Problem], arguments: Arguments, limits: Limits
 ) -> Iterator[Answer | Verdict]:
     options = arguments.only_for("solitaire", "solutions") | arguments.only_for("jumpin", "order")
-    solver_for = cache(lambda game: kit_for(game).solver(game, limits, **options))
+    solver_for = cache(lambda game: entry_for(game).solver(game, limits, **options))
     groups = groupby(problems, lambda problem: problem.game)
     # A list, so that a position that is too large is refused before any answer.
     answers = [solver_for(game).solve_all([p.position for p in group]) for game, group in groups]

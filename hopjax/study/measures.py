@@ -12,8 +12,8 @@ from pgx_like.jumpin import JumpIn, Puzzle
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.move_orders import ORDERS, Order, depth_first, preferences
-from train.episodic import LOG_ZERO
 from train.policy import Policy
+from train.refinements.episodic import LOG_ZERO
 
 Rows: TypeAlias = list[dict[str, Any]]
 

@@ -1,20 +1,10 @@
 """The study's report and CSV files."""
 
-import csv
-import io
 import re
 from typing import Any
 
 from hopjax.study.figures import RATES
-from hopjax.study.measures import Budget, Rows, Study, power_law
-
-
-def to_csv(rows: Rows) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
-    return text.getvalue()
+from hopjax.study.measures import Budget, Study, power_law
 
 
 def summarise(study: Study) -> dict[str, Any]:
@@ -110,10 +100,3 @@ Played with no going back, it solves {facts["distilled_wins"]} puzzles, \
 ![](distilled.png)
 """
     return re.sub(r"\+?\bnan\b( x\^nan|%)?", "n/a", text)  # too few puzzles or states to say
-
-
-def _cell(value: Any) -> Any:
-    """A name that a spreadsheet would run as a formula stays text."""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@")):
-        return "'" + value
-    return f"{value:.6g}" if isinstance(value, float) else value

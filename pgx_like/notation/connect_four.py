@@ -9,7 +9,7 @@ import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
-from pgx_like.labels import Labels
+from pgx_like.geometry.labels import Labels
 from pgx_like.notation.drawings import FENCE, Drawing, numbered_lines, read_drawings, read_name
 
 EMPTY = ".·_"
@@ -85,12 +85,12 @@ def _read_unsized(text: str, source: str) -> Read:
         return positions
     raise InputError(
         f"{source}: these moves fit both the standard board and the small one; give "
-        f"{_flags(standard)} or {_flags(small)} (from Python, rows= and columns=)"
+        f"{_flags(standard)} or {_flags(small)}"
     )
 
 
 def _flags(game: ConnectFour) -> str:
-    return f"--rows {game.rows} --columns {game.columns}"
+    return f"`rows` {game.rows} `columns` {game.columns}"
 
 
 def _read_strings(text: str, source: str, game: ConnectFour) -> Read:
@@ -164,7 +164,7 @@ def _read_grid(drawing: Drawing, game: ConnectFour | None) -> tuple[ConnectFour,
 
     fitting = [g for g in ([game] if game else USUAL_SIZES) if (g.rows, g.columns) == grid.shape]
     if not fitting:
-        size = "--rows {} --columns {}".format(*grid.shape)
+        size = "`rows` {} `columns` {}".format(*grid.shape)
         refuse(f"this board is of another size; draw every row, or give {size}")
     game, (x, o) = fitting[0], (int((grid == side).sum()) for side in (1, 2))
     header = drawing.column_labels

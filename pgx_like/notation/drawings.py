@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from pgx_like.errors import InputError
-from pgx_like.labels import CELL_NAME, Labels, numbers
+from pgx_like.geometry.labels import CELL_NAME, Labels, numbers
 
 MAX_LINE, MAX_BOARD = 4000, 40_000
 """In characters."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array
+from pgx_like.geometry.jumpin_board import SIZES, JumpInBoard
+from pgx_like.geometry.labels import Labels
 from pgx_like.jumpin import JumpIn, Puzzle
-from pgx_like.labels import Labels
-from pgx_like.meadow import SIZES, Meadow
 from pgx_like.notation.drawings import Drawing, Mark, read_drawings
 from pgx_like.notation.moves import read_chain
 
@@ -21,7 +21,7 @@ MAX_MOVERS = 8
 
 
 class Booklet(NamedTuple):
-    board: Meadow
+    board: JumpInBoard
     puzzles: tuple[Puzzle, ...]
     own_labels: Labels | None
 
@@ -32,7 +32,7 @@ def read_puzzles(text: str, source: str) -> Booklet:
 
 def _read_puzzles(drawings: Iterator[Drawing]) -> Booklet:
     first = next(drawings)
-    board, puzzles, most = Meadow(_size(first)), [], (0, 0)
+    board, puzzles, most = JumpInBoard(_size(first)), [], (0, 0)
     labels = first.own_labels(board.size, board.size)
     for number, drawing in enumerate(chain([first], drawings), start=1):
         drawing.name = drawing.name or str(number)
@@ -48,7 +48,9 @@ def _read_puzzles(drawings: Iterator[Drawing]) -> Booklet:
     return Booklet(board, tuple(puzzles), labels)
 
 
-def write_puzzles(board: Meadow, puzzles: Iterable[Puzzle], labels: Labels | None = None) -> str:
+def write_puzzles(
+    board: JumpInBoard, puzzles: Iterable[Puzzle], labels: Labels | None = None
+) -> str:
     def draw(puzzle: Puzzle) -> str:
         lines = rows(board, puzzle)
         if labels:
@@ -59,7 +61,7 @@ def write_puzzles(board: Meadow, puzzles: Iterable[Puzzle], labels: Labels | Non
     return "\n".join(map(draw, puzzles))
 
 
-def rows(board: Meadow, puzzle: Puzzle) -> list[str]:
+def rows(board: JumpInBoard, puzzle: Puzzle) -> list[str]:
     cells = ["."] * board.size**2
     for symbol, codes in ("B", puzzle.bunnies), ("M", puzzle.mushrooms):
         for code in codes:
@@ -139,7 +141,7 @@ def _size(drawing: Drawing) -> int:
     return min(SIZES, key=lambda size: abs(size - usual))
 
 
-def _read_puzzle(board: Meadow, drawing: Drawing, name: str) -> Puzzle:
+def _read_puzzle(board: JumpInBoard, drawing: Drawing, name: str) -> Puzzle:
     size, marks = board.size, drawing.marks
     for number, row in enumerate(drawing.rows, start=1):
         if len(row) != size:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
-from pgx_like.labels import CELL_NAME
+from pgx_like.geometry.labels import CELL_NAME
 
 _GAP = r"(?:[-\s,;>\u2013\u2192]|to)*"
 

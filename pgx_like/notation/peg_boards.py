@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.labels import Labels
+from pgx_like.geometry.labels import Labels
+from pgx_like.geometry.pegboard import Pegboard
 from pgx_like.notation.drawings import Drawing, Mark, read_drawings
-from pgx_like.pegboard import Pegboard
 
 PEGS = "●•⬤*@1"
 HOLES = "○◯◦0_-"
@@ -31,7 +31,7 @@ def read_positions(
 ) -> list[Reading]:
     """Each position in a text, on the first of `boards` that it fits. `peg` is the peg's symbol."""
     if peg is not None and (len(peg) != 1 or peg.isspace()):
-        raise InputError(f"--peg takes the one symbol that stands for a peg, not {peg!r}")
+        raise InputError(f"`peg` takes the one symbol that stands for a peg, not {peg!r}")
     symbols = SYMBOLS + (peg or "")
 
     def read(drawings: Iterator[Drawing]) -> list[Reading]:
@@ -52,7 +52,7 @@ def check_symbols(drawing: Drawing, symbols: str) -> None:
         if len(mark.symbol) != 1 or mark.symbol not in symbols:
             drawing.refuse(
                 mark,
-                f"unknown symbol {mark.symbol[:20]!r}; draw O and ., or name the peg's with --peg",
+                f"unknown symbol {mark.symbol[:20]!r}; draw O and ., or name the peg's with `peg`",
             )
 
 
@@ -67,7 +67,7 @@ def fit(drawing: Drawing, board: Pegboard) -> tuple[list[Mark], str | None]:
         drawing.refuse(
             mark,
             f"the board has {height} rows, and this drawing has {len(drawing.rows)}; "
-            "for another shape, give --board",
+            "for another shape, give `board`",
         )
     on: list[Mark] = []
     off: list[Mark] = []
@@ -82,13 +82,13 @@ def fit(drawing: Drawing, board: Pegboard) -> tuple[list[Mark], str | None]:
             drawing.refuse(
                 row[min(sum(is_hole), len(row) - 1)],
                 f"this row has {len(row)} cells, and the board's has {sum(is_hole)} holes; "
-                "mend it, or give --board",
+                "mend it, or give `board`",
             )
     filler = Counter(mark.symbol for mark in off).most_common(1)[0][0] if off else None
     for mark in off:
         if mark.symbol != filler or filler in PEGS:
             drawing.refuse(
-                mark, f"{mark.symbol!r} is off the board; for another shape, give --board"
+                mark, f"{mark.symbol!r} is off the board; for another shape, give `board`"
             )
     check_two_kinds(drawing, on)
     return on, filler and filler.lower()
@@ -115,11 +115,11 @@ def _pegs(drawing: Drawing, marks: list[Mark], off: str | None, peg: str | None)
     if peg is None:
         peg = _peg_symbol(drawing, marks, Counter(kinds), off)
     elif peg.lower() == off:
-        drawing.refuse(marks[0], f"--peg {peg} is also drawn off the board; name the other symbol")
+        drawing.refuse(marks[0], f"`peg` {peg} is also drawn off the board; name the other symbol")
     elif peg not in kinds:
         peg = peg.lower()
     if peg not in kinds:
-        drawing.refuse(marks[0], "this board has no pegs; name their symbol with --peg")
+        drawing.refuse(marks[0], "this board has no pegs; name their symbol with `peg`")
     return np.array(kinds) == peg
 
 
@@ -148,7 +148,7 @@ def _peg_symbol(
     first, second = (marks[kinds_of(marks).index(kind)].symbol for kind in possible)
     drawing.refuse(
         marks[0],
-        f"either {first} or {second} could be the peg; give --peg {first} or --peg {second}",
+        f"either {first} or {second} could be the peg; give `peg` {first} or `peg` {second}",
     )
 
 

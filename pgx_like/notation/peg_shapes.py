@@ -6,16 +6,16 @@ from itertools import islice, pairwise
 import numpy as np
 
 from pgx_like.errors import InputError
+from pgx_like.geometry.pegboard import MAX_HOLES, MAX_SIDE, NAMED, Cell, Pegboard
 from pgx_like.notation.drawings import Drawing, Mark, find_drawings
 from pgx_like.notation.peg_boards import OFF, SYMBOLS, check_symbols, check_two_kinds, fit, kinds_of
-from pgx_like.pegboard import MAX_HOLES, MAX_SIDE, NAMED, Cell, Pegboard
 
 
 def read_shape(text: str, source: str) -> tuple[Pegboard, int | None]:
     """A board's shape, and the hole that is drawn unlike all the others, if there is one."""
     drawing, *others = islice(find_drawings(text, source, SYMBOLS, None), 2)
     if others:
-        others[0].refuse(others[0].marks[0], "a second board starts here; --board takes one shape")
+        others[0].refuse(others[0].marks[0], "a second board starts here; `board` takes one shape")
     check_symbols(drawing, SYMBOLS)
     board, marks = _named_shape(drawing) or _drawn_shape(drawing)
     check_two_kinds(drawing, marks)

@@ -4,8 +4,8 @@ import numpy as np
 from rich.text import Text
 
 from pgx_like.game import Array
+from pgx_like.geometry.pegboard import name_of
 from pgx_like.notation.solitaire import write_move
-from pgx_like.pegboard import name_of
 from pgx_like.render import svg
 from pgx_like.render.terminal import draw_grid
 from pgx_like.solitaire import Solitaire

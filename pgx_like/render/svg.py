@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from pgx_like.labels import Labels
+from pgx_like.geometry.labels import Labels
 
 CELL = 40
 SECONDS_A_MOVE = 0.7

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from pgx_like.labels import Labels
+from pgx_like.geometry.labels import Labels
 
 
 def draw_grid(cells: Mapping[str, tuple[str, str]], labels: Labels, marked: str) -> Text:

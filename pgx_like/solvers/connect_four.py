@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from pgx_like import bitboard
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array
+from pgx_like.geometry import bitboard
 from pgx_like.solvers import levels
 from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.levels import Limits, MemoryLimitError
@@ -204,7 +204,7 @@ def count(
     game: ConnectFour, position: Discs, limits: Limits | None = None, depth: int | None = None
 ) -> dict[str, Any]:
     limits = limits or Limits()
-    require_solvable(game, position, limits, depth, "stop sooner with --depth")
+    require_solvable(game, position, limits, depth, "stop sooner with `depth`")
     sizes = [len(level) for level in Search(game, [position], limits).reachable(depth)]
     return {"levels": sizes, "total": sum(sizes)}
 

@@ -14,10 +14,10 @@ from itertools import combinations, product
 import numpy as np
 
 from pgx_like.errors import GoalError, InputError
+from pgx_like.geometry.jumpin_board import SIZES, JumpInBoard
+from pgx_like.geometry.pegboard import Pegboard
 from pgx_like.jumpin import JumpIn, Puzzle
-from pgx_like.meadow import SIZES, Meadow
 from pgx_like.notation.jumpin import MAX_MOVERS
-from pgx_like.pegboard import Pegboard
 from pgx_like.solvers.jumpin_search import BATCH, Search
 from pgx_like.solvers.levels import Limits
 
@@ -41,12 +41,12 @@ class Box:
 
     def __post_init__(self) -> None:
         if self.size not in SIZES:
-            raise InputError(f"--size must be 5 or 7, not {self.size}")
+            raise InputError(f"`size` must be 5 or 7, not {self.size}")
         for name, low, high in ("bunnies", 1, 5), ("foxes", 0, 4), ("mushrooms", 0, 2 * self.size):
             if not low <= getattr(self, name) <= high:
-                raise InputError(f"--{name} must be from {low} to {high}")
+                raise InputError(f"`{name}` must be from {low} to {high}")
         if self.bunnies + self.foxes > MAX_MOVERS:
-            raise InputError(f"--bunnies and --foxes must add up to {MAX_MOVERS} at most")
+            raise InputError(f"`bunnies` and `foxes` must add up to {MAX_MOVERS} at most")
 
 
 def generate(
@@ -57,7 +57,7 @@ def generate(
     Each has a layout of its own, while new ones come easily. Gives up after `patience` layouts in a
     row that bring nothing.
     """
-    chance, limits, board = random.Random(seed), limits or Limits(), Meadow(box.size)
+    chance, limits, board = random.Random(seed), limits or Limits(), JumpInBoard(box.size)
     wanted, seen, idle = Counter(lengths), set[object](), 0
     made: dict[int, list[Puzzle]] = {length: [] for length in wanted}
     leaders: list[tuple[int, Puzzle]] = []  # the deepest layouts so far, to vary
@@ -69,7 +69,7 @@ def generate(
             length = max(wanted)
             raise GoalError(
                 f"found only {len(made[length])} of the puzzles of length {length}; the longest "
-                f"seen has {leaders[0][0]} moves. Allow more pieces, or raise --patience."
+                f"seen has {leaders[0][0]} moves. Allow more pieces, or raise `patience`."
             )
         layouts = [_layout(board, box, leaders, chance) for _ in range(batch)]
         game = JumpIn(tuple(layouts), board, box.slides)
@@ -98,7 +98,7 @@ def generate(
 
 
 def _layout(
-    board: Meadow, box: Box, leaders: list[tuple[int, Puzzle]], chance: random.Random
+    board: JumpInBoard, box: Box, leaders: list[tuple[int, Puzzle]], chance: random.Random
 ) -> Puzzle:
     """A won position: half the time a deep layout with one piece moved, else a fresh one."""
     places = [c for c in range(board.size**2, board.absent) if not board.raised & {*board.cells[c]}]
@@ -143,12 +143,12 @@ def _goals(game: JumpIn, index: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array(goals), np.full(len(goals), index)
 
 
-def _apart(board: Meadow, codes: list[int]) -> bool:
+def _apart(board: JumpInBoard, codes: list[int]) -> bool:
     cells = [cell for code in codes for cell in board.cells[code]]
     return len(set(cells)) == len(cells)
 
 
-def _shapes(board: Meadow, puzzle: Puzzle) -> tuple[object, object]:
+def _shapes(board: JumpInBoard, puzzle: Puzzle) -> tuple[object, object]:
     """What a puzzle shares with its turns and mirrors, and what its layout shares with theirs."""
     cells, size = board.cells, board.size
     foxes = [cells[fox] for fox in puzzle.foxes]

@@ -33,7 +33,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         if not 0 < self.memory_gb < np.inf:
-            raise InputError(f"--memory-gb must be above 0, not {self.memory_gb}")
+            raise InputError(f"`memory_gb` must be above 0, not {self.memory_gb}")
 
     def require(self, size: int) -> None:
         if size > self.memory_gb * 1e9:
@@ -53,7 +53,7 @@ def search(
     `step(level, its depth, bytes held)` gives the next level, as a rule through `next_level`.
     """
     if depth is not None and depth < 0:
-        raise InputError(f"--depth must be 0 or more, not {depth}")
+        raise InputError(f"`depth` must be 0 or more, not {depth}")
     levels = [start]
     while depth is None or len(levels) <= depth:
         level = step(levels[-1], len(levels) - 1, sum(level.nbytes for level in levels))

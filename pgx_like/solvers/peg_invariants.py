@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pgx_like.game import Array
-from pgx_like.pegboard import Pegboard
+from pgx_like.geometry.pegboard import Pegboard
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers.peg_keys import BitSum
 

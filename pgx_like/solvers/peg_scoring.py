@@ -26,13 +26,13 @@ def solvable_positions(game: Solitaire, each: int = 100) -> np.ndarray:
     """So many for each peg count, drawn evenly from the winning lines; the same every time."""
     if not can_score(game):
         raise InputError(
-            f"--score needs the English board with its finish on d4, or up to {MAX_HOLES} holes"
+            f"`score` needs the English board with its finish on d4, or up to {MAX_HOLES} holes"
         )
     search, generator = PegSearch(game, game.symmetries, Limits()), np.random.default_rng(0)
     opening = int(to_bits(game.start()))
     winning = search.winning(opening)[:-1]
     if not winning or not len(winning[0]):
-        raise InputError("--score needs an opening that can be won")
+        raise InputError("`score` needs an opening that can be won")
     pegs = range(opening.bit_count(), 1, -1)
     drawn = [
         search.keys.bits(generator.choice(x, each), n) for x, n in zip(winning, pegs, strict=True)

@@ -18,7 +18,9 @@ from pgx_like.solvers.levels import Limits
 
 @dataclass(frozen=True)
 class PerfectPlayer:
-    """It takes the fastest win or the slowest loss, and draws lots among equal moves."""
+    """It takes the fastest win or the slowest loss, and breaks ties at random."""
+
+    is_perfect = True
 
     def choose(self, game: Game, positions: Discs, seeds: Array) -> Choice:
         return _choose(column_scores(game, positions), seeds)

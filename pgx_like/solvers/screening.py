@@ -4,12 +4,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.jumpin import JumpIn
-from pgx_like.options import GameOptions
-from pgx_like.pegboard import name_of
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import jumpin, solitaire
 from pgx_like.solvers.levels import Limits
@@ -26,6 +23,8 @@ class Screened(NamedTuple):
     """Why each of the others is left out, by its place among the starts."""
     optima: list[int | None]
     """The fewest moves that win each start, where known. Empty if all wins are equally long."""
+    moves_to_win: int = 0
+    """An episode that is cut sooner cannot win from every start."""
     doubt: str | None = None
     """Why the one start may have no solution."""
 
@@ -33,15 +32,6 @@ class Screened(NamedTuple):
     def kept_optima(self) -> list[int | None]:
         """Those of `game`'s starts."""
         return [optimum for i, optimum in enumerate(self.optima) if i not in self.notes]
-
-    def require_time_to_win(self, episode_limit: int) -> None:
-        needed = max((optimum or 0 for optimum in self.kept_optima), default=0)
-        if isinstance(self.game, Solitaire):
-            needed = int(self.game.count_pegs(self.game.start())) - 1
-        elif isinstance(self.game.rules, ConnectFour):
-            needed = 4
-        if episode_limit < needed:
-            raise InputError(f"--episode-limit must be at least {needed}, as a win takes that long")
 
     def describe(self, whole: Game) -> list[str]:
         lines = [self.doubt] if self.doubt else []
@@ -57,45 +47,40 @@ class Screened(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def screen(game: Game) -> Screened:
-    """Refuses a game with nothing left to learn."""
-    if isinstance(game, Solitaire):
-        return _screen_solitaire(game)
+def screen_jumpin(game: JumpIn) -> Screened:
     optima, notes = assess(game)
-    if not isinstance(game, JumpIn):
-        return Screened(game, notes, optima)
-    kept = tuple(puzzle for i, puzzle in enumerate(game.puzzles) if i not in notes)
+    kept = [i for i in range(len(optima)) if i not in notes]
     if not kept:
         raise InputError(f"there is no puzzle to learn: {game.puzzles[0].name} {notes[0]}")
-    return Screened(replace(game, puzzles=kept, room=game.room), notes, optima)
+    game = replace(game, puzzles=tuple(game.puzzles[i] for i in kept), room=game.room)
+    return Screened(game, notes, optima, max(optima[i] or 0 for i in kept))
 
 
-def _screen_solitaire(game: Solitaire) -> Screened:
-    name = name_of(game.board)
-    if name and game == GameOptions(board=name).build_game():  # each is known to be solvable
-        return Screened(game, {}, [])
+@lru_cache(maxsize=4)
+def screen_solitaire(game: Solitaire, is_known_solvable: bool) -> Screened:
+    screened = Screened(game, {}, [], int(game.count_pegs(game.start())) - 1)
+    if is_known_solvable:
+        return screened
     if objection := parity_objection(game, game.start()):
         raise InputError(objection)
     start = game.names[game.vacancy]
     if not game.legal_action_mask(game.start()).any():
-        raise InputError(f"no peg can jump into {start}; change --start")
+        raise InputError(f"no peg can jump into {start}; change `start`")
     solvable = solitaire.Solver(game, LIMITS).solve(game.start()).solvable
     if solvable is False:
         raise InputError(
             f"this board has no solution with {start} empty: every line was searched. "
-            "Change --start, --finish or the board"
+            "Change `start`, `finish` or the board"
         )
     doubt = (
         "This board is too large to check, and may have no solution; hopjax solve can try longer."
     )
-    return Screened(game, {}, [], None if solvable else doubt)
+    return screened._replace(doubt=None if solvable else doubt)
 
 
 @lru_cache(maxsize=4)
-def assess(game: Game) -> tuple[list[int | None], dict[int, str]]:
+def assess(game: JumpIn) -> tuple[list[int | None], dict[int, str]]:
     """The `optima` and `notes` of `Screened`."""
-    if not isinstance(game, JumpIn):
-        return [], {}
     answers = list(jumpin.Solver(game, LIMITS).solve_all(game.starts))
     optima = [len(answer.lines[0]) if answer.solvable else None for answer in answers]
     notes = {i: "has no solution" for i, answer in enumerate(answers) if answer.solvable is False}

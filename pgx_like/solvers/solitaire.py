@@ -9,7 +9,7 @@ import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array
-from pgx_like.pegboard import ENGLISH
+from pgx_like.geometry.pegboard import ENGLISH
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import levels
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
@@ -29,7 +29,7 @@ class Solver(PuzzleSolver):
 
     def __init__(self, game: Solitaire, limits: Limits | None = None, solutions: int = 1) -> None:
         if not 1 <= solutions <= MAX_SOLUTIONS:
-            raise InputError(f"--solutions must be from 1 to {MAX_SOLUTIONS:,}, not {solutions}")
+            raise InputError(f"`solutions` must be from 1 to {MAX_SOLUTIONS:,}, not {solutions}")
         self.game, self._wanted = game, solutions
         self._search = PegSearch(game, game.symmetries, limits or Limits())
         self._keys = self._search.keys
@@ -153,7 +153,7 @@ def count(
     positions can be counted.
     """
     if depth is not None and only == "winning":
-        raise InputError("--depth counts only reachable positions; leave out --only winning")
+        raise InputError("`depth` counts only reachable positions; leave out `only` winning")
     pegs = game.unpack(position)
     fixed = game.symmetries[(pegs[game.symmetries] == pegs).all(axis=1)]
     search, bits = PegSearch(game, fixed, limits or Limits()), int(to_bits(position))

@@ -5,6 +5,7 @@ Out: `q_values` float32[batch, moves], and `action` int64[batch], the best of th
 """
 
 import json
+import math
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ def write(policy: Policy) -> bytes:
     x = "observation"
     if network.effects is not None:  # [batch, moves, inputs]
         x = node("Add", node("Unsqueeze", x, np.array([1])), network.effects)
+    if network.convolutions:
+        x = node("Reshape", x, np.array([-1, *network.card["grid"]]))
+        x = node("Transpose", x, perm=[0, 3, 1, 2])
+        for kernel, bias in network.convolutions:
+            x = node("Relu", node("Conv", x, kernel, bias, pads=[1] * 4))
+        x = node("Flatten", x)
     for i, (kernel, bias) in enumerate(network.layers):
         x = node("Add", node("MatMul", node("Relu", x) if i else x, kernel), bias)
     values = node("Flatten", x, name="q_values")
@@ -46,7 +53,7 @@ def write(policy: Policy) -> bytes:
     def port(name: str, kind: int, *shape: int) -> Any:
         return helper.make_tensor_value_info(name, kind, ["batch", *shape])
 
-    inputs, moves = network.card["sizes"][0], len(network.card["moves"])
+    inputs, moves = math.prod(policy.game.observation_shape), len(network.card["moves"])
     graph = helper.make_graph(
         nodes,
         "hopjax",

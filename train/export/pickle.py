@@ -1,4 +1,4 @@
-"""The reference's Connect Four table, `q_data.dat`.
+"""QLearning_and_MCTS's Connect Four table, `q_data.dat`.
 
 It is a pickled dict, perhaps gzipped. A key is the board by rows from the top (0 empty, 1 first
 player, 2 second), and then a column from 0. A missing entry counts as 0.
@@ -9,20 +9,22 @@ import io
 import pickle
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import jax
 import numpy as np
 
+from pgx_like import GameOptions
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.opponent import SEATS, Versus
 from pgx_like.wrappers import least_image
-from train import hash_table
+from train.agent import Network
 from train.blocks import in_blocks
+from train.data import hash_table
+from train.data.hash_table import Lookup, Table
 from train.export.flat_dict import MAX_BYTES, KeyLengthError, read_dict
-from train.hash_table import Lookup, Table
 from train.mcts import MCTS
 from train.policy import Policy
 
@@ -36,7 +38,7 @@ class Entries(NamedTuple):
 def write(policy: Policy, compress: bool) -> bytes:
     game, table = policy.game.rules, policy.params
     if not isinstance(game, ConnectFour) or not isinstance(policy.network, Lookup):
-        raise InputError("--format pickle needs a run of train-qtable --game connect-four")
+        raise InputError("`format` pickle needs a run of train-qtable `game` connect-four")
     words = np.asarray(table.keys[1 : table.used], np.uint64)
     keys = words[:, 0] | words[:, 1:].sum(axis=1) << 32
     keys = keys[~game.is_over(game.from_keys(keys))]
@@ -58,8 +60,11 @@ def write(policy: Policy, compress: bool) -> bytes:
     return gzip.compress(file.getvalue(), 1, mtime=0) if compress else file.getvalue()
 
 
-def read(path: Path, game: ConnectFour) -> Policy:
+def read(path: Path, rows: int | None, columns: int | None) -> Policy:
     """As written: mirror images share nothing. It takes the seat that most entries are for."""
+    game = cast(
+        ConnectFour, GameOptions(game="connect-four", rows=rows, columns=columns).build_game()
+    )
     entries = read_entries(path, game)
     seat = int(game.current_player(entries.positions).mean() >= 0.5)
     return Policy(Versus(game, MCTS(40), seat), Lookup(), to_table(game, entries, is_folded=False))
@@ -68,7 +73,7 @@ def read(path: Path, game: ConnectFour) -> Policy:
 def to_table(game: ConnectFour, entries: Entries, is_folded: bool) -> Table:
     """Folded, mirror images that disagree merge into the lower of their values other than 0.
 
-    The reference leaves 0 where it has not played, and charges a loss to only one of the images.
+    QLearning_and_MCTS leaves 0 where it has not played, and charges a loss to only one image.
     """
     positions, columns, values = entries
     if is_folded:
@@ -90,19 +95,23 @@ def _fold(game: ConnectFour, positions: Discs) -> tuple[Discs, Array]:
     return jax.vmap(partial(least_image, game))(positions)
 
 
-def read_start(path: Path, game: Game, is_folded: bool) -> Table:
+def read_start(path: Path, game: Game, network: Network) -> Table:
     """A table for a learner to go on from."""
-    if not isinstance(game, Versus) or not isinstance(game.rules, ConnectFour):
-        raise InputError("--start-from reads a table for connect-four")
+    if not (
+        isinstance(game, Versus)
+        and isinstance(game.rules, ConnectFour)
+        and isinstance(network, Lookup)
+    ):
+        raise InputError("`start_from` takes a run's folder, or for a connect-four table, a pickle")
     entries = read_entries(path, game.rules)
     is_own = game.rules.current_player(entries.positions) == game.seat
     if is_own.mean() < 0.5:
-        raise InputError(f"{path} has learnt to move {SEATS[1 - game.seat]}; change --seat")
-    return to_table(game.rules, jax.tree.map(lambda x: x[is_own], entries), is_folded)
+        raise InputError(f"{path} has learnt to move {SEATS[1 - game.seat]}; change `seat`")
+    return to_table(game.rules, jax.tree.map(lambda x: x[is_own], entries), network.is_folded)
 
 
 def read_entries(path: Path, game: ConnectFour) -> Entries:
-    problem = f"{path} is for another board than --rows {game.rows} --columns {game.columns}"
+    problem = f"{path} is for another board than `rows` {game.rows} `columns` {game.columns}"
     try:
         keys, values = read_dict(path, length := game.rows * game.columns + 1)
     except KeyLengthError as odd:

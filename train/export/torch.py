@@ -1,4 +1,4 @@
-"""PyTorch files. For English solitaire they are the reference agent's checkpoint."""
+"""PyTorch files. For English solitaire they are french-solitaire's checkpoint."""
 
 import io
 from pathlib import Path
@@ -8,12 +8,14 @@ import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.extras import need
+from pgx_like.geometry.pegboard import NAMED
 from pgx_like.notation.solitaire import describe
-from pgx_like.options import OPTIONS, GameOptions
-from pgx_like.pegboard import NAMED
+from pgx_like.options import GameOptions
+from pgx_like.registry.solitaire import REFERENCE_MOVES, SolitaireEntry
 from pgx_like.solitaire import Solitaire
-from train.export.portable import REFERENCE_MOVES, layer_names, portable
-from train.networks import MLP, Afterstate, Layer, to_params
+from train.export.portable import layer_names, portable
+from train.networks.afterstate import Afterstate
+from train.networks.dense import MLP, Layer, to_params
 from train.policy import Policy
 
 REFERENCE_SIZES = (49, 128, 128, 100)
@@ -21,10 +23,11 @@ PADDING_VALUE = -1e4
 """The Q-value of outputs that are no move, so that even an unmasked argmax never picks one."""
 
 
-def fits_reference(policy: Policy) -> bool:
-    """Whether the reference's own loader opens the exported file."""
+def disappoints_reference(policy: Policy) -> bool:
+    """Whether it is for solitaire, and yet french-solitaire's own loader cannot open its file."""
     card = portable(policy).card
-    return card["moves"] == REFERENCE_MOVES and card["sizes"] == [*REFERENCE_SIZES[:-1], 76]
+    fits = card["moves"] == REFERENCE_MOVES and card["sizes"] == [*REFERENCE_SIZES[:-1], 76]
+    return card["game"] == "solitaire" and not fits
 
 
 def write(policy: Policy) -> bytes:
@@ -85,11 +88,11 @@ def read(path: Path) -> Policy:
 
 
 def _game_of(path: Path, card: dict[str, Any]) -> Solitaire:
-    """The reference's own files name none, and are for the English game."""
+    """french-solitaire's own files name none, and are for the English game."""
     if str(card.get("game", "solitaire")) != "solitaire":
         raise InputError(f"{path} is not for solitaire; name its run's folder instead")
     options: dict[str, Any] = {
-        name: str(card[name]) for name in OPTIONS["solitaire"] if name in card
+        name: str(card[name]) for name in SolitaireEntry.options if name in card
     }
     if options.get("board", "english") not in NAMED:
         options["board"] += "\n"  # so it is read as a drawing, and never as another file's name

@@ -1,0 +1,1 @@
+"""What a training command says and draws at its end."""

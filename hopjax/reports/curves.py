@@ -1,0 +1,87 @@
+"""Pictures of a run's curves, drawn from its TensorBoard events."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from pgx_like.files import write_atomically
+from train.runner.events import read_scalars
+
+RETURNS = {
+    "train/moving_average_return": "training, last 1,000 episodes",
+    "play/mean_return": "training",
+}
+RATES = {"win": "tab:green", "draw": "tab:gray", "loss": "tab:red"}
+
+
+def draw_training(run_dir: Path) -> Path:
+    """The return, and any win, draw and loss rates, by episode."""
+    curves = read_scalars(run_dir)
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    has_results = "greedy/win_rate" in curves
+    returns, *others = figure.subplots(1, 1 + has_results, squeeze=False)[0]
+
+    def plot(axes: Axes, tag: str, label: str, **style: Any) -> None:
+        if points := curves.get(tag):
+            episodes = [curves["train/episodes"][step] for step in points]
+            marker = "." if len(points) < 10 else ""
+            axes.plot(episodes, list(points.values()), label=label, marker=marker, **style)
+
+    tag = next((tag for tag in RETURNS if tag in curves), "play/mean_return")
+    plot(returns, tag, RETURNS[tag])
+    plot(returns, "greedy/mean_return", "greedy", linestyle=":", color="tab:blue")
+    returns.set(title="Mean return", xlabel="Episodes")
+    for rates in others:
+        for name, colour in RATES.items():
+            plot(rates, f"play/{name}_rate", name, color=colour)
+            plot(rates, f"greedy/{name}_rate", "", color=colour, linestyle=":")
+        rates.set(
+            title="Results in training (dotted: greedy)", xlabel="Episodes", ylim=(-0.02, 1.02)
+        )
+        rates.yaxis.set_major_formatter(PercentFormatter(1))
+    for axes in (returns, *others):
+        _tidy(axes)
+        if axes.lines:
+            axes.legend()
+    return _save(figure, run_dir / "curves.png")
+
+
+def draw_sweep(folder: Path, settings: dict[str, list[Path]]) -> Path:
+    """For each setting, its seeds' mean, and a band from the lowest to the highest."""
+    figure = Figure(figsize=(10, 4.5), layout="constrained")
+    titles = {"play/mean_return": "Mean return in training", "greedy/mean_return": "Greedy return"}
+    curves = {label: [read_scalars(run) for run in runs] for label, runs in settings.items()}
+    for axes, (tag, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+        for rank, (label, runs) in enumerate(curves.items()):
+            seeds = [run[tag] for run in runs if tag in run]
+            if not seeds:
+                continue
+            steps, colour = sorted({step for seed in seeds for step in seed}), f"C{rank}"
+            # A seed that has stopped at its win keeps its last value.
+            values = np.array([np.interp(steps, list(s), list(s.values())) for s in seeds])
+            marker = "." * (len(steps) < 10)
+            axes.plot(steps, values.mean(axis=0), label=label, color=colour, marker=marker)
+            axes.fill_between(steps, values.min(0), values.max(0), color=colour, alpha=0.15)
+        axes.set(title=title, xlabel="Steps")
+        _tidy(axes)
+    if handles := axes.get_legend_handles_labels()[0][:10]:
+        figure.legend(handles=handles, loc="outside lower center", ncols=2)
+    return _save(figure, folder / "curves.png")
+
+
+def _tidy(axes: Axes) -> None:
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(alpha=0.3)
+
+
+def _save(figure: Figure, path: Path) -> Path:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=110)
+    write_atomically(path, file.getvalue())
+    return path

@@ -1,0 +1,122 @@
+"""Boards, lines and lengths on the terminal."""
+
+import textwrap
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.columns import Columns
+from rich.console import Console
+from rich.text import Text
+
+from hopjax.games import game_flag
+from pgx_like.game import Array, Game
+from pgx_like.problems import Problem
+from pgx_like.registry import entry_for, write_line
+from pgx_like.shell import quote
+from pgx_like.solvers.answers import Verdict
+from train.runner.progress import percent
+
+if TYPE_CHECKING:
+    from train.configs.base import RunConfig
+
+ONE_LINE = (
+    "This policy was trained from the opening only, and knows one line. For one that plays from\n"
+    "any position: hopjax train-dqn --preset general"
+)
+
+
+def resume_command(config: "RunConfig", folder: Path) -> str:
+    return (
+        f"hopjax train-{config.learner}{game_flag(config.game)} --run-dir {quote(folder)} --resume"
+    )
+
+
+def out_of(share: float, count: float) -> str:
+    return f"{round(share * count):,} of {count:,.0f} ({percent(share)})"
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """A console where text is never read as markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def show_problem(console: Console, problem: Problem) -> None:
+    """The board as it was read, under its name and goal."""
+    name, game, position = problem
+    print(f"# {name}: {entry_for(game).summary(game, position)}")
+    console.print(entry_for(game).draw_text(game, position, ""))
+
+
+def draw_line(game: Game, position: Array, actions: list[int]) -> Columns:
+    """In a game without chance."""
+    return draw_game(game, list(accumulate(actions, game.apply, initial=position)), actions)
+
+
+def draw_game(game: Game, positions: list[Array], actions: list[int]) -> Columns:
+    """The board, and the board after each move, side by side as far as they fit."""
+    entry = entry_for(game)
+    pictures = [Text.assemble("Start\n", entry.draw_text(game, positions[0], ""))]
+    for i, action in enumerate(actions):
+        move = entry.write_move(game, positions[i], action)
+        board = entry.draw_text(game, positions[i + 1], move.rpartition("-")[2])
+        pictures.append(Text.assemble(f"{i + 1}. {move}\n", board))
+    return Columns(pictures, padding=(1, 3))
+
+
+def on_board(size: dict[str, int]) -> str:
+    """Words to add, where a game has a size."""
+    return ", on {rows} rows, {columns} columns".format(**size) if size else ""
+
+
+def wrap_moves(moves: list[str]) -> str:
+    return textwrap.indent(textwrap.fill(" ".join(moves), 72, break_on_hyphens=False), "  ")
+
+
+def describe_rates(rates: dict[str, Any], games: int, labels: tuple[str, str, str]) -> str:
+    """Wins, draws and losses."""
+    width, lines = max(map(len, labels)), []
+    for label, name in zip(labels, ("win", "draw", "loss"), strict=True):
+        rate, low, high = (
+            percent(x, 2) for x in (rates[f"{name}_rate"], *rates[f"{name}_interval"])
+        )
+        count = f"{round(games * rates[f'{name}_rate']):,}".rjust(len(f"{games:,}"))
+        lines.append(f"{label:<{width}}  {rate:>7}  {count}  (95% interval {low} to {high})")
+    return "\n".join(lines)
+
+
+def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
+    if verdict.value is None:
+        return f"Not settled: {verdict.reason}."
+    if not verdict.best:
+        return f"The game is over. Value: {verdict.value}."
+    mover, line = "XO"[game.current_player(position)], verdict.lines[0]
+    best = (entry_for(game).write_move(game, position, action) for action in verdict.best)
+    fate = ("draws", "wins", "loses")[verdict.value]
+    return (
+        f"Value: {verdict.value} ({mover} {fate}). "
+        f"Best columns: {' '.join(best)}\n"
+        f"Perfect play:\n{wrap_moves(write_line(game, position, line))}"
+    )
+
+
+def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> str:
+    """Each puzzle's length beside its optimum."""
+    width = max(6, *(len(game["name"]) for game in games))
+    lines = [f"{'Puzzle':<{width}}    {'Greedy' if 'Greedy' in how else '  Beam'}  Optimal"]
+    for game in games:
+        length = len(game["moves"]) if game["won"] else "unsolved"
+        optimum = "-" if game["optimal"] is None else game["optimal"]
+        lines.append(
+            f"{game['name']:<{width}}  {length:>8}  {optimum:>7}  {game.get('note', '')}".rstrip()
+        )
+    solved = [game for game in games if game["won"]]
+    excess = [len(g["moves"]) - g["optimal"] for g in solved if g["optimal"] is not None]
+    lines.append(
+        f"{how} solves {len(solved)} of {len(games)}, {excess.count(0)} of them optimally."
+    )
+    if any(excess):
+        lines.append(
+            f"Its solutions are {sum(excess) / len(excess):.2f} moves too long on average."
+        )
+    return "\n".join(lines)

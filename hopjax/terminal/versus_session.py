@@ -1,0 +1,64 @@
+"""One person against a player of any two-player game, in the terminal."""
+
+from hopjax.terminal.session import Session
+from pgx_like.opponent import Player
+from pgx_like.problems import Problem
+from train.blocks import batch_of_one
+from train.mcts import MAX_ACTIONS, MCTS
+from train.policy import Policy
+
+
+class VersusSession(Session):
+    """Only positions where it is the person's turn, or the end, are kept for undo."""
+
+    ADVISER = MCTS(500)
+
+    def __init__(
+        self, problem: Problem, opponent: Player | None, seat: int, seed: int | None
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        self._opponent, self._seat = opponent, seat
+
+    def begin(self) -> None:
+        self.help()
+        self.restart()
+
+    def move(self, text: str) -> None:
+        self._push(self._read(text))
+        self._reply(text)
+
+    def hint(self) -> None:
+        if self._is_over:
+            print("The game is over.")
+        elif self._game.num_actions > MAX_ACTIONS:
+            print("This game has too many moves for a hint from playouts.")
+        else:
+            action = self._name(self._choose(self.ADVISER))
+            print(f"Hint from {self.ADVISER.playouts:,} playouts, not proved: {action}")
+
+    def restart(self) -> None:
+        self._positions, self._rewards = [self._start], [0.0]
+        self._reply("")
+
+    def _reply(self, marked: str) -> None:
+        for _ in range(self._game.time_limit):
+            if self._is_over or self._game.current_player(self._position) == self._seat:
+                break
+            action = self._choose(self._opponent)
+            marked, self._positions[-1] = self._name(action), self._step(action)[0]
+            print(f"{'OX'[self._seat]} plays {self._entry.move_noun} {marked}.")
+        self._show(marked)
+
+    def _choose(self, player: Player | None) -> int:
+        assert player is not None
+        if isinstance(player, Policy):
+            return player.reply(self._position)
+        return int(player.choose(self._game, batch_of_one(self._position), self._seeds()).action[0])
+
+    def _show(self, marked: str = "") -> None:
+        self._console.print(self._entry.draw_text(self._game, self._position, marked))
+        more = " Type undo, restart or quit." * self._is_over
+        print(f"You are {'XO'[self._seat]}; {self._summary()}.{more}")
+
+    def _summary(self) -> str:
+        return self._entry.summary(self._game, self._position)

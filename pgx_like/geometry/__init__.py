@@ -1,0 +1,1 @@
+"""Boards as tables, their labels, and bitboards."""

@@ -1,0 +1,113 @@
+"""Pgx's games (Koyamada and others, 2023), as `Game`s. A position is Pgx's own `State`."""
+
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Any
+
+import jax
+
+from pgx_like.errors import InputError
+from pgx_like.extras import need
+from pgx_like.game import Array, Game, Outcome, Position, pack_words
+
+MINATAR = "asterix", "breakout", "freeway", "seaquest", "space_invaders"
+WITH_CHANCE = {"2048": 5000, "backgammon": 5000} | {f"minatar-{name}": 5000 for name in MINATAR}
+"""The time limit of each. Pgx has none, and a good player might never stop."""
+WITHOUT_CHANCE = {
+    "tic_tac_toe": 9,
+    "connect_four": 42,
+    "othello": 128,
+    "hex": 122,
+    "go_9x9": 162,
+    "go_19x19": 722,
+    "animal_shogi": 256,
+    "gardner_chess": 256,
+    "chess": 512,
+    "shogi": 512,
+}
+"""The most moves that each can last. Their two players take turns."""
+HIDDEN_CARDS = "its cards are hidden, and hopjax's opponents and searches see the whole position"
+REFUSED = {
+    "kuhn_poker": HIDDEN_CARDS,
+    "leduc_holdem": HIDDEN_CARDS,
+    "sparrow_mahjong": "it has three players, and hopjax plays games of one or two",
+    "bridge_bidding": "it has four players, and hopjax plays games of one or two",
+}
+
+
+@cache
+def make(name: str) -> "PgxGame":
+    if name in REFUSED:
+        raise InputError(f"pgx:{name} cannot be played here: {REFUSED[name]}")
+    if name not in (served := WITHOUT_CHANCE | WITH_CHANCE):
+        raise InputError(f"there is no game {f'pgx:{name}'[:60]!r}; Pgx's are {', '.join(served)}")
+    return PgxGame(name)
+
+
+@dataclass(frozen=True)
+class PgxGame(Game):
+    name: str
+
+    def __post_init__(self) -> None:
+        is_board_game = self.name in WITHOUT_CHANCE
+        vars(self).update(
+            num_players=self._env.num_players,
+            has_goal=self._env.num_players == 2,
+            deterministic=is_board_game,
+            alternates=is_board_game,
+            time_limit=(WITHOUT_CHANCE | WITH_CHANCE)[self.name],
+        )
+        _ = self._opening  # now, and not in the middle of a trace
+
+    @property
+    def env_id(self) -> str:
+        return f"pgx:{self.name}"
+
+    @property
+    def num_actions(self) -> int:
+        return len(self._opening.legal_action_mask)
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return self._opening.observation.shape
+
+    def start(self, key: Array = None) -> Position:
+        return self._opening if key is None or self.deterministic else self._init(key)
+
+    def legal_action_mask(self, position: Position) -> Array:
+        return position.legal_action_mask
+
+    def apply(self, position: Position, action: Array, key: Array = None) -> Position:
+        return self._env.step(position, action, key)
+
+    def observe(self, position: Position) -> Array:
+        return position.observation
+
+    def outcome(self, position: Position) -> Outcome:
+        return Outcome(position.rewards, position.terminated)
+
+    def current_player(self, position: Position) -> Array:
+        return position.current_player
+
+    def key(self, position: Position) -> Array:
+        """Positions that look alike to the player to move count as one."""
+        return pack_words((position.observation, position.terminated))
+
+    def for_replay(self, position: Position) -> Position:
+        """Go's private fields hold the whole game's history."""
+        return position.replace(**{f.name: None for f in fields(position) if f.name[0] == "_"})
+
+    def _init(self, key: Array) -> Position:
+        """Pgx picks the first player at random, and here it is always player 0."""
+        if self.num_players > 1:
+            keys = jax.random.split(key, 32)
+            key = keys[jax.vmap(self._env.init)(keys).current_player.argmin()]
+        return self._env.init(key)
+
+    @cached_property
+    def _env(self) -> Any:
+        return need("pgx").make(self.name)
+
+    @cached_property
+    def _opening(self) -> Position:
+        return jax.device_get(jax.jit(lambda: self._init(jax.random.key(0)))())

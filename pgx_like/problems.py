@@ -1,0 +1,45 @@
+"""A problem is a named position of a game."""
+
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.game import Game, Position
+
+
+class Problem(NamedTuple):
+    name: str
+    game: Game
+    position: Position
+
+
+def starting_problems(game: Game) -> list[Problem]:
+    """Of a game that has fixed starts."""
+    if len(game.start_names) == 1:
+        return [Problem(game.start_names[0], game, game.start())]
+    starts = game.starts
+    if not isinstance(starts, np.ndarray):
+        import jax  # here, as the solvers never wait for JAX
+
+        batch = jax.device_get(starts)
+        starts = [jax.tree.map(itemgetter(i), batch) for i in range(len(game.start_names))]
+    return [Problem(n, game, p) for n, p in zip(game.start_names, starts, strict=True)]
+
+
+def named(problems: list[Problem], name: str | None) -> list[Problem]:
+    """Those with this name; with no name, all."""
+    chosen = [problem for problem in problems if name in (None, problem.name)]
+    if not chosen:
+        span = f"from {problems[0].name} to {problems[-1].name}"
+        raise InputError(f"no position is named {name!r}; the names run {span}")
+    return chosen
+
+
+def only_one(problems: list[Problem]) -> Problem:
+    if len(problems) > 1:
+        are_alike = len({problem.name for problem in problems}) == 1
+        mend = "give them different names" if are_alike else "pick it by `name`"
+        raise InputError(f"there are {len(problems):,} positions, where one is wanted; {mend}")
+    return problems[0]

@@ -1,0 +1,204 @@
+"""What the commands need of a game besides its rules, as far as the rules alone can give it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+
+import numpy as np
+from rich.text import Text
+
+from pgx_like.errors import InputError
+from pgx_like.game import Game, Position
+from pgx_like.geometry.labels import Labels
+from pgx_like.notation.arrays import Readers
+from pgx_like.problems import Problem
+from pgx_like.render.observation import draw_observation
+from pgx_like.render.svg import Svg
+from pgx_like.solvers.screening import Screened
+
+if TYPE_CHECKING:
+    from pgx_like.opponent import Player
+
+
+class Entry:
+    """It serves any game. A built-in game's subclass adds its text, its pictures and its solver."""
+
+    name: str
+    kind: type[Game]
+    options: tuple[str, ...] = ()
+    """The fields of `GameOptions` that it takes."""
+    opponent, seat = "random", "first"
+    """With two players: whom a learner meets, and when it moves, unless told otherwise."""
+    payoffs: tuple[float, ...] = ()
+    """The learner's rewards there, as in `Payoffs`. Empty: the game's own."""
+    move_noun = "action"
+    progress: ClassVar[dict[str, str]] = {}
+    """Those of its `metrics` that are worth watching in training, and their labels."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name or self.name
+
+    # From options
+
+    def spell(self, **options: Any) -> dict[str, Any]:
+        """The options that can be written in several ways, in one."""
+        return {}
+
+    def build(self, **options: Any) -> Game:
+        raise InputError(
+            f"{self.name[:200]!r} is a game of your own, which no setting or file may import; name "
+            "it with `game` each time (from Python, pass the game itself)"
+        )
+
+    def options_of(self, game: Any) -> dict[str, Any]:
+        return {}
+
+    def size(self, game: Any) -> dict[str, int]:
+        """What an answer must state, where its moves would mean something else on another board."""
+        return {}
+
+    # Reading
+
+    def read(self, text: str, source: str, peg: str | None, **options: Any) -> list[Problem]:
+        """The positions in a text, which may settle what the options leave open."""
+        self._lacks("text form to read")
+
+    def read_for(self, game: Any, text: str, source: str, peg: str | None) -> list[Problem]:
+        self._lacks("text form to read; from Python, give its positions")
+
+    def array_readers(self, game: Any) -> Readers:
+        return {}
+
+    def position_in(self, game: Any, problem: Problem) -> Position:
+        """A problem's position as `game` holds it, if the two have the same rules."""
+        if game is problem.game or game == problem.game:
+            return problem.position
+        raise InputError(
+            f"position {problem.name} has another board, other rules or more pieces than the game "
+            "that it is given to"
+        )
+
+    def read_moves(self, game: Any, position: Position, text: str) -> list[int]:
+        names = [name.lower() for name in game.action_names]
+        if (name := text.strip().lower()) not in names:
+            raise InputError(f"{text[:20]!r} is no move; they run from {names[0]} to {names[-1]}")
+        if not game.legal_action_mask(position)[names.index(name)]:
+            raise InputError(f"{name} is not legal here")
+        return [names.index(name)]
+
+    # Writing
+
+    def write_move(self, game: Any, position: Position, action: int) -> str:
+        return game.action_names[action]
+
+    def write_line(self, game: Any, position: Position, actions: list[int]) -> list[str]:
+        return list(map(game.action_names.__getitem__, actions))
+
+    def summary(self, game: Any, position: Position) -> str:
+        """A few words on how the game stands."""
+        rewards, terminated, won = game.outcome(position)
+        if game.num_players == 1:
+            return "won" if won else "the game is over" if terminated else "your move"
+        if not terminated:
+            return f"{'XO'[game.current_player(position)]} to move"
+        return ("drawn", "X has won", "O has won")[int(np.sign(rewards[0]))]
+
+    def draw_text(self, game: Any, position: Position, marked: str = "") -> Text:
+        """`marked` names a cell to pick out."""
+        import jax  # here, as the solvers never wait for JAX
+
+        drawn = game.to_text(jax.device_get(position))
+        drawn = draw_observation(np.asarray(game.observe(position))) if drawn is None else drawn
+        return Text(re.sub(r"[\0-\x08\v-\x1f\x7f-\x9f]", "", drawn))
+
+    def draw_svg(self, game: Any, position: Position, actions: list[int], title: str) -> Svg:
+        """With the actions animated."""
+        self._lacks("pictures")
+
+    def describe(self, game: Any) -> tuple[str, list[str]]:
+        """For an export: the flat observation's layout in words, and what each action does."""
+        return f"{list(game.observation_shape)}, flattened", game.action_names
+
+    def export_order(self, game: Any) -> list[str]:
+        """The moves, in the order of an export's outputs."""
+        return self.describe(game)[1]
+
+    # The exact truth
+
+    has_solver = False
+
+    def solver(self, game: Any, *limits: Any, **options: Any) -> Any:
+        """A `PuzzleSolver`, or for two players, its like that gives a `Verdict`."""
+        self._lacks("solver")
+
+    def count(self, game: Any, position: Position, *limits: Any, **options: Any) -> dict[str, Any]:
+        self._lacks("solver")
+
+    def objection(self, game: Any, position: Position) -> str | None:
+        """Why the position is lost, where that needs no search."""
+        return None
+
+    def screen(self, game: Any) -> Screened:
+        """The game without the starts that no learner could learn from. It refuses an empty one."""
+        return Screened(game, {}, [])
+
+    def optima(self, game: Any, starts: Position) -> tuple[list[int | None], dict[int, str]]:
+        """The `optima` and `notes` of `Screened`, for these starts."""
+        return [], {}
+
+    def can_score(self, game: Any) -> bool:
+        """Whether the solver can tell, and quickly, which of a game's moves were mistakes."""
+        return False
+
+    def scoring_starts(self, game: Any) -> Position | None:
+        """A sample of the positions that can be won, where the starts alone tell little."""
+        return None
+
+    def score(self, game: Any, starts: Position, lines: list[list[int]]) -> dict[str, Any]:
+        """With one player: these games, against the solver."""
+        self._lacks("solver")
+
+    def move_values(self, game: Any) -> Callable[[Position], Any]:
+        """With two: a function from a batch of positions to each move's score, by its sign."""
+        self._lacks("solver")
+
+    def can_arise(self, game: Any, position: Position) -> bool:
+        """Whether `move_values` knows the position."""
+        self._lacks("solver")
+
+    def perfect_player(self, game: Any) -> "Player":
+        self._lacks("solver, and so no perfect player")
+
+    def _lacks(self, what: str) -> NoReturn:
+        raise InputError(f"{self.name} has no {what}")
+
+
+class PgxEntry(Entry):
+    def build(self, **options: Any) -> Game:
+        from pgx_like.pgx import make  # here, as it imports JAX
+
+        return make(self.name.partition(":")[2])
+
+
+class PuzzleEntry(Entry):
+    """For a game whose moves are named by what they do to the position."""
+
+    has_solver, move_noun = True, "move"
+
+    def write_line(self, game: Any, position: Position, actions: list[int]) -> list[str]:
+        moves = []
+        for action in actions:
+            moves.append(self.write_move(game, position, action))
+            position = game.apply(position, action)
+        return moves
+
+
+def relabelled(game: Any, labels: Labels | None) -> Game:
+    is_same = labels == getattr(game, "own_labels", None)
+    return game if is_same else _replace(game, own_labels=labels)
+
+
+_replace = lru_cache(maxsize=8)(replace)
+"""A new game would work out its tables again."""

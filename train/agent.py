@@ -1,0 +1,72 @@
+"""An agent: parameters, and a function from positions to a score for each move."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like.game import Array, Game, Position
+from pgx_like.opponent import Choice
+from train.blocks import in_blocks
+
+NO_MOVE = -1
+
+
+class Network(Protocol):
+    """A function approximator, or a table. It must be hashable."""
+
+    def initial_params(self, game: Game, seed: int) -> Any:
+        """Those of an agent that has learnt nothing."""
+
+    def scores(self, game: Game, params: Any, positions: Position) -> Array:
+        """float32[batch, num_actions], higher for a better move: Q-values, or a policy's logits."""
+
+    def has_seen(self, game: Game, params: Any, positions: Position) -> Array:
+        """bool[batch], or True: whether those scores rest on anything."""
+        return np.True_
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """As a `Player`, it makes the legal move with the highest score."""
+
+    game: Game
+    """The one that it learnt, with its opponent and seat."""
+    network: Network
+    params: Any
+
+    def values_at(self, positions: Position) -> np.ndarray:
+        """float32[batch, num_actions]. Those of illegal actions mean nothing."""
+        return in_blocks(partial(scores, self.game, self.network, self.device_params), positions)
+
+    def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
+        return greedy(game, self.network, self.device_params, positions)
+
+    @cached_property
+    def device_params(self) -> Any:
+        if all(isinstance(x, jax.Array) for x in jax.tree.leaves(self.params)):
+            return self.params  # they may be traced
+        with jax.ensure_compile_time_eval():  # or the first use under `jit` would keep a tracer
+            return jax.device_put(self.params)
+
+
+def masked_argmax(values: Array, legal_action_mask: Array) -> Array:
+    return lax.argmax(jnp.where(legal_action_mask, values, -jnp.inf), values.ndim - 1, jnp.int32)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def greedy(game: Game, network: Network, params: Any, positions: Position) -> Choice:
+    values = scores(game, network, params, positions)
+    legal = jax.vmap(game.legal_action_mask)(positions)
+    return Choice(masked_argmax(values, legal), values.max(axis=1, where=legal, initial=-jnp.inf))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def scores(game: Game, network: Network, params: Any, positions: Position) -> Array:
+    """Matrix units that round (TF32, bfloat16) are off, so a win here is a win in an export."""
+    with jax.default_matmul_precision("highest"):
+        return network.scores(game, params, positions)

@@ -1,0 +1,1 @@
+"""Settings. Nothing here imports JAX, so that `--help` is instant."""

@@ -1,0 +1,231 @@
+"""The settings of the Double DQN. Those shown are for one line of solitaire: see `recipes`."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game
+from pgx_like.settings import setting
+from train.configs.base import MAX_SIZE, MAX_STEPS, NO_SYMMETRY, RunConfig, Unused, budget, rounds
+
+TINY = 1e-12
+
+network = partial(setting, "Network")
+exploration = partial(setting, "Exploration and starts")
+learning = partial(setting, "Learning")
+replay = partial(setting, "Replay")
+imitation = partial(setting, "Self-imitation")
+
+
+class Hyperparams(NamedTuple):
+    """The settings that are traced, so that changing one needs no new compilation. float32[]"""
+
+    learning_rate: Array
+    gamma: Array
+    max_grad_norm: Array
+    epsilon_end: Array
+    epsilon_decay: Array
+    value_noise: Array
+    elite_temperature: Array
+    imitation_weight: Array
+    return_weight: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class DQNConfig(RunConfig):
+    """Train a Double DQN. By default it learns peg solitaire, until its greedy policy wins.
+
+    examples:
+      hopjax train-dqn --num-envs 4096
+      hopjax train-dqn --preset general --run-dir logs/general
+      hopjax train-dqn --game connect-four --opponent mcts:40
+      hopjax train-dqn --game my_game.py:MyGame
+      hopjax train-dqn --game pgx:minatar-breakout
+      hopjax train-dqn --num-seeds 3 --sweep dueling=true,false
+      hopjax train-dqn --run-dir logs/general --resume
+    """
+
+    learner: ClassVar[str] = "dqn"
+    traced: ClassVar = ("epsilon_start", *Hyperparams._fields)
+    of_network: ClassVar = (
+        *("hidden_sizes", "conv_channels", "centre_inputs", "value_unit", "dueling"),
+        *("afterstate", "tie_weights", "reward"),
+    )
+
+    schedule_steps: int | None = budget(
+        None,
+        "Train for so many moves, as the learning rate falls. None: to the goal.",
+        1,
+        MAX_STEPS,
+    )
+
+    steps_per_round: int | None = rounds(
+        None, "Moves by each board in a round. None: about --round-moves in all.", 1, MAX_SIZE
+    )
+    round_moves: int = rounds(4096, "Moves in a round, on all boards together.", 1, MAX_SIZE)
+    updates_per_round: int = rounds(
+        6, "Gradient updates in a round; on a schedule, for each --round-moves.", 1, MAX_SIZE
+    )
+    devices: int | None = rounds(
+        None,
+        "Share the boards, replay and batches among so many devices. None: one for each 256 moves "
+        "of a batch; with several hosts, all.",
+        1,
+        MAX_SIZE,
+    )
+
+    hidden_sizes: tuple[int, ...] = network((128, 128), "Widths of the dense layers.", 1, MAX_SIZE)
+    conv_channels: tuple[int, ...] = network(
+        (), "For a grid: the channels of 3×3 convolutions that come first, such as 16.", 1, 4096
+    )
+    dueling: bool = network(False, "Learn a position's value and each move's advantage apart.")
+    afterstate: bool = network(False, "solitaire: one output, for the board that a move leaves.")
+    tie_weights: bool = network(False, "With --afterstate, give symmetric boards one value.")
+    centre_inputs: bool = network(True, "Feed the network -1 and 1 in place of 0 and 1.")
+    value_unit: float | None = network(
+        20.0, "The reward that an output of 1 stands for. None: about random play's return.", TINY
+    )
+    output_gain: float = network(0.1, "Scales the last layer's first weights.", 0)
+
+    epsilon_start: float = exploration(0.1, "Chance of a random legal move at first.", 0, 1)
+    epsilon_end: float = exploration(0.01, "Its floor.", 0, 1)
+    epsilon_decay: float = exploration(
+        0.8, "Its factor for each episode of an average board.", 0, 1
+    )
+    value_noise: float = exploration(
+        10.0, "Noise on Q-values when acting, in reward. Boards range from 0 to this.", 0
+    )
+    practice: bool = exploration(
+        False, "solitaire: begin from many positions, not only the opening."
+    )
+    curriculum_steps: int = exploration(
+        0, "With --practice, starts grow from the easiest to any over so many moves.", 0, MAX_STEPS
+    )
+    episode_limit: int | None = exploration(
+        None, "Cut a training episode after so many moves. None: the game's limit.", 1, MAX_SIZE
+    )
+
+    learning_rate: float = learning(1.5e-3, "Adam's step size.", TINY)
+    gamma: float = learning(0.995, "Discount.", 0, 1)
+    max_grad_norm: float = learning(10.0, "Gradients are clipped to this norm.", TINY)
+    target_period: int = learning(16, "Updates between copies to the target network.", 1, MAX_SIZE)
+    return_steps: int = learning(1, "The n of n-step returns.", 1, 100)
+    reward: Literal["game", "win"] = learning(
+        "game",
+        "game: its own, with a Huber loss. win: 1 for a win alone, with log-odds for outputs and a "
+        "cross-entropy loss.",
+    )
+
+    buffer_size: int = replay(
+        131_072,
+        "Moves kept. Raised to hold a batch, and any episodes that are needed.",
+        1,
+        MAX_SIZE,
+    )
+    batch_size: int = replay(64, "Moves in one update.", 1, MAX_SIZE)
+    priority_exponent: float = replay(0.0, "Prioritised replay's power of the error. 0: off.", 0, 1)
+    augment: bool = replay(False, "Turn or mirror each replayed move at random.")
+
+    elite_episodes: int = imitation(
+        64, "Best episodes kept aside, for half of each batch. 0: no self-imitation.", 0, 4096
+    )
+    elite_temperature: float = imitation(
+        1.0, "One is drawn e times as often as one whose return is this much lower.", TINY
+    )
+    imitation_weight: float = imitation(0.25, "Weight of a loss that makes their moves greedy.", 0)
+    return_weight: float = imitation(
+        0.35, "Share of another move's target that is its Monte Carlo return.", 0, 1
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.curriculum_steps and not self.practice:
+            raise InputError("`curriculum_steps` needs `practice`")
+        if self.tie_weights and not self.afterstate:
+            raise InputError("`tie_weights` needs `afterstate`; turn both on, or both off")
+        if self.afterstate and (self.dueling or self.elite_episodes or self.conv_channels):
+            raise InputError(
+                "`afterstate` is a dense network with one output: it needs `elite_episodes` 0, and "
+                "neither `dueling` nor `conv_channels`"
+            )
+
+    def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
+        found: dict[str, Unused] = {}
+        if len(game.action_permutations) == 1:
+            found |= self._unused(NO_SYMMETRY, "augment", "tie_weights")
+        if has_own_network:
+            shape = "hidden_sizes", "conv_channels", "dueling", "afterstate", "tie_weights"
+            found |= self._unused("the network is your own", *shape, "centre_inputs", "output_gain")
+        elif self.conv_channels:
+            found["centre_inputs"] = Unused(False, "convolutions take the observation as it is")
+        if not game.deterministic:
+            found["elite_episodes"] = Unused(0, "a game of chance keeps no elite episodes")
+        if not (game.deterministic and self.elite_episodes):
+            rates = "elite_temperature", "imitation_weight", "return_weight"
+            found |= self._unused("this run keeps no elite episodes", *rates)
+        if self.schedule_steps:
+            found |= self._unused("`schedule_steps` sets the run's length", "give_up_steps")
+        if self.reward == "win":
+            found |= self._unused("with `reward` win the outputs have no unit", "value_unit")
+        return found
+
+    def describe_outputs(self, game: Game) -> str:
+        if self.elite_episodes and game.deterministic:
+            return (
+                "preferences: higher is better. Self-imitation biases them, so they are no returns"
+            )
+        if self.reward == "game":
+            return "Q-values, in reward" + f", discounted by {self.gamma} a move" * (self.gamma < 1)
+        if self.gamma == 1:
+            return "log-odds of a win"
+        return (
+            f"logits of Q-values: the sigmoid of one estimates {self.gamma} ** n, where n more "
+            "moves win, or 0 for a loss. It is no probability"
+        )
+
+    @property
+    def hyperparams(self) -> Hyperparams:
+        return Hyperparams(*(np.float32(getattr(self, name)) for name in Hyperparams._fields))
+
+    @property
+    def output_unit(self) -> float:
+        return (self.value_unit or 1.0) if self.reward == "game" else 1.0
+
+    @property
+    def stops_early(self) -> bool:
+        return self.schedule_steps is None
+
+    @property
+    def planned_steps(self) -> int | None:
+        is_scheduled = self.schedule_steps and not self.has_budget
+        return self.schedule_steps if is_scheduled else super().planned_steps
+
+    @property
+    def practises(self) -> bool:
+        return self.practice
+
+    def is_content(self, settled: bool, won: bool) -> bool:
+        return settled or self.has_budget or not self.stops_early
+
+    def is_spent(self, steps: int, episodes: int) -> bool:
+        if self.schedule_steps is None or self.has_budget:
+            return super().is_spent(steps, episodes)
+        return steps >= self.schedule_steps or episodes >= (self.give_up_episodes or math.inf)
+
+    @property
+    def chunk_steps(self) -> int:
+        return self.num_envs * self.round_length * self.rounds_per_chunk
+
+    @property
+    def round_length(self) -> int:
+        return self.steps_per_round or max(1, round(self.round_moves / self.num_envs))
+
+    @property
+    def round_updates(self) -> int:
+        """A schedule is counted in moves, so more environments must not mean fewer updates."""
+        longer = self.num_envs * self.round_length / self.round_moves if self.schedule_steps else 1
+        return round(self.updates_per_round * max(longer, 1))

@@ -1,0 +1,1 @@
+"""What learners keep on the device: rollouts, replay and the hash table."""

@@ -1,0 +1,74 @@
+"""An afterstate network (Sutton and Barto, section 6.8), where a move has a fixed effect."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like.game import Array, Game, Position
+from train.networks.dense import MLP, Params, QNetwork, to_params
+from train.networks.tied_weights import tied_places
+
+BLOCK = 512
+"""Moves that are valued at once."""
+
+
+@dataclass(frozen=True)
+class Afterstate(QNetwork):
+    """A move's Q-value is one output of an MLP, for the observation as the move leaves it.
+
+    All the moves that lead to one position then share what is learnt of it.
+    """
+
+    mlp: MLP
+    tied: bool = False
+    """The weights are shared so that all turns and mirror images have the same value."""
+
+    def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
+        return self._after(
+            game, self.untie(game, params), jax.vmap(game.observe)(positions), actions
+        )
+
+    def scores(self, game: Game, params: Params, positions: Position) -> Array:
+        """Only the legal moves are valued, a block at a time. The others are 0."""
+        legal = jax.vmap(game.legal_action_mask)(positions)
+        observations, (boards, actions) = jax.vmap(game.observe)(positions), legal.shape
+        params = self.untie(game, params)
+        size, nowhere = min(max(boards, 8), BLOCK), legal.size
+        # List the legal moves, each as board × actions + action, with no gaps between them.
+        ranks = jnp.cumsum(legal, axis=1, dtype=jnp.int32)
+        ends = jnp.cumsum(ranks[:, -1])
+        places = jnp.where(legal, ranks - 1 + (ends - ranks[:, -1])[:, None], nowhere + size)
+        listed = jnp.full(nowhere + size, nowhere, jnp.int32)
+        listed = listed.at[places.ravel()].set(jnp.arange(nowhere, dtype=jnp.int32), mode="drop")
+
+        def add_block(i: Array, values: Array) -> Array:
+            moves = lax.dynamic_slice_in_dim(listed, i * size, size)
+            found = self._after(game, params, observations[moves // actions], moves % actions)
+            return values.at[moves].set(found, mode="drop")
+
+        blocks = (ends[-1] + size - 1) // size
+        values = lax.fori_loop(np.int32(0), blocks, add_block, jnp.zeros(nowhere, jnp.float32))
+        return values.reshape(legal.shape)
+
+    def initial_params(self, game: Game, seed: int) -> Params:
+        params = self.mlp.initial_params(game, seed)
+        if not self.tied:
+            return params
+        return jax.tree.map(lambda x, at: x.ravel()[: at.max() + 1], params, self._places(game))
+
+    def untie(self, game: Game, params: Params) -> Params:
+        """The parameters of `mlp`."""
+        if not self.tied:
+            return params
+        return jax.tree.map(lambda free, at: free[at], params, self._places(game))
+
+    def _places(self, game: Game) -> Params:
+        return to_params(tied_places(game.rules, self.mlp.sizes))
+
+    def _after(self, game: Game, params: Params, observations: Array, actions: Array) -> Array:
+        effects = jnp.asarray(game.action_effects)
+        values: Array = self.mlp.apply(params, observations + effects[actions])
+        return values[:, 0]

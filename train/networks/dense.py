@@ -1,0 +1,101 @@
+"""Dense Q-networks."""
+
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+
+from pgx_like.game import Array, Game, Position
+
+Params: TypeAlias = Any
+Layer: TypeAlias = tuple[np.ndarray, np.ndarray]
+"""A kernel float32[inputs, outputs] and a bias float32[outputs]."""
+
+
+class QNetwork:
+    """A `Network` whose scores are Q-values."""
+
+    def initial_params(self, game: Game, seed: int) -> Params:
+        raise NotImplementedError
+
+    def scores(self, game: Game, params: Params, positions: Position) -> Array:
+        raise NotImplementedError
+
+    @nn.nowrap
+    def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
+        """float32[batch], for one action on each board."""
+        return pick(self.scores(game, params, positions), actions)
+
+    @nn.nowrap
+    def has_seen(self, game: Game, params: Params, positions: Position) -> Array:
+        return np.True_
+
+
+class MLP(QNetwork, nn.Module):
+    """Dense layers with ReLU between them: from observations to Q-values."""
+
+    sizes: tuple[int, ...]
+    """Inputs, each hidden layer's width, then actions."""
+    centre_inputs: bool = False
+    """Map observations from 0..1 to -1..1."""
+    value_unit: float = 1.0
+    """The reward that an output of 1 stands for."""
+    dueling: bool = False
+    """One more output is the position's value, and the others are each move's advantage."""
+    output_gain: float = 1.0
+    """Scales the last layer's first weights."""
+
+    @nn.compact
+    def __call__(self, observation: Array) -> Array:
+        x = observation.reshape(len(observation), -1).astype(np.float32)
+        x = 2 * x - 1 if self.centre_inputs else x
+        for width in self.sizes[1:-1]:
+            x = nn.relu(nn.Dense(width)(x))
+        return self.head(nn.Dense(self.sizes[-1] + self.dueling)(x))
+
+    @nn.nowrap
+    def head(self, outputs: Array) -> Array:
+        """It is linear, so an export folds it into the last layer."""
+        if self.dueling:
+            advantages, value = outputs[..., :-1], outputs[..., -1:]
+            outputs = value + advantages - advantages.mean(axis=-1, keepdims=True)
+        return outputs * self.value_unit
+
+    @nn.nowrap
+    def scores(self, game: Game, params: Params, positions: Position) -> Array:
+        return self.apply(params, jax.vmap(game.observe)(positions))
+
+    @nn.nowrap
+    def initial_params(self, game: Game, seed: int) -> Params:
+        """Uniform within ±1/√inputs, as PyTorch draws them. NumPy needs no compiling."""
+        generator = np.random.default_rng(seed)
+        layers = []
+        widths = (*self.sizes[:-1], self.sizes[-1] + self.dueling)
+        for i, (inputs, outputs) in enumerate(pairwise(widths), start=2):
+            bound = (self.output_gain if i == len(self.sizes) else 1) * inputs**-0.5
+            drawn = generator.uniform(-bound, bound, (inputs + 1, outputs)).astype(np.float32)
+            layers.append((drawn[:-1], drawn[-1]))
+        return to_params(layers)
+
+    @nn.nowrap
+    def plain_layers(self, params: Params) -> list[Layer]:
+        """The same function as bare layers, with the scaling and the head folded in."""
+        dense = (params["params"][f"Dense_{i}"] for i in range(len(self.sizes) - 1))
+        layers = [(np.asarray(layer["kernel"]), np.asarray(layer["bias"])) for layer in dense]
+        if self.centre_inputs:
+            kernel, bias = layers[0]
+            layers[0] = 2 * kernel, bias - kernel.sum(axis=0)
+        kernel, bias = layers[-1]
+        layers[-1] = self.head(kernel), self.head(bias)
+        return layers
+
+
+def pick(values: Array, actions: Array) -> Array:
+    return jnp.where(jnp.arange(values.shape[-1]) == actions[:, None], values, 0).sum(axis=-1)
+
+
+def to_params(layers: list[Layer]) -> Params:
+    return {"params": {f"Dense_{i}": {"kernel": k, "bias": b} for i, (k, b) in enumerate(layers)}}

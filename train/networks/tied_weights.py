@@ -1,0 +1,40 @@
+"""Weights that are shared so that all turns and mirror images of a board have one value."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from pgx_like.game import Game
+
+
+@lru_cache(maxsize=4)
+def tied_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For an MLP with one output: which free weight each entry of each kernel and bias is.
+
+    Hidden units come in sets, one unit for each symmetry. Turning the board only shuffles each
+    set, so the output is the same for all images, and one sample teaches them all.
+    """
+    moves = game.action_permutations
+    count, number = len(moves), {bytes(row): i for i, row in enumerate(moves)}
+    products = np.array([[number[bytes(a[b])] for b in moves] for a in moves])
+    # An input is known by what the actions do to it. One that never changes stays where it is.
+    effects = np.asarray(game.action_effects).reshape(game.num_actions, -1).T
+    cell = {bytes(row): i for i, row in enumerate(effects)}
+    inputs = [
+        [cell[bytes(row[np.argsort(m)])] if row.any() else i for i, row in enumerate(effects)]
+        for m in moves
+    ]
+    shuffles = [np.array(inputs)]
+    for width in sizes[1:-1]:
+        unit = np.arange(width)
+        shuffles.append(unit - unit % count + products[:, unit % count])
+    shuffles.append(np.zeros((count, 1), int))
+
+    def orbits(images: np.ndarray) -> np.ndarray:
+        return np.unique(images.min(axis=0), return_inverse=True)[1].astype(np.int32)
+
+    return [
+        (orbits(rows[:, :, None] * columns.shape[1] + columns[:, None]), orbits(columns))
+        for rows, columns in pairwise(shuffles)
+    ]

@@ -1,0 +1,1 @@
+"""What hopjax adds to the plain algorithms in `train.dqn` and `train.qtable`."""

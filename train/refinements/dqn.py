@@ -1,0 +1,257 @@
+"""The DQN that hopjax trains: `train.dqn`, with each refinement that the config turns on.
+
+With all of them off, it makes the plain one's updates.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from pgx_like import rng
+from pgx_like.core import select
+from pgx_like.game import Array, Position
+from train import arena, networks
+from train.configs.dqn import DQNConfig, Hyperparams
+from train.data import priorities, replay, rollout
+from train.data.replay import Batch, Replay
+from train.data.rollout import EnvState, Transition
+from train.dqn import DQN, Weights
+from train.networks.dense import Params, pick
+from train.refinements import curriculum, self_imitation
+from train.refinements.augmentation import augment
+from train.runner.compilation import quick_to_compile
+from train.runner.devices import Footprint, Layout
+from train.runner.learner import Metrics
+from train.task import Task
+
+LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
+LAST_RATE = np.float32(0.02)
+"""The share of the learning rate that is left at the end of a schedule."""
+
+
+class State(NamedTuple):
+    """The plain DQN's, and two more."""
+
+    weights: Weights
+    env_state: EnvState
+    replay: Replay
+    epsilon: Array
+    hyperparams: Hyperparams
+    seed: Array
+    rounds: Array
+    best_episodes: Transition | None  # for self-imitation
+    priorities: Array | None  # float32, one for each transition in replay
+
+
+class RefinedDQN(DQN):
+    can_stack = True
+
+    @classmethod
+    def complete(cls, config: DQNConfig, task: Task) -> DQNConfig:
+        """Without a `value_unit`, it is the power of two nearest to random play's Q-values."""
+        if config.value_unit is not None:
+            return config
+        games = jax.device_get(arena.play_randomly(task.game, 64).metrics)
+        reach = 1 / max((1 - config.gamma) * games["mean_steps"].mean(), 1)  # of the discount
+        typical = reach * np.sqrt(np.mean(np.float64(games["mean_return"]) ** 2))
+        return replace(config, value_unit=2.0 ** round(math.log2(typical or 1)))
+
+    def init(self) -> Any:
+        config, game = self.config, self.game
+        ring = replay.empty(game, self._buffer_size, config.num_envs, config.round_length)
+        best = rollout.empty_transitions(game, self._best_count, game.horizon)
+        return State(
+            *super().init()._replace(replay=ring),
+            best_episodes=best if self._best_count else None,
+            priorities=np.zeros(ring.shape, np.float32) if config.priority_exponent else None,
+        )
+
+    # Playing
+
+    def starts(self, state: Any, seed: Array) -> Position:
+        if not self.task.practice:
+            return super().starts(state, seed)
+        level = self._progress(state, self.config.curriculum_steps)
+        return curriculum.starts(self.game, state.replay, seed, level)
+
+    def explore(self, state: Any, q_values: Array, legal: Array, seed: Array) -> Array:
+        """Value noise: each environment blurs the Q-values by an amount of its own."""
+        count = len(q_values)
+        blur = state.hyperparams.value_noise * jnp.arange(1, count + 1, dtype=jnp.float32) / count
+        noise = blur[:, None] * rng.uniform(rng.fold(seed, 0), q_values.shape)
+        return super().explore(state, q_values + noise, legal, seed)
+
+    def remember(self, state: Any, transitions: Transition) -> Any:
+        if self.config.reward == "win":
+            won = jax.vmap(jax.vmap(self.game.outcome))(transitions.next_position).won
+            transitions = transitions._replace(reward=won.astype(jnp.float32))
+        if state.priorities is not None:
+            state = state._replace(
+                priorities=priorities.add(state.priorities, state.replay, transitions)
+            )
+        state = super().remember(state, transitions)
+        if state.best_episodes is None:
+            return state
+        best = self_imitation.keep_best(self.game, state.best_episodes, state.replay, transitions)
+        return state._replace(best_episodes=best)
+
+    # Learning
+
+    def sample(self, state: Any, seed: Array) -> Batch:
+        """In each batch, the moves to imitate come first."""
+        config, gamma = self.config, state.hyperparams.gamma
+        shape = config.round_updates, config.batch_size - self._imitated
+        if state.priorities is None:
+            index = replay.draw(state.replay, rng.fold(seed, 0), shape)
+        else:
+            index = priorities.draw(state.priorities, rng.fold(seed, 0), shape)
+        batches = replay.look_up(state.replay, index, gamma, self._horizon, config.return_steps)
+        if state.priorities is not None:
+            batches = batches._replace(weight=priorities.weights(state.priorities[index]))
+        if state.best_episodes is not None:
+            batches = self._with_best_episodes(state, batches, rng.fold(seed, 1))
+        if config.augment:
+            batches = batches._replace(transitions=augment(self.game, batches.transitions, ~seed))
+        return self.layout.share_out(batches, axis=1)
+
+    def is_ready(self, state: Any) -> Array:
+        """A finished episode to imitate is waited for as long as an episode lasts."""
+        if state.best_episodes is None:
+            return super().is_ready(state)
+        has_waited = state.replay.filled >= min(self._limit, self.game.horizon)
+        return super().is_ready(state) & (self_imitation.has_any(state.best_episodes) | has_waited)
+
+    def learn(self, state: Any, batches: Batch) -> tuple[Any, Metrics]:
+        config, hyperparams = self.config, state.hyperparams
+        if config.schedule_steps:
+            left = 1 - (1 - LAST_RATE) * self._progress(state, config.schedule_steps)
+            decayed = hyperparams._replace(learning_rate=left * hyperparams.learning_rate)
+            state = state._replace(hyperparams=decayed)
+        state, metrics = super().learn(state, batches)
+        errors = jnp.where(metrics["updates"], metrics.pop("td_errors"), 1)
+        if state.priorities is not None:
+            row, column, errors = (x[:, self._imitated :] for x in (*batches.drawn_from, errors))
+            revised = priorities.revise(
+                state.priorities, (row, column), errors, config.priority_exponent
+            )
+            state = state._replace(priorities=revised)
+        return state._replace(hyperparams=hyperparams), metrics
+
+    def td_target(self, weights: Weights, batch: Batch, hyperparams: Hyperparams) -> Array:
+        target = super().td_target(weights, batch, hyperparams)
+        if not self._best_count:
+            return target
+        return self_imitation.sil_target(
+            target, batch, self._is_imitated, hyperparams.return_weight
+        )
+
+    def loss(
+        self, params: Params, batch: Batch, target: Array, hyperparams: Hyperparams
+    ) -> tuple[Array, Metrics]:
+        (positions, actions, *_), unit = batch.transitions, self.config.output_unit
+        if self._best_count:
+            outputs = self.network.scores(self.game, params, positions) / unit
+            chosen = pick(outputs, actions)
+            imitation = self_imitation.imitation_loss(outputs, chosen, self.legal(positions))
+            is_imitated = self._is_imitated & (batch.mc_return > -jnp.inf)  # and not a stand-in
+            imitation *= hyperparams.imitation_weight * is_imitated
+        else:
+            chosen, imitation = (
+                self.network.q_value(self.game, params, positions, actions) / unit,
+                0,
+            )
+        chex.assert_equal_shape([chosen, target])
+        losses = LOSSES[self.config.reward](chosen, target / unit) + imitation
+        loss, q = (batch.weight * losses).mean(), self._from_output(chosen)
+        return loss, {"loss": loss, "mean_q": unit * q.mean(), "td_errors": q - target / unit}
+
+    def q_value(self, params: Params, positions: Position, actions: Array) -> Array:
+        return self._from_output(super().q_value(params, positions, actions))
+
+    def optimizer(self, hyperparams: Hyperparams) -> optax.GradientTransformation:
+        return quick_to_compile(super().optimizer(hyperparams))
+
+    # For the runner
+
+    def gauges(self, state: Any) -> Metrics:
+        return {"epsilon": state.epsilon}
+
+    def choose_layout(self) -> Layout:
+        config, per_env = self.config, ("env_state", "replay.transitions", "priorities")
+        return Layout.choose(config.num_envs, config.batch_size, config.devices, per_env)
+
+    def params_size(self) -> int:
+        return 4 * networks.count(self.config, self.game)[0]
+
+    def footprint(self) -> Footprint:
+        """The weights, the target's and Adam's, and replay; then activations, and the batches."""
+        config = self.config
+        weights, activations = networks.count(config, self.game)
+        board = _bytes(rollout.empty_env_state(self.game, 1))
+        move = _bytes(rollout.empty_transitions(self.game, 1, 1))
+        columns = replay.capacity(self._buffer_size, config.num_envs, config.round_length)
+        drawn = config.round_updates * config.batch_size * (self._horizon + config.return_steps + 4)
+        return Footprint(
+            16 * weights + config.num_envs * (board + columns * (move + 4)),
+            4 * activations * (config.num_envs + 4 * config.batch_size) + drawn * move,
+        )
+
+    def _with_best_episodes(self, state: State, batches: Batch, seed: Array) -> Batch:
+        shape, horizon = (self.config.round_updates, self._imitated), self.game.horizon
+        rates = state.hyperparams.gamma, state.hyperparams.elite_temperature
+        assert state.best_episodes is not None
+        best = self_imitation.sample(state.best_episodes, seed, shape, *rates)
+        if self._limit < horizon or horizon == self.game.time_limit:  # perhaps none ever finishes
+            stand_ins = jax.tree.map(lambda x: x[:, : self._imitated], batches)
+            best = select(self_imitation.has_any(state.best_episodes), best, stand_ins)
+        return jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), best, batches)
+
+    def _from_output(self, output: Array) -> Array:
+        """Where only a win pays, the network gives log-odds."""
+        return jax.nn.sigmoid(output) if self.config.reward == "win" else output
+
+    def _progress(self, state: State, steps: int) -> Array:
+        """From 0 to 1 over this many moves."""
+        rounds = max(steps / (self.config.num_envs * self.config.round_length), 1)
+        return jnp.minimum((state.rounds.astype(jnp.float32) + 1) / np.float32(rounds), 1)
+
+    @property
+    def _best_count(self) -> int:
+        """Where luck has a part, the best episodes are the lucky ones, and would mislead."""
+        return self.config.elite_episodes if self.game.deterministic else 0
+
+    @property
+    def _imitated(self) -> int:
+        """How many of a batch's moves come from the best episodes."""
+        return self.config.batch_size // 2 if self._best_count else 0
+
+    @property
+    def _is_imitated(self) -> np.ndarray:
+        return np.arange(self.config.batch_size) < self._imitated
+
+    @property
+    def _horizon(self) -> int:
+        """How far replay is read on from a move: for self-imitation, to its episode's end."""
+        return self.game.horizon if self._best_count else 1
+
+    @property
+    def _limit(self) -> int:
+        return self.config.episode_limit or self.game.time_limit
+
+    @property
+    def _buffer_size(self) -> int:
+        """With room for an episode that ends early in the last round, where one is read whole."""
+        config = self.config
+        episode = self.game.horizon if self._best_count or self.task.practice else 1
+        columns = max(episode + config.round_length - 1, config.return_steps)
+        return max(config.buffer_size, config.batch_size, columns * config.num_envs)
+
+
+def _bytes(tree: Any) -> int:
+    return sum(x.nbytes for x in jax.tree.leaves(tree))

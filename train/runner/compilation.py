@@ -1,0 +1,63 @@
+"""Ways to keep a learner's program small. A short run spends more time compiling than training."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import lax
+from jax.flatten_util import ravel_pytree
+
+from pgx_like.game import Array
+
+
+def compiler_options(is_brief: bool) -> dict[str, Any]:
+    """A brief run loses more time to LLVM's further optimising than it gains."""
+    if jax.default_backend() != "cpu":
+        return {}
+    # XLA splits every sum of over 32 numbers into two kernels, each compiled alone.
+    options = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
+    return options | ({"xla_backend_optimization_level": 1} if is_brief else {})
+
+
+def quick_to_compile(optimizer: optax.GradientTransformation) -> optax.GradientTransformation:
+    """The same optimiser, whose first state must be all zeros, as Adam's is.
+
+    It works on one flat vector, not on a kernel's worth for each array; and that first state is
+    made in NumPy, where JAX would compile a program for each shape.
+    """
+    flat = optax.flatten(optimizer)
+
+    def init(params: Any) -> optax.OptState:
+        return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(flat.init, params))
+
+    return optax.GradientTransformation(init, flat.update)
+
+
+def global_norm(tree: Any) -> Array:
+    """Of one flat vector, so that XLA shares the sum with a flat optimiser's clipping."""
+    return optax.tree.norm(ravel_pytree(tree)[0])
+
+
+def scan_if(condition: Array, step: Callable[..., tuple[Any, Any]], carry: Any, xs: Any) -> Any:
+    """`lax.scan` if the condition holds; else the carry as it is, and zeros.
+
+    It is a loop of no turns or all, as `lax.cond` would do the work regardless under a sweep's
+    `vmap`.
+    """
+    step, length = jax.jit(step, inline=True), len(jax.tree.leaves(xs)[0])
+
+    def turn(i: Array, both: tuple[Any, Any]) -> tuple[Any, Any]:
+        carry, y = step(both[0], jax.tree.map(lambda x: x[i], xs))
+        return carry, jax.tree.map(lambda ys, y: ys.at[i].set(y), both[1], y)
+
+    x = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), xs)
+    ys = jax.tree.map(partial(_zeros, length), step.eval_shape(carry, x)[1])
+    return lax.fori_loop(np.int32(0), condition * np.int32(length), turn, (carry, ys))
+
+
+def _zeros(length: int, like: Any) -> Array:
+    return jnp.zeros((length, *like.shape), like.dtype)

@@ -1,0 +1,164 @@
+"""What the runner asks of a learner, and what it gives every learner in return."""
+
+from abc import ABC, abstractmethod
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like import rng
+from pgx_like.game import Array, Game, Position
+from train import arena
+from train.agent import Network
+from train.arena import Games
+from train.configs.base import RunConfig
+from train.data import rollout
+from train.data.rollout import Transition
+from train.runner.compilation import global_norm
+from train.runner.devices import Footprint, Layout
+from train.task import Task
+
+EVAL_GAMES = 1024
+"""In a sample."""
+
+Metrics: TypeAlias = dict[str, Array]
+
+
+class ChunkMetrics(NamedTuple):
+    episodes: Array  # int32[], how many ended
+    of_episodes: Metrics  # summed over those
+    updates: Array  # int32[]
+    of_updates: Metrics  # summed over those
+    gauges: Metrics  # as they stand at the end
+
+
+class Learner(ABC):
+    """Pure functions of a state, around static settings.
+
+    The state is a named tuple of arrays. It has `seed` and `rounds`, both uint32[].
+    """
+
+    params_path: ClassVar[str]
+    """Where in the state the agent's parameters are."""
+    can_stack: ClassVar[bool] = False
+    """Whether a sweep may run several states as one program, under `vmap`."""
+    grows: ClassVar[bool] = False
+    """Whether `make_room` may lengthen the state's arrays."""
+    layout = Layout(1)
+    """The devices, and the parts of the state that they share out."""
+
+    def __init__(
+        self, config: RunConfig, task: Task, module: Any = None, start_params: Any = None
+    ) -> None:
+        """`module` is a user's own network, and `start_params` those of an earlier run."""
+        self.config, self.task, self.start_params = config, task, start_params
+        self.network = self.build_network(config, task.game, module)
+
+    # What a learner defines
+
+    @staticmethod
+    @abstractmethod
+    def build_network(config: Any, game: Game, module: Any) -> Network: ...
+
+    @abstractmethod
+    def init(self) -> Any:
+        """The first state. Build it in NumPy, which needs no compiling."""
+
+    @abstractmethod
+    def round(self, state: Any, seed: Array) -> tuple[Any, Transition, Metrics]:
+        """Plays and learns: the new state, the transitions along two axes, and metrics to log.
+
+        Each metric is averaged. `updates` counts the round's, and a `loss` of NaN stops the run.
+        """
+
+    # What it may change
+
+    @classmethod
+    def complete(cls, config: Any, task: Task) -> Any:
+        """A new run's config, with whatever it leaves to be measured."""
+        return config
+
+    def gauges(self, state: Any) -> Metrics:
+        """More to log, as it stands after a chunk."""
+        return {}
+
+    def review(self, state: Any, games: Games) -> tuple[Any, bool]:
+        """Takes note of the greedy games, and says whether the goal of winning is reached."""
+        return state, bool(games.metrics["win_rate"].all())
+
+    def make_room(self, state: Any) -> Any:
+        """Between chunks, on the host."""
+        return state
+
+    def snapshot(self, params: Any) -> Any:
+        """A copy of the agent's parameters on the host; the next chunk overwrites its input."""
+        return jax.tree.map(np.array, params)
+
+    def choose_layout(self) -> Layout:
+        return Layout(1)
+
+    def footprint(self) -> Footprint:
+        """So that a run that would not fit in memory is refused."""
+        return Footprint(0)
+
+    def params_size(self) -> int:
+        """Likewise for a new agent's parameters alone, in bytes."""
+        return 0
+
+    # What it may use
+
+    @property
+    def game(self) -> Game:
+        return self.task.game
+
+    def initial_params(self) -> Any:
+        if self.start_params is not None:
+            return self.start_params
+        return self.network.initial_params(self.task.game, self.config.seed)
+
+    def starts(self, state: Any, seed: Array) -> Position:
+        """One for each environment, for the episodes that begin in a round."""
+        return self.task.train_starts(seed, self.config.num_envs)
+
+    def legal(self, positions: Position) -> Array:
+        return jax.vmap(self.game.legal_action_mask)(positions)
+
+    # What the runner calls
+
+    def chunk(self, state: Any) -> tuple[Any, ChunkMetrics]:
+        """So many rounds that calling them costs little: all that gets compiled."""
+
+        def once(state: Any, _: None) -> tuple[Any, Any]:
+            after, transitions, metrics = self.round(state, rng.fold(state.seed, state.rounds))
+            chex.assert_size(transitions.done, self.config.chunk_steps // length)
+            updates = metrics.pop("updates", np.int32(bool(metrics)))
+            sums = {name: updates * value.mean() for name, value in metrics.items()}
+            counted = *rollout.sum_episodes(self.game, transitions), updates, sums
+            return after._replace(rounds=state.rounds + 1), counted
+
+        length = self.config.rounds_per_chunk
+        state, counted = lax.scan(once, state, length=length)
+        metrics = ChunkMetrics._make((*jax.tree.map(jnp.sum, counted), self.gauges(state)))
+        if "loss" in metrics.of_updates:  # NaN, if the last update broke the parameters
+            metrics.of_updates["loss"] += 0 * global_norm(self.params(state))
+        return state, metrics
+
+    def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
+        """The greedy games that the task judges an agent by."""
+        starts = self.task.eval_starts(~seed, count, is_final)
+        games = arena.play_greedy(self.task.game, self.network, params, starts, seed)
+        return games._replace(values=games.values[:, :1], last=None)
+
+    @property
+    def eval_games(self) -> int:
+        """After each chunk. A short one gets fewer, unless luck could then decide too much."""
+        if self.config.start_from or self.task.stops_at_goal:
+            return EVAL_GAMES
+        return min(max(self.config.chunk_steps // (6 * self.task.game.horizon), 64), EVAL_GAMES)
+
+    def params(self, state: Any) -> Any:
+        return attrgetter(self.params_path)(state)

@@ -1,0 +1,65 @@
+"""A progress line: redrawn in place on a terminal or in a notebook, and plain lines elsewhere."""
+
+import sys
+import time
+from contextlib import suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+REDRAW_SECONDS, PLAIN_SECONDS = 0.1, 2.0
+
+
+def say(text: str) -> None:
+    """A line on stderr. The work goes on if nobody reads it any more."""
+    with suppress(BrokenPipeError):
+        print(text, file=sys.stderr, flush=True)
+
+
+def percent(share: float, digits: int = 1) -> str:
+    """With more digits, if need be, so that only all is 100% and only none is 0%."""
+    while 0 < share < 1 and round(100 * share, digits) in (0, 100):
+        digits += 1
+    return f"{100 * share:.{digits}f}%"
+
+
+class ProgressLine:
+    """Wrap each piece of work in `with`. Work shorter than `quiet_seconds` shows nothing."""
+
+    def __init__(self, quiet_seconds: float = 0) -> None:
+        self._console = Console(stderr=True)
+        self._live: Live | None = None
+        self._quiet_seconds, self._due = quiet_seconds, 0.0
+        self._latest = self._drawn = ""
+
+    def __enter__(self) -> None:
+        self._due = time.monotonic() + self._quiet_seconds
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live is not None:
+            self._live.stop()
+            self._live = None
+        if self._drawn:
+            print("\r" + self._latest.ljust(len(self._drawn)), file=sys.stderr, flush=True)
+            self._drawn = ""
+
+    def show(self, text: str) -> None:
+        """May be called as often as is handy."""
+        self._latest = text
+        if time.monotonic() < self._due:
+            return
+        if self._console.is_jupyter:  # where rich would need ipywidgets
+            self._drawn = text.ljust(len(self._drawn))
+            print("\r" + self._drawn, end="", file=sys.stderr, flush=True)
+            self._due = time.monotonic() + 5 * REDRAW_SECONDS
+            return
+        if not self._console.is_interactive:
+            say(text)
+            self._due = time.monotonic() + PLAIN_SECONDS
+            return
+        if self._live is None:
+            self._live = Live(console=self._console, auto_refresh=False, transient=True)
+            self._live.start()
+        self._live.update(Text(text, no_wrap=True, overflow="ellipsis"), refresh=True)
+        self._due = time.monotonic() + REDRAW_SECONDS

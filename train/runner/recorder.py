@@ -1,0 +1,99 @@
+"""Following one run in its folder too: its config, events, checkpoints and result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from train.arena import Games
+from train.policy import Policy
+from train.runner import checkpoints, hosts, run_folder, saved
+from train.runner.events import EventLog
+from train.runner.learner import ChunkMetrics, Learner
+from train.runner.tracker import Tracker
+
+SCORING_PACE = 10
+"""Scoring against the solver takes at most one part in so many of the time."""
+
+Score: TypeAlias = Callable[[Policy], dict[str, float]]
+
+
+class Recorder(Tracker):
+    """Every host keeps one alike. Only the first writes, but for its share of a checkpoint."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        folder: Path,
+        began: float,
+        own_network: str | None,
+        score: Score | None,
+        hparams: dict[str, Any],
+    ) -> None:
+        super().__init__(learner, folder, began)
+        self._score, self._score_due, event_sizes = score, 0.0, {}
+        if checkpoint := checkpoints.load(folder):
+            self._restore(checkpoint)
+            event_sizes = checkpoint.notes["events"]
+        elif learner.start_params is not None:
+            self._keep_if_best(self._evaluate(self.best), lambda: self.best)
+        self._began, self._saved_steps = began - self.result.seconds, self.result.steps
+        self._events = None
+        if hosts.is_first():
+            device = learner.layout.describe()
+            record = run_folder.write_config(folder, self.config, device, own_network)
+            self._events = EventLog(folder, self.result.steps, event_sizes)
+            self._events.code_block(self.result.steps, "config", record)
+            if hparams:
+                self._events.hparams(self.result.steps, hparams, str(folder.resolve()))
+        saved.copy_opponent(self.config, learner.task, folder)
+
+    def record(
+        self,
+        metrics: ChunkMetrics,
+        games: Games,
+        settled: bool,
+        params: Callable[[], Any],
+        seconds: float,
+    ) -> dict[str, float]:
+        learner, scalars = self.learner, super().record(metrics, games, settled, params, seconds)
+        if scalars and self._score and (self.finished or time.perf_counter() >= self._score_due):
+            began = time.perf_counter()
+            policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
+            scalars |= self._score(policy)
+            self._score_due = began + SCORING_PACE * (time.perf_counter() - began)
+        if scalars and self._events:
+            self._events.scalars(self.result.steps, scalars)
+        return scalars
+
+    def rehearse(self, state: Any) -> None:
+        checkpoints.rehearse(self.result.run_dir, {"latest": state})
+
+    def save(self, state: Callable[[], Any]) -> None:
+        result = self.result
+        if result.steps == self._saved_steps or result.failure:
+            return
+        counters = {name: value for name, value in asdict(result).items() if name != "run_dir"}
+        notes = {"result": counters, "events": self._events.sizes() if self._events else {}}
+        checkpoints.save(
+            result.run_dir, result.steps, {"latest": state(), "best": self.best}, notes
+        )
+        self._saved_steps = result.steps
+
+    def close(self) -> None:
+        result = self.result
+        if self.learner.task.is_sampled and result.greedy:
+            result.greedy = self._evaluate(self.best, is_final=True).summary()
+            result.final = result.greedy if result.best_steps == result.steps else result.final
+        if hosts.is_first():
+            run_folder.write_result(result.run_dir, result.to_json())
+
+    def _restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        learner = self.learner
+        self._state = checkpoint.fill("latest", self._state, learner.grows)
+        self.best = checkpoint.fill("best", self.best, learner.grows)
+        self.result = replace(self.result, **checkpoint.notes["result"])
+        if not self.result.final:  # hopjax 0.1 kept neither that, nor counts, nor these test starts
+            self.result.final = self._evaluate(learner.params(self._state)).summary()
+            self.result.greedy = self._evaluate(self.best).summary()

@@ -1,0 +1,50 @@
+"""What a run says while it trains, in a terminal or a notebook."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pgx_like.registry import entry_for
+from train.runner.learner import Learner
+from train.runner.progress import ProgressLine, percent, say
+from train.runner.result import Result
+
+
+class Reporter:
+    def __init__(self, learner: Learner, folder: Path, place: str = "") -> None:
+        self._learner, self._folder, self._place = learner, folder, place
+        self._line, self._has_begun = ProgressLine(), False
+        task = learner.task
+        own = entry_for(task.game.rules).progress
+        self._shown: dict[str, Callable[[float], str]] = {
+            "train/steps_per_second": "{:,.0f}/s".format,
+            **{f"greedy/{name}": f"{label} {{:.3g}}".format for name, label in own.items()},
+            "train/positions": "{:,.0f} positions".format,
+            "greedy/win_rate": lambda share: f"greedy wins {percent(share, 0)}",
+            "greedy/loss_rate": lambda share: f"losses {percent(share)}",
+            "play/mean_return": "return {:,.2f}".format,
+            "train/loss": "loss {:.3g}".format,
+        }
+        if not task.is_sampled and len(task.game.start_names) == 1:  # it is 0% until the end
+            del self._shown["greedy/win_rate"]
+
+    def __enter__(self) -> "Reporter":
+        self._line.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._line.__exit__(*exception)
+
+    def show(self, result: Result, scalars: dict[str, float]) -> None:
+        config, layout = self._learner.config, self._learner.layout
+        if not self._has_begun:
+            verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
+            where = f"{self._place}device: {layout.describe()}, environments: {config.num_envs:,}"
+            say(f"{verb} in {self._folder} ({where})")
+            self._has_begun = True
+        if not scalars:
+            self._line.show("Compiling...")
+            return
+        planned = config.planned_steps
+        share = f" ({min(100 * result.steps // planned, 100)}%)" if planned else ""
+        shown = (text(scalars[tag]) for tag, text in self._shown.items() if tag in scalars)
+        self._line.show("  ".join([f"{result.steps:,} steps{share}", *shown]))

@@ -1,0 +1,128 @@
+"""A run, or a sweep of them, from its config to its result."""
+
+import re
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pgx_like.errors import GoalError, InputError
+from pgx_like.game import Game
+from train import scoring
+from train.configs.base import RunConfig
+from train.configs.grid import spell
+from train.runner import devices, hosts, loop, run_folder, setup
+from train.runner.engine import Engine
+from train.runner.learner import Learner
+from train.runner.loop import OnProgress
+from train.runner.recorder import Recorder
+from train.runner.reporter import Reporter
+from train.runner.result import Result
+
+
+class Member(NamedTuple):
+    name: str
+    """Of its folder in the sweep's. Empty for a run on its own."""
+    learner: Learner
+    varied: dict[str, Any]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training was stopped, and can be resumed from the folder that this holds."""
+
+
+def train(
+    kind: type[RunConfig],
+    config: RunConfig | None = None,
+    run_dir: str | Path | None = None,
+    *,
+    resume: bool = False,
+    on_progress: OnProgress | None = None,
+    network: Any = None,
+    game: Game | None = None,
+) -> Result:
+    """Trains in `run_dir`, or a new folder under `logs`. To `resume`, the config may be left out.
+
+    A `game` or a `network` of your own must be given again to resume or to load the run.
+    `on_progress` takes the place of the progress line.
+    """
+    folder = setup.resumed_folder(run_dir) if resume else None
+    config = setup.settle(kind, config, folder, game, network)
+    if config.is_sweep:
+        raise InputError("with `num_seeds` or a `sweep`, call train.sweep.train")
+    learner = setup.build_learner(config, game, network, folder)
+    [[result]] = train_all(
+        config, [[Member("", learner, {})]], run_dir, resume, on_progress, network
+    )
+    if result.failure:
+        raise GoalError(result.failure)
+    return result
+
+
+def train_all(
+    config: RunConfig,
+    groups: list[list[Member]],
+    run_dir: str | Path | None,
+    resume: bool,
+    on_progress: OnProgress | None,
+    network: Any,
+) -> list[list[Result]]:
+    """The groups train in turn. Those in one group train at once, as one program."""
+    began, own_network = time.perf_counter(), run_folder.class_name(network)
+    scorers = [_check(group) for group in groups]
+    hosts.require_same(config, run_dir)
+    folder = Path(run_dir or run_folder.create_default(_short_name(config.game), config.learner))
+    results, engine = [], Engine(groups[0][0].learner)
+    with ExitStack() as claims:
+        if hosts.is_first():
+            claims.enter_context(run_folder.claim(folder, resume))
+            if config.is_sweep:
+                run_folder.write_config(folder, config, devices.describe(), own_network)
+        for number, (group, score) in enumerate(zip(groups, scorers, strict=True), start=1):
+            learner = group[0].learner
+            if setup.program_of(learner.config) != setup.program_of(engine.learner.config):
+                engine = Engine(learner)
+            with ExitStack() as members:
+                for member in group if config.is_sweep and hosts.is_first() else ():
+                    members.enter_context(run_folder.claim(folder / member.name, resume))
+                hosts.wait_for_all()
+                recorders = [
+                    Recorder(x.learner, folder / x.name, began, own_network, score, _hparams(x))
+                    for x in group
+                ]
+                place = f"part {number} of {len(groups)}, " * (len(groups) > 1)
+                reporter = members.enter_context(Reporter(learner, folder, place))
+                try:
+                    loop.train(engine, recorders, on_progress or reporter.show)
+                except KeyboardInterrupt:
+                    raise Interrupted(folder) from None
+                for recorder in recorders:
+                    recorder.close()
+            results.append([recorder.result for recorder in recorders])
+            began = time.perf_counter()
+    return results
+
+
+def _check(group: list[Member]) -> Any:
+    """Refuses what cannot be done, before anything is written. It gives the scorer, if any."""
+    learner = group[0].learner
+    needed = devices.Footprint(*(size * len(group) for size in learner.footprint()))
+    devices.require_memory(needed, learner.layout)
+    if learner.config.chunk_steps >= 2**31:
+        raise InputError(
+            "a chunk of 2^31 moves or more cannot be counted; lower `rounds_per_chunk`"
+        )
+    return scoring.scorer(learner.task.game) if learner.config.score and hosts.is_first() else None
+
+
+def _short_name(game: str) -> str:
+    """For a folder: pgx-2048, or a user's class without its file."""
+    name = game if game.startswith("pgx:") else game.rpartition(":")[2]
+    return re.sub(r"[^\w-]", "-", name.lower())
+
+
+def _hparams(member: Member) -> dict[str, Any]:
+    return {
+        name: value if isinstance(value, int | float) else spell(value)
+        for name, value in member.varied.items()
+    }

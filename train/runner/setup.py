@@ -1,0 +1,182 @@
+"""From what a user asked for, to a config that leaves nothing open, and to its learner."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from pgx_like import GameOptions, registry
+from pgx_like.errors import InputError
+from pgx_like.game import Game
+from pgx_like.opponent import without_opponent
+from train import learners, players
+from train.configs import recipes
+from train.configs.base import GAME_OPTIONS, RunConfig, is_built_in
+from train.export import pickle
+from train.runner import checkpoints, run_folder, saved
+from train.runner.learner import Learner
+
+OWN_TO_A_RUN = (
+    "total_steps",
+    "episodes",
+    "seed",
+    "num_seeds",
+    "sweep",
+    "start_from",
+    "score",
+    "devices",
+)
+"""`start_from` hands on all the other settings."""
+FREE_ON_RESUME = "checkpoint_seconds", "give_up_episodes", "give_up_steps", "score", "devices"
+
+
+def resumed_folder(run_dir: str | Path | None) -> Path:
+    if run_dir is None:
+        raise InputError("`resume` needs `run_dir`, the folder of the run to continue")
+    return Path(run_dir)
+
+
+def settle(
+    kind: Any, given: RunConfig | None, resumed: Path | None, game: Game | None, network: Any
+) -> Any:
+    """The config to train with. A resumed run accepts only one that continues its own."""
+    if resumed is not None:
+        return _continuing(
+            given, run_folder.open_config(resumed, game, network, kind), game, network
+        )
+    config = with_defaults(given or kind(), game)
+    return config if config.is_sweep else completed(config, game, network)
+
+
+def with_defaults(config: RunConfig, game: Game | None) -> Any:
+    """What was left out, as suits the game, or as in the run that this one starts from."""
+    old, rival = (
+        run_folder.config_if_run(path, game) for path in (config.start_from, config.opponent)
+    )
+    if old is not None and old.learner != config.learner:
+        raise InputError(f"{config.start_from} is a run of train-{old.learner}; start from another")
+    source, is_named = old or rival, ("game", config.game) not in config.left_out
+    name = family = config.game if is_named or source is None else source.game
+    if game is not None:  # a subclass of a built-in game takes that game's settings
+        family = name if is_named and name in registry.BUILT_IN else registry.entry_for(game).name
+        name = name if is_named and registry.is_users(name) else _spec_of(game)
+        config = replace(config, **vars(GameOptions(game=name)))
+    elif name not in registry.BUILT_IN:
+        game = registry.named(name).build()
+    defaults = recipes.defaults(config.learner, family, game) | {"game": name}
+    if source is not None and _last_part(source.game) == _last_part(name):
+        handed_on = old.settings().keys() - OWN_TO_A_RUN if old else set(GAME_OPTIONS)
+        defaults |= {setting: getattr(source, setting) for setting in handed_on - {"game"}}
+    if old is None:
+        return config.rebased(defaults)
+    config = config.rebased(defaults, {name: getattr(old, name) for name in old.of_network})
+    for name in (name for name in old.of_network if getattr(config, name) != getattr(old, name)):
+        raise InputError(
+            f"{config.start_from} was trained with `{name}` {getattr(old, name)}, which its "
+            "weights need; leave it out"
+        )
+    return config
+
+
+def completed(config: RunConfig, game: Game | None, network: Any) -> Any:
+    """Without the settings that would do nothing, and with those that are measured."""
+    task = saved.task_of(config, game or config.build_game(), own=game)
+    config = config.without_unused(task.game, network is not None)
+    return learners.learner_class(config.learner).complete(config, task)
+
+
+def build_learner(
+    config: RunConfig, game: Game | None = None, network: Any = None, resumed: Path | None = None
+) -> Learner:
+    """On the devices that it is to train on, and without the starts that nobody can win."""
+    rules = game or config.build_game()
+    screened = registry.entry_for(rules).screen(rules)
+    limit = getattr(config, "episode_limit", None)
+    if limit and limit < screened.moves_to_win and not (config.practises or resumed):
+        raise InputError(
+            f"`episode_limit` must be at least {screened.moves_to_win}, as a win takes that long"
+        )
+    task = saved.task_of(config, screened.game, resumed, own=game)
+    learner: Learner = learners.learner_class(config.learner)(config, task, network)
+    learner.layout = learner.choose_layout()
+    if config.start_from and not (resumed and checkpoints.exist(resumed)):
+        learner.start_params = _start_params(learner, Path(config.start_from), game, network)
+    return learner
+
+
+def program_of(config: RunConfig) -> dict[str, Any]:
+    """The settings that the compiled programs depend on."""
+    return {k: v for k, v in config.settings().items() if k not in ("seed", *config.traced)}
+
+
+def _spec_of(game: Game) -> str:
+    return f"{type(game).__module__}:{type(game).__name__}"
+
+
+def _last_part(game: str) -> str:
+    """A user's game is known by its class, wherever its file now lies."""
+    return game.rpartition(":")[2]
+
+
+def _start_params(learner: Learner, path: Path, game: Game | None, network: Any) -> Any:
+    played = learner.task.game
+    if path.is_file():
+        return pickle.read_start(path, played, learner.network)
+    is_users = registry.is_users(run_folder.read_config(path, game=game).game)
+    old = saved.load(path, network=network, game=game if is_users else None)
+
+    def shapes(params: Any) -> Any:
+        return jax.tree.map(lambda x: x.shape[learner.grows :], params)
+
+    if shapes(old.params) != shapes(learner.network.initial_params(played, 0)):
+        raise InputError(f"{path} has learnt a game with other observations or moves than this")
+    # A network may carry something over to other rules, but a table's keys would be misread.
+    theirs = without_opponent(old.game), getattr(old.game, "seat", 0)
+    if learner.grows and theirs != (
+        game or learner.config.build_game(),
+        getattr(played, "seat", 0),
+    ):
+        raise InputError(f"{path} is a table for another game, board, puzzles or seat")
+    return old.params
+
+
+def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, network: Any) -> Any:
+    """Refuses settings that would make a resumed run a different one."""
+    if given is None:
+        return was
+    # What a preset asked for in vain stays as the run began with it.
+    kept = [
+        *was.unused(_played(was, game), network is not None),
+        *was.of_network * bool(was.start_from),
+    ]
+    if game is not None:
+        name = given.game if registry.is_users(given.game) else was.game
+        given = replace(given, **vars(GameOptions(game=name)))
+    config = given.rebased(was.settings(), {name: getattr(was, name) for name in kept})
+    if _played(config, game) != _played(was, game) or _rival(config) != _rival(was):
+        raise InputError(
+            "cannot resume with another game, board, puzzles or opponent than the run was "
+            "started with. Leave those out, or start a new run."
+        )
+    free = {*FREE_ON_RESUME, *GAME_OPTIONS, "opponent", "seat", "payoffs"}
+    for name, before in was.settings().items():
+        now = getattr(config, name)
+        is_raised = name in ("total_steps", "episodes") and (now or 0) > (before or 0)
+        if now != before and name not in free and not is_raised:
+            more = " To go on at the last learning rate, raise `total_steps`."
+            raise InputError(
+                f"cannot resume with `{name}` {now}: the run was started with {before}. "
+                f"Leave it out, or start a new run.{more * (name == 'schedule_steps')}"
+            )
+    return config
+
+
+def _played(config: RunConfig, game: Game | None) -> Game:
+    """With a stand-in for a saved opponent, whose run may be gone."""
+    opponent = "random" if _rival(config) else config.opponent
+    return players.for_one(game or config.build_game(), opponent, config.seat, config.payoffs)
+
+
+def _rival(config: RunConfig) -> str | None:
+    return None if is_built_in(config.opponent or "random") else config.opponent

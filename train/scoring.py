@@ -1,0 +1,212 @@
+"""Reports on an agent's greedy games: their results, and by any solver, their mistakes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.game import Game, Position
+from pgx_like.opponent import SEATS, Player, Versus
+from pgx_like.problems import Problem, starting_problems
+from pgx_like.registry import (
+    as_held_by,
+    entry_for,
+    labels_in_json,
+    position_in,
+    size_in_json,
+    write_line,
+)
+from train import arena
+from train.agent import NO_MOVE
+from train.blocks import in_blocks
+from train.policy import Policy
+from train.search import beam as beams
+
+MAX_GAMES = 100_000
+SAMPLED_GAMES = 2000
+
+
+def from_each_start(
+    policy: Policy,
+    episodes: int | None = None,
+    problems: list[Problem] | None = None,
+    beam: int | None = None,
+) -> dict[str, Any]:
+    """Where one game from each problem tells all: greedy, or by a beam of this width."""
+    game, entry = policy.game, entry_for(policy.game)
+    starts, asked = starts_of(game, problems), [as_held_by(game, p) for p in problems or ()]
+    asked = asked or starting_problems(game)
+    episodes = _episodes_each(episodes, len(asked), 1)
+    if beam is None:
+        games = policy.play(starts)
+    else:
+        found = beams.search(game, policy.values_at, starts, beam)
+        games = arena.play_lines(game, starts, [line.actions for line in found])
+    won, lines = games.metrics.get("win_rate", np.zeros(len(asked), bool)), games.lines()
+    report: dict[str, Any] = games.means()
+    if game.has_goal:
+        report["loss_rate"] = float(np.mean(~won))
+    if entry.can_score(game):
+        report |= entry.score(game, starts, lines)
+    report |= describe_games(asked, won.tolist(), lines, *entry.optima(game, starts))
+    report["games"] = [one for one in report["games"] for _ in range(episodes)]
+    if episodes > 1 and not problems and "optimal" not in report["games"][0]:
+        report["games"] = [g | {"name": str(i + 1)} for i, g in enumerate(report["games"])]
+    return report
+
+
+def from_a_sample(policy: Policy, episodes: int | None = None, seed: int = 0) -> dict[str, Any]:
+    """Where one player meets chance. The games can be long, so their moves are left out."""
+    count = _episodes_each(episodes, 1, SAMPLED_GAMES)
+    game, luck = policy.game, np.uint32(seed)
+    starts = arena.draw_starts(game, count, luck)
+    played = arena.play_greedy(game, policy.network, policy.device_params, starts, luck)
+    games = jax.device_get(played._replace(actions=None, values=None, last=None))
+    returns, steps = games.returns.astype(float), games.metrics["mean_steps"].tolist()
+    won = games.metrics.get("win_rate", np.zeros(count, bool)).tolist()
+    return games.means() | {
+        "return_standard_error": float(returns.std(ddof=count > 1) / np.sqrt(count)),
+        "games": [
+            {"name": str(i + 1), "won": won[i], "return": total, "steps": steps[i]}
+            for i, total in enumerate(returns.tolist())
+        ],
+    }
+
+
+def against_opponent(
+    policy: Policy,
+    opponent: Player | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    problems: list[Problem] | None = None,
+) -> dict[str, Any]:
+    """From the start, or from each problem; by default against its training opponent."""
+    versus = policy.game
+    assert isinstance(versus, Versus)
+    game, seat, opponent = versus.inner, versus.seat, opponent or versus.opponent
+    episodes = _episodes_each(episodes, len(problems) if problems else 1, SAMPLED_GAMES)
+    is_scored = _can_score(versus.rules, opponent)
+    if problems:
+        positions = [_own_position(versus, problem, is_scored) for problem in problems]
+        starts = jax.tree.map(lambda *x: np.repeat(x, episodes, axis=0), *positions)
+        asked = [problem for problem in problems for _ in range(episodes)]
+    else:
+        starts = arena.draw_starts(game, episodes, np.uint32(seed))
+        asked = [Problem(str(i + 1), versus.rules, None) for i in range(episodes)]
+    players = (opponent, policy) if seat else (policy, opponent)
+    games = arena.play_match(game, players, starts, seed, keep_positions=is_scored)
+    results = -games.results if seat else games.results
+    is_own = (games.actions != NO_MOVE) & (np.arange(games.actions.shape[1]) % 2 == seat)
+    moves, returns = is_own.sum(axis=1), games.returns[:, seat]
+    if paid := versus.payoffs:
+        returns = np.array([paid.draw, paid.win, paid.loss])[results] + paid.move * (moves - 1)
+    return (
+        size_in_json(versus.rules)
+        | games.rates(seat)
+        | {
+            "mean_return": float(returns.mean(dtype=np.float64)),
+            "mean_steps": float(moves.mean()),
+            "blunder_rate": _blunder_rate(versus.rules, games, is_own) if is_scored else None,
+            "games": [
+                {"name": name, "won": result > 0, "moves": write_line(drawn, None, line)}
+                | labels_in_json(drawn)
+                for (name, drawn, _), result, line in zip(
+                    asked, results.tolist(), games.lines(), strict=True
+                )
+            ],
+        }
+    )
+
+
+def starts_of(game: Game, problems: list[Problem] | None) -> Position:
+    if not problems:
+        return jax.device_get(game.starts)
+    return jax.tree.map(lambda *x: np.stack(x), *(position_in(game, p) for p in problems))
+
+
+def describe_games(
+    problems: list[Problem],
+    won: list[bool],
+    lines: list[list[int]],
+    optima: list[int | None],
+    notes: dict[int, str],
+) -> dict[str, Any]:
+    """A game from each start, with its optimum where it has one."""
+    games: list[dict[str, Any]] = []
+    for i, ((name, game, start), line) in enumerate(zip(problems, lines, strict=True)):
+        moves = write_line(game, start, line)
+        games.append({"name": name, "won": won[i], "moves": moves} | labels_in_json(game))
+        games[-1] |= {"optimal": optima[i]} if optima else {}
+        games[-1] |= {"note": notes[i]} if i in notes else {}
+    known = [game for game in games if game.get("optimal") is not None]
+    if not known:
+        return {"games": games}
+    excess = [len(game["moves"]) - game["optimal"] for game in known if game["won"]]
+    return {
+        "optimal_rate": excess.count(0) / len(known),
+        "mean_excess": float(np.mean(excess)) if excess else None,
+        "games": games,
+    }
+
+
+def scorer(game: Game) -> Callable[[Policy], dict[str, float]]:
+    """From a policy to TensorBoard scalars, against the solver."""
+    entry = entry_for(game.rules)
+    report_on: Callable[[Policy], dict[str, Any]] = from_each_start
+    if not entry.has_solver:
+        raise InputError(f"`score` needs a solver, and {entry.name} has none")
+    if isinstance(game, Versus):
+        if not _can_score(game.rules, game.opponent):
+            raise InputError("`score` needs a smaller board, or `opponent` perfect")
+        report_on = partial(against_opponent, episodes=512)
+    elif (starts := entry.scoring_starts(game)) is not None:
+
+        def report_on(policy: Policy) -> dict[str, Any]:
+            return entry.score(game, starts, policy.play(starts).lines())
+
+    def scalars(policy: Policy) -> dict[str, float]:
+        report = report_on(policy)
+        names = "solvable_win_rate", "blunder_rate", "optimal_rate", "mean_excess"
+        found = {f"score/{name}": report[name] for name in names if report.get(name) is not None}
+        for name in (name for name in report if name.startswith("win_rate_by_")):
+            found |= {f"{name}/{int(size):02}": rate for size, rate in report[name].items()}
+        return found
+
+    return scalars
+
+
+def _episodes_each(episodes: int | None, starts: int, usual_total: int) -> int:
+    episodes = -(-usual_total // starts) if episodes is None else episodes
+    most = max(MAX_GAMES // starts, 1)
+    if not 1 <= episodes <= most:
+        raise InputError(f"`episodes` must be from 1 to {most:,}, not {episodes}")
+    return episodes
+
+
+def _own_position(game: Versus, problem: Problem, is_scored: bool) -> Position:
+    rules, position = game.rules, position_in(game, problem)
+    if rules.outcome(position).terminated or rules.current_player(position) != game.seat:
+        raise InputError(
+            f"in position {problem.name} it is not the turn of the player who moves "
+            f"{SEATS[game.seat]}, as the policy does"
+        )
+    if is_scored and not entry_for(rules).can_arise(rules, position):
+        raise InputError(f"no order of moves leads to position {problem.name}")
+    return position
+
+
+def _can_score(rules: Game, opponent: Player) -> bool:
+    """A perfect opponent has had the whole game solved already."""
+    return entry_for(rules).can_score(rules) or getattr(opponent, "is_perfect", False)
+
+
+def _blunder_rate(rules: Game, games: arena.Games, is_own: np.ndarray) -> float:
+    """The share of those moves that threw away a win or a draw."""
+    positions = jax.tree.map(lambda x: x[is_own], games.positions)
+    values = np.sign(in_blocks(entry_for(rules).move_values(rules), positions))
+    return float(
+        np.mean(values[np.arange(len(values)), games.actions[is_own]] < values.max(axis=1))
+    )

@@ -1,0 +1,75 @@
+"""Moves in a puzzle that are known to win, because the whole game was played out first.
+
+A beam that wins from one position may fail from the next, or lead back. So it is not the beam's
+line that counts, but that of this rule, applied afresh at every position:
+
+    if greedy play wins from here, take its move;
+    else take the first move of the narrowest beam that wins.
+
+A move is given only if the rule, followed from there, reaches a win. The rule depends on nothing
+but the position, so from the next one it finds the same line, less its first move.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pgx_like.game import Game, Position
+from train.agent import NO_MOVE
+from train.blocks import in_blocks
+from train.search import beam
+from train.search.beam import at
+
+NARROW_BEAMS = 8, 64
+REMEMBERED = 100_000
+
+
+class Planner:
+    def __init__(
+        self, game: Game, guide: beam.Guide, greedy: Callable[[Position], np.ndarray]
+    ) -> None:
+        """`greedy` gives the first action of each greedy game that wins, and else `NO_MOVE`."""
+        self._game, self._guide, self._greedy = game, guide, greedy
+        self._searched: dict[tuple[int, bytes], int] = {}
+
+    def winning_actions(self, positions: Position, width: int) -> np.ndarray:
+        """int32[batch]; `NO_MOVE` where no win was played out."""
+        answers = self._greedy(positions)
+        if len(self._searched) > REMEMBERED:
+            self._searched.clear()
+        going = np.flatnonzero(answers == NO_MOVE)
+        positions, firsts = at(positions, going), np.full_like(answers, NO_MOVE)
+        visited: set[tuple[int, bytes]] = set()
+        for _ in range(self._game.horizon):
+            if not len(going):
+                break
+            keys = [key.tobytes() for key in beam.look(self._game, positions).keys]
+            actions = self._search(positions, keys, width)
+            visits = list(zip(going.tolist(), keys, strict=True))
+            goes_on = (actions != NO_MOVE) & [visit not in visited for visit in visits]
+            visited.update(visits)
+            firsts[going] = np.where(firsts[going] == NO_MOVE, actions, firsts[going])
+            going, positions, actions = at((going, positions, actions), goes_on)
+            if len(going):
+                positions = in_blocks(partial(beam.apply, self._game), positions, actions)
+                wins = beam.look(self._game, positions).won | (self._greedy(positions) != NO_MOVE)
+                answers[going[wins]] = firsts[going[wins]]
+                going, positions = at((going, positions), ~wins)
+        return answers
+
+    def _search(self, positions: Position, keys: list[bytes], width: int) -> np.ndarray:
+        """The first action of the narrowest beam that wins."""
+        waiting = {key: i for i, key in enumerate(keys) if (width, key) not in self._searched}
+        found = dict.fromkeys(waiting, NO_MOVE)
+        # Where each move costs, a narrow beam would win by a long way round.
+        narrow = () if self._game.only_costs else [n for n in NARROW_BEAMS if n < width]
+        for size in (*narrow, width):
+            starts = at(positions, list(waiting.values()))
+            lines = beam.search(self._game, self._guide, starts, size)
+            for key, line in zip(list(waiting), lines, strict=True):
+                if line.wins:
+                    found[key] = line.actions[0]
+                    del waiting[key]
+        self._searched |= {(width, key): action for key, action in found.items()}
+        return np.array([self._searched[width, key] for key in keys], np.int32)
