@@ -193,9 +193,14 @@ class Game(ABC):
         """A legal move, and what it pays."""
         after = self.apply(position, action, key)
         outcome = self.outcome(after)
-        if type(self).rewards is not Game.rewards:
+        if not self.pays_by_position:
             outcome = outcome._replace(rewards=self.rewards(position, action, after))
         return after, outcome
+
+    @property
+    def pays_by_position(self) -> bool:
+        """Whether `outcome` alone gives a step's rewards."""
+        return type(self).rewards is Game.rewards
 
     @property
     def rules(self) -> "Game":

@@ -81,6 +81,10 @@ class Versus(Wrapper):
         outcome = self.outcome(after)
         return after, outcome if self.payoffs else outcome._replace(rewards=(paid + more)[None])
 
+    @property
+    def pays_by_position(self) -> bool:
+        return self.payoffs is not None
+
     def forfeit(self, position: Position) -> Outcome:
         return self._for_learner(self.inner.forfeit(position))
 

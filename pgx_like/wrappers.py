@@ -87,6 +87,11 @@ class Wrapper(Game):
             return super().step(position, action, key)
         return self.inner.step(position, action, key)
 
+    @property
+    def pays_by_position(self) -> bool:
+        is_inherited = not self._changes("outcome") and not self.inner.pays_by_position
+        return not (self._changes("rewards") or is_inherited)
+
     def forfeit(self, position: Position) -> Outcome:
         return self.inner.forfeit(position)
 

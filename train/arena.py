@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import cycle, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -70,56 +71,50 @@ class Games(NamedTuple):
         return rates
 
 
-class _Play(NamedTuple):
-    turn: Array  # int32[]
-    seeds: Array  # uint32[games], for this turn
-    env_state: EnvState
-    is_over: Array  # bool[games]
-    record: tuple[Array, Array, Position | None]  # [turns, games]: actions, values and positions
+def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array) -> Games:
+    """A game from each start, with a chooser for each player, as one loop to call under `jit`."""
 
+    def take_turns(carry: tuple[Array, EnvState, Array, Choice]) -> tuple[Any, ...]:
+        turn, env_state, is_over, record = carry
+        for seat, choose in enumerate(choosers):
+            luck = rng.fold(seed, turn)
+            choice = choose(env_state, rng.bits(~luck, is_over.shape))
+            env_state, is_over, action = _take_turn(game, env_state, is_over, seat, choice, luck)
+            news = Choice(action, choice.value)
+            record = jax.tree.map(partial(_set_row, turn), record, news)
+            turn += 1
+        return turn, env_state, is_over, record
 
-def play(
-    game: Game,
-    choosers: Sequence[Chooser],
-    starts: Position,
-    seed: Array,
-    keep_positions: bool = False,
-    from_host: bool = False,
-) -> Games:
-    """A game from each start, with a chooser for each player. Call it under `jit`, or `from_host`.
-
-    Python then drives the loop: a long search heeds Ctrl-C, and a table is no compiled constant.
-    """
-    now = _begin(game, keep_positions, starts, seed)
-    fetch: Any = jax.device_get if from_host else lambda x: x
-
-    def goes_on(now: _Play) -> Array:
-        return ~fetch(now.is_over).all() & (fetch(now.turn) < _turns(game))
-
-    def take_turns(now: _Play) -> _Play:
-        for choose in choosers:
-            now = _advance(game, now, choose(now.env_state, now.seeds))
-        return now
-
-    if from_host:
-        while goes_on(now):
-            now = take_turns(now)
-    else:
-        now = lax.while_loop(goes_on, take_turns, now)
-    record, (last, _, returns) = fetch((now.record, now.env_state))
-    metrics = fetch(_metrics(game, now.env_state))
-    actions, values, positions = jax.tree.map(lambda x: x.swapaxes(0, 1), record)
-    return Games(actions, values, metrics, returns, last, positions)
+    is_over = jax.vmap(game.outcome)(starts).terminated
+    shape = _turns(game), len(is_over)
+    record = Choice(jnp.full(shape, NO_MOVE, jnp.int32), jnp.zeros(shape, jnp.float32))
+    _, last, _, record = lax.while_loop(
+        lambda carry: (carry[0] < shape[0]) & ~carry[2].all(),
+        take_turns,
+        (np.int32(0), rollout.begin(game, starts), is_over, record),
+    )
+    metrics = rollout.episode_metrics(game, *last)
+    return Games(record.action.T, record.value.T, metrics, last.episode_return, last.position, None)
 
 
 def play_match(
     game: Game, players: Sequence[Player], starts: Position, seed: int, keep_positions: bool = False
 ) -> Games:
-    def choose(player: Player, env_state: EnvState, seeds: Array) -> Choice:
-        return player.choose(game, env_state.position, seeds)
-
-    choosers = [partial(choose, player) for player in players]
-    return play(game, choosers, starts, np.uint32(seed), keep_positions, from_host=True)
+    """As `play`, with Python for the loop: a long search then heeds Ctrl-C, a player's table is no
+    constant to compile, and one player's program serves both seats."""
+    env_state, luck, record = rollout.begin(game, starts), np.random.default_rng(seed), []
+    count = len(env_state.episode_length)
+    is_over = np.zeros(count, bool)
+    for seat in islice(cycle(range(len(players))), _turns(game)):
+        seeds, before = luck.integers(2**32, size=count + 1, dtype=np.uint32), env_state.position
+        choice = players[seat].choose(game, before, seeds[1:])
+        given = env_state, is_over, np.int32(seat), choice, seeds[0]
+        env_state, is_over, action, metrics = jax.device_get(_take_turn_and_look(game, *given))
+        record.append((action, choice.value, before if keep_positions else None))
+        if is_over.all():
+            break
+    actions, values, positions = jax.tree.map(lambda *x: np.stack(x, axis=1), *record)
+    return Games(actions, values, metrics, env_state.episode_return, env_state.position, positions)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -177,39 +172,26 @@ def _turns(game: Game) -> int:
     return rounds * game.num_players
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _begin(game: Game, keep_positions: bool, starts: Position, seed: Array) -> _Play:
-    is_over = jax.vmap(game.outcome)(starts).terminated
-    shape = _turns(game), len(is_over)
-    positions = jax.tree.map(lambda x: jnp.zeros((shape[0], *x.shape), x.dtype), starts)
-    record = jnp.full(shape, NO_MOVE, jnp.int32), jnp.zeros(shape, jnp.float32)
-    return _Play(
-        np.int32(0),
-        rng.bits(seed, shape[1:]),
-        rollout.begin(game, starts),
-        is_over,
-        (*record, positions if keep_positions else None),
-    )
-
-
-@partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _advance(game: Game, now: _Play, choice: Choice) -> _Play:
-    """One player's turn on every board."""
-    before, seeds = now.env_state, rng.fold(~now.seeds, 0)
-    is_mover = jax.vmap(game.current_player)(before.position) == now.turn % game.num_players
-    is_mover &= ~now.is_over
+def _take_turn(
+    game: Game, before: EnvState, is_over: Array, seat: Array, choice: Choice, seed: Array
+) -> tuple[EnvState, Array, Array]:
+    """One player's, on every board: the boards after it, which are over, and the moves made."""
+    is_mover = ~is_over & (jax.vmap(game.current_player)(before.position) == seat)
     moves = is_mover & (choice.action != NO_MOVE)
-    after, step = rollout.step(game, before, choice.action, ~seeds[0], game.time_limit)
-    after = EnvState(after.position, step.episode_length, step.episode_return)
-    news = jnp.where(moves, step.action, NO_MOVE), choice.value, before.position
-    record: Any = tuple(
-        old if old is None else jax.tree.map(lambda x, y: x.at[now.turn].set(y), old, new)
-        for old, new in zip(now.record, news, strict=True)
+    after, step = rollout.step(game, before, choice.action, seed, game.time_limit)
+    after = select(
+        moves, EnvState(after.position, step.episode_length, step.episode_return), before
     )
-    is_over = now.is_over | is_mover & (step.done | ~moves)
-    return _Play(now.turn + 1, seeds, select(moves, after, before), is_over, record)
+    return after, is_over | is_mover & (step.done | ~moves), jnp.where(moves, step.action, NO_MOVE)
 
 
 @partial(jax.jit, static_argnums=0)
-def _metrics(game: Game, last: EnvState) -> dict[str, Array]:
-    return rollout.episode_metrics(game, *last)
+def _take_turn_and_look(game: Game, before: EnvState, is_over: Array, *turn: Any) -> Any:
+    """All that `play_match` needs, as one program."""
+    is_over |= jax.vmap(game.outcome)(before.position).terminated
+    after, is_over, action = _take_turn(game, before, is_over, *turn)
+    return after, is_over, action, rollout.episode_metrics(game, *after)
+
+
+def _set_row(row: Array, array: Array, new: Array) -> Array:
+    return lax.dynamic_update_index_in_dim(array, new.astype(array.dtype), row, 0)

@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
-from pgx_like.core import select, start_all
+from pgx_like.core import select, start_all, step_all
 from pgx_like.game import Array, Game, Position
 
 
@@ -52,7 +52,7 @@ def step(
 ) -> tuple[EnvState, Transition]:
     """One legal move on each board. Where it ends an episode, the state is ready for `reset`."""
     position, length, total = env_state
-    after, outcome = jax.vmap(game.step)(position, action, rng.keys(seed, len(action)))
+    after, outcome = step_all(game, position, action, rng.keys(seed, len(action)))
     reward = outcome.rewards.astype(jnp.float32).reshape(total.shape)
     length, total = length + 1, total + reward
     done = outcome.terminated | (length >= time_limit)

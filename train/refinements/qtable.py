@@ -138,7 +138,7 @@ class RefinedQLearning(QLearning):
 
     def review(self, state: Any, games: Games) -> tuple[Any, bool]:
         """Closes the starts that are proved optimal; without proofs, only a win is asked for."""
-        is_bounded = self.game.only_costs and state.hyperparams.gamma == 1
+        is_bounded = self.game.only_costs and float(state.hyperparams.gamma) == 1
         if not (is_bounded and self.task.fixed_starts) or self.config.is_episodic:
             return super().review(state, games)
         is_earned = games.metrics["mean_return"] >= games.values[:, 0] - 1e-3
