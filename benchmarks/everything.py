@@ -18,7 +18,7 @@ from processes import HERE, Timed, python
 from time_to_win import REFERENCE_STEPS_TO_WIN
 
 TO_WIN = "torch_baseline.py"
-"""Its seconds a step count for as many steps as the reference takes to a win."""
+"""Its seconds a step count for as many steps as french-solitaire takes to a win."""
 
 
 class Job(NamedTuple):

@@ -1,4 +1,4 @@
-"""Whole-process time to a greedy win, beside the reference recipe in plain PyTorch."""
+"""Whole-process time to a greedy win, beside french-solitaire's recipe in plain PyTorch."""
 
 import json
 import tempfile
@@ -8,7 +8,7 @@ import tyro
 from processes import HERE, hopjax, python
 
 REFERENCE_STEPS_TO_WIN = 71_776
-"""The median over 7 seeds of the reference's own code."""
+"""The median over 7 seeds of french-solitaire's own code."""
 OTHERS = (
     *(f"--num-envs {count}" for count in (64, 1000, 32_769)),
     *(f"--board {board}" for board in ("french", "wiegleb", "diamond")),

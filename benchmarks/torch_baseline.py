@@ -1,4 +1,4 @@
-"""The baseline: the reference Double DQN recipe in plain PyTorch, one board at a time.
+"""The baseline: french-solitaire's Double DQN recipe in plain PyTorch, one board at a time.
 
 It shares no code with hopjax, so the tests also use its board as a slow, obvious model of the
 rules.

@@ -35,7 +35,16 @@ def the_rules_give_the_documented_shapes(env: Env) -> None:
         is_count = isinstance(value, int | np.integer) and value > 0
         _require(is_count, name, f"{name} must be a whole number above 0, not {value!r:.40}")
     _require(game.num_players in (1, 2), "", "a game has one player or two")
-    _require(type(game).__hash__, "", "a game must be hashable: use @dataclass(frozen=True)")
+    _require(
+        _is_hashable(game), "", "a game must be hashable: a frozen dataclass, with no array fields"
+    )
+    is_shape = isinstance(game.observation_shape, tuple)
+    _require(is_shape, "observation_shape", "observation_shape must be a tuple, such as (9,)")
+    names = {name.lower() for name in game.action_names if isinstance(name, str)}
+    are_named = len(names) == len(game.action_names) == game.num_actions
+    _require(
+        are_named, "action_names", f"action_names must be {game.num_actions} different strings"
+    )
     position, action = position_shapes(game), np.int32(0)
     key = jax.eval_shape(jax.random.key, 0)
 
@@ -59,6 +68,15 @@ def the_rules_give_the_documented_shapes(env: Env) -> None:
         kind = {"b": "bool", "iu": "int32"}.get(kinds, "float32")
         fits = getattr(found, "shape", None) == tuple(shape) and found.dtype.kind in kinds
         _require(fits, method, f"{method}{part} must be {kind}{list(shape)}, not {_type_of(found)}")
+    if game.has_fixed_starts:
+        starts = game.starts
+        each = jax.tree.map(lambda x: np.shape(x)[1:] if np.ndim(x) else None, starts)
+        is_stacked = each == jax.tree.map(np.shape, position)
+        _require(is_stacked, "starts", "starts must be positions, stacked along a first axis")
+        count = len(jax.tree.leaves(starts)[0])
+        _require(
+            len(game.start_names) == count, "start_names", f"start_names must be {count} names"
+        )
     is_random = game.deterministic and uses_key(game.apply, position, action)
     _require(not is_random, "apply", "apply uses its key, so set deterministic = False")
 
@@ -268,6 +286,14 @@ def _assert_same(found: object, expected: object) -> None:
 def _require(holds: object, method: str, problem: str) -> None:
     if not holds:
         raise BrokenRule(method, problem)
+
+
+def _is_hashable(game: object) -> bool:
+    try:
+        hash(game)
+    except TypeError:
+        return False
+    return True
 
 
 def _type_of(array: Any) -> str:

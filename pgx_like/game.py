@@ -129,7 +129,9 @@ class Game(ABC):
             return start[None]
         import jax
 
-        return jax.tree.map(lambda x: x[None], start)
+        return jax.tree.map(
+            lambda x: (x if hasattr(x, "shape") else jax.numpy.asarray(x))[None], start
+        )
 
     @property
     def start_names(self) -> list[str]:

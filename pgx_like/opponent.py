@@ -77,6 +77,9 @@ class Versus(Wrapper):
         self, position: Position, action: Array, key: Array = None
     ) -> tuple[Position, Outcome]:
         after, paid = self._move(position, action, key, self.inner.alternates)
+        if not self.inner.alternates:  # the opponent may have ended the game before any move
+            before = self.outcome(position)
+            paid = jnp.where(before.terminated, before.rewards[0], paid)
         after, more = self._replies(after, key)
         outcome = self.outcome(after)
         return after, outcome if self.payoffs else outcome._replace(rewards=(paid + more)[None])

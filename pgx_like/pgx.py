@@ -11,8 +11,10 @@ from pgx_like.extras import need
 from pgx_like.game import Array, Game, Outcome, Position, pack_words
 
 MINATAR = "asterix", "breakout", "freeway", "seaquest", "space_invaders"
-WITH_CHANCE = {"2048": 5000, "backgammon": 5000} | {f"minatar-{name}": 5000 for name in MINATAR}
-"""The time limit of each. Pgx has none, and a good player might never stop."""
+WITH_CHANCE = {"2048": 5000, "backgammon": 5000} | {
+    f"minatar-{name}": 2501 if name == "freeway" else 1000 for name in MINATAR
+}
+"""The time limit of each. Freeway ends by itself then; in the others, a player might never stop."""
 WITHOUT_CHANCE = {
     "tic_tac_toe": 9,
     "connect_four": 42,

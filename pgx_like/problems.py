@@ -17,7 +17,7 @@ class Problem(NamedTuple):
 
 def starting_problems(game: Game) -> list[Problem]:
     """Of a game that has fixed starts."""
-    if len(game.start_names) == 1:
+    if type(game).starts is Game.starts:
         return [Problem(game.start_names[0], game, game.start())]
     starts = game.starts
     if not isinstance(starts, np.ndarray):

@@ -75,10 +75,11 @@ round_moves = 256
         ("gama = 1", "no setting 'gama'; is it gamma?"),
         ("gamma = 'high'", "gamma needs a number"),
         ("gamma = 2", "--gamma must be"),
+        ("# nothing", "holds no settings"),
         ("gamma: 1", "not TOML"),
         ("gamma = 1\n[a]\nGamma = 1", "sets gamma twice"),
         ("preset = 'quick'", "no preset quick"),
-        ("game = 'jumpin'\naugment = true", "--augment would do nothing"),
+        ("game = 'JumpIN'\raugment = true", "--augment would do nothing"),
     ],
 )
 def test_a_bad_file_is_refused(refusal, text, words):
@@ -119,6 +120,17 @@ def test_a_table_starts_from_a_run_and_sweeps_in_turn(refusal, tmp_path):
             and (table.keys[: before.used] == before.keys[: before.used]).all()
         )
     assert "another game" in refusal("train-qtable", "--start-from", "old", "--rows", 3)
+
+
+def test_a_sweep_that_is_stopped_early_keeps_each_members_own_defaults(tmp_path):
+    def stop(result, scalars):
+        raise KeyboardInterrupt
+
+    config = dqn.DQNConfig(**SMALL, sweep=("game=solitaire,jumpin",))
+    with pytest.raises(KeyboardInterrupt):
+        sweep.train(config, tmp_path, on_progress=stop)
+    alone = json.loads(json.dumps(dqn.DQNConfig(**SMALL, game="jumpin").settings()))
+    assert settings(tmp_path / "game=jumpin,seed=0") == alone
 
 
 def test_a_sweep_varies_shapes_and_lists_every_run(hopjax, first):

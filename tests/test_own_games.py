@@ -24,7 +24,7 @@ from pgx_like.render.observation import draw_observation
 from train import dqn, match, qtable
 from train.evaluate import evaluate
 from train.mcts import MCTS
-from train.runner import checkpoints
+from train.runner import checkpoints, setup
 from train.runner.engine import Engine
 from train.runner.setup import build_learner, settle
 
@@ -87,7 +87,7 @@ def test_a_two_player_game_is_evaluated_matched_and_played(hopjax, refusal, monk
     shown = hopjax("play", *NOUGHTS, "--opponent", table).stdout
     assert all(x in shown for x in ("is no move", "not proved", "X has won", "the game is over"))
     assert "no perfect player" in refusal("match", "perfect", "random", *NOUGHTS)
-    assert "never imports" in refusal("evaluate", table, *LIGHTS)
+    assert "not on LightsOut" in refusal("evaluate", table, *LIGHTS)
     assert "has no solver" in refusal("solve", NOUGHTS[1])
 
 
@@ -114,6 +114,8 @@ def test_a_run_against_a_saved_agent_keeps_a_copy_and_needs_no_new_program(hopja
     assert len(jax.tree.leaves(engine._chunk.args_info[0][1])) == len(learner.task.opponent.params)
 
     shutil.rmtree("rival")
+    again = setup.with_defaults(dqn.DQNConfig(start_from="run"), TicTacToe())
+    assert (again.seat, again.opponent) == ("second", str(Path("run/opponent").resolve()))
     hopjax("train-dqn", *NOUGHTS, "--run-dir", "run", "--resume", "--total-steps", 2048)
     whole, resumed = (checkpoints.load(Path(name)).arrays for name in ("whole", "run"))
     assert all(np.array_equal(whole[name], resumed[name]) for name in whole)
@@ -185,6 +187,46 @@ class Toll(Greed):
         return Outcome(jnp.zeros(1), position[0] == 6)
 
 
+@dataclass(frozen=True)
+class Walk(Game):
+    """Left or right, to reach 2. Its position is a plain int."""
+
+    num_actions, observation_shape, time_limit = 2, (5,), 6
+
+    def start(self, key=None):
+        return 0
+
+    def legal_action_mask(self, position):
+        return jnp.stack([position > 0, position < 4])
+
+    def apply(self, position, action, key=None):
+        return position + 2 * action - 1
+
+    def observe(self, position):
+        return jnp.arange(5) == position
+
+    def outcome(self, position):
+        return Outcome(jnp.float32([-1]), position == 2, position == 2)
+
+
+class FromBothEnds(Walk):
+    starts = np.int32([0, 4])
+
+
+class FromEitherEnd(Walk):
+    def start(self, key=None):
+        return 4 * jax.random.randint(key, (), 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "games"), [("Walk", 1), ("FromBothEnds", 2), ("FromEitherEnd", 1024)]
+)
+def test_a_game_is_trained_from_all_its_starts_however_it_gives_them(hopjax, name, games):
+    flags = "--game", f"{__name__}:{name}", "--total-steps", 8192, "--learning-rate", 0.02, "--json"
+    greedy = json.loads(hopjax("train-dqn", *flags, *TINY).stdout)["greedy"]
+    assert (greedy["games"], greedy["mean_return"]) == (games, -2)
+
+
 def test_a_game_without_chance_may_be_played_for_its_score(tmp_path):
     config = qtable.QTableConfig(num_envs=16, give_up_steps=3000)
     result = qtable.train(config, tmp_path, game=Toll())
@@ -207,6 +249,9 @@ def test_a_game_without_chance_may_be_played_for_its_score(tmp_path):
             "if position[0]",
             "jnp.where",
         ),
+        ("(3, 3, 2)", "18", "class TicTacToe", "must be a tuple"),
+        ("time_limit = 9", "time_limit, action_names = 9, 'ab'", "class TicTacToe", "9 different"),
+        ("time_limit = 9", "time_limit, starts = 9, [0, 1]", "class TicTacToe", "stacked"),
         ("(3, 3, 2)", "(18,)", "def observe", "float32[18], not bool[3, 3, 2]"),
         ("jnp.stack([result, -result])", "result", "def outcome", "rewards must be float32[2]"),
         (
@@ -223,7 +268,7 @@ def test_a_game_without_chance_may_be_played_for_its_score(tmp_path):
             "keys must",
         ),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_broken_game_is_refused_at_its_own_line_before_a_run_folder_is_made(
     refusal, old, new, line, words

@@ -134,14 +134,23 @@ def _alone(
         return replace(was, **now, game=config.game if game else was.game)
     if game is not None and "game" in changes:
         raise InputError("`sweep` cannot vary the game where it is your own")
-    left_out = [pair for pair in config.left_out if pair[0] not in changes]
-    from_preset = [pair for pair in config.from_preset if pair[0] not in changes]
-    alone = replace(config, **changes, left_out=tuple(left_out), from_preset=tuple(from_preset))
-    if resumed is not None:  # config.json does not say who chose what, so nothing is refused
-        return setup.completed(
-            replace(alone, from_preset=tuple(alone.settings().items())), game, network
+    if (
+        resumed is not None
+    ):  # it was killed as it began, and config.json does not say who chose what
+        raise InputError(
+            f"{resumed} has no {run_folder.CONFIG}; start the sweep again, in a new folder"
         )
-    return setup.completed(setup.with_defaults(alone, game), game, network)
+    # What is measured is the same whatever the rates, or it would confound their comparison.
+    rates = {name: changes.pop(name) for name in config.traced if name in changes}
+    alone = setup.completed(setup.with_defaults(_choosing(config, changes), game), game, network)
+    return setup.completed(_choosing(alone, rates), game, network)
+
+
+def _choosing(config: RunConfig, changes: dict[str, Any]) -> RunConfig:
+    """Even a value that equals the default counts as the user's choice."""
+    left_out = tuple(pair for pair in config.left_out if pair[0] not in changes)
+    from_preset = tuple(pair for pair in config.from_preset if pair[0] not in changes)
+    return replace(config, **changes, left_out=left_out, from_preset=from_preset)
 
 
 def _groups(members: list[run.Member]) -> list[list[run.Member]]:

@@ -6,9 +6,10 @@ from typing import Any, Literal
 import jax
 import jax.numpy as jnp
 
+from pgx_like import rng
 from pgx_like.core import start_all
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position
+from pgx_like.game import Array, Game, Position, uses_key
 from pgx_like.opponent import Versus
 from train.agent import Agent
 from train.configs.base import RunConfig
@@ -43,7 +44,12 @@ class Task:
         return cls(game, fixed, goal, config.stops_early and goal == "win", config.practises)
 
     def train_starts(self, seed: Array, count: int) -> Position:
-        return start_all(self.game, seed, count)
+        """As `start` draws them; or where it draws nothing, from those that the game lists."""
+        game = self.game
+        if not self.fixed_starts or type(game).starts is Game.starts or uses_key(game.start):
+            return start_all(game, seed, count)
+        drawn = rng.below(seed, (count,), len(game.start_names))
+        return jax.tree.map(lambda x: jnp.asarray(x)[drawn], game.starts)
 
     def eval_starts(self, seed: Array, count: int, is_final: bool = False) -> Position:
         """`count` is the size of a sample. Fixed starts come first, in the game's order."""

@@ -232,6 +232,7 @@ def _render(problems: list[Problem], played_games: list[Any], on_stderr: bool) -
 
 def _render_one(policy: "Policy", opponent: "Player | None", arguments: Arguments) -> None:
     """One more game: chance may have a part, so the moves alone would not tell the boards."""
+    import jax
     import numpy as np
 
     from pgx_like.opponent import without_opponent
@@ -239,7 +240,10 @@ def _render_one(policy: "Policy", opponent: "Player | None", arguments: Argument
 
     game, players = without_opponent(policy.game), [opponent] if opponent else []
     players.insert(getattr(policy.game, "seat", 0), policy)
-    start = arena.draw_starts(game, 1, np.uint32(arguments.seed))
+    if game.has_fixed_starts:
+        start = jax.tree.map(lambda x: np.asarray(x)[:1], game.starts)
+    else:
+        start = arena.draw_starts(game, 1, np.uint32(arguments.seed))
     played = arena.play_match(game, players, start, arguments.seed, keep_positions=True)
     console = plain_console(stderr=arguments.json)
     console.print(draw_game(game, played.positions_of(0), played.lines()[0]), "")

@@ -142,13 +142,17 @@ def _alone(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
 def _problems(arguments: Arguments, own: Game | None) -> list[Problem]:
     if arguments.game in registry.BUILT_IN or arguments.file:
         return arguments.read_problems()
+    import jax
+
     from pgx_like import rng
 
     game = own or arguments.build_game()
     if game.has_fixed_starts:
-        return named(starting_problems(game), arguments.name)
-    key = rng.key_of(random.Random(arguments.seed).getrandbits(31))
-    return [Problem("1", game, game.start(key))]
+        problems = named(starting_problems(game), arguments.name)
+    else:
+        key = rng.key_of(random.Random(arguments.seed).getrandbits(31))
+        problems = [Problem("1", game, game.start(key))]
+    return [p._replace(position=jax.tree.map(jax.numpy.asarray, p.position)) for p in problems]
 
 
 def _problems_for(game: Game, arguments: Arguments) -> list[Problem]:

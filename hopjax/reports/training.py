@@ -15,11 +15,12 @@ from hopjax.terminal.formatting import (
 from pgx_like.errors import GoalError
 from pgx_like.game import Game
 from pgx_like.problems import starting_problems
-from pgx_like.registry import entry_for, size_in_json
+from pgx_like.registry import entry_for, is_users, size_in_json
 from pgx_like.shell import quote
 from train.configs import recipes
 from train.configs.base import RunConfig
 from train.runner import hosts
+from train.runner.progress import say
 from train.runner.result import Result
 from train.scoring import describe_games
 
@@ -38,6 +39,8 @@ def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
         missing = "proof that its play is optimal"
     else:
         missing = "greedy win" + " on some puzzles" * (len(result.wins) > 1)
+    if is_users(config.game) and not any(result.wins):
+        say("A game is won where its Outcome has won=True. With no goal, set has_goal = False.")
     more = f" --give-up-steps {2 * result.steps}" * bool(config.give_up_steps)
     raise GoalError(
         f"gave up after {result.episodes:,} episodes with no {missing}. To go on: "

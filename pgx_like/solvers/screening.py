@@ -35,7 +35,9 @@ class Screened(NamedTuple):
 
     def describe(self, whole: Game) -> list[str]:
         lines = [self.doubt] if self.doubt else []
-        for i, (name, optimum) in enumerate(zip(whole.start_names, self.optima, strict=False)):
+        names = whole.start_names if self.optima else []
+        for i, optimum in enumerate(self.optima):
+            name = names[i]
             if i in self.notes:
                 lines.append(f"Puzzle {name} {self.notes[i]}, and is left out.")
             elif optimum is None:

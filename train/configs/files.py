@@ -8,6 +8,7 @@ from typing import Any
 
 from pgx_like.errors import InputError
 from pgx_like.files import is_drawing, read_text
+from pgx_like.registry import is_users
 from train.configs.values import as_declared, from_text
 
 PATHS = "board", "puzzles", "opponent", "start_from"
@@ -16,13 +17,15 @@ PATHS = "board", "puzzles", "opponent", "start_from"
 def read_toml(path: Path, kind: Any) -> dict[str, Any]:
     """Names are as in Python or as flags, and tables only group them. `preset` is one too."""
     try:
-        document = tomllib.loads(read_text(str(path)))
+        document = tomllib.loads("\n".join(read_text(str(path)).splitlines()))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f'{path} is not TOML: {error}. A line reads like: game = "jumpin"'
         ) from None
     hints = {f.name: f.type for f in fields(kind) if f.compare} | {"preset": str}
     settings: dict[str, Any] = {}
+    if not document:
+        raise InputError(f"{path} holds no settings")
     for key, value in _flat(document):
         name = key.strip().lower().lstrip("-").replace("-", "_")
         if name in settings:
@@ -32,6 +35,8 @@ def read_toml(path: Path, kind: Any) -> dict[str, Any]:
             raise InputError(f"{path}: train-{kind.learner} has no setting {key[:60]!r}{close}")
         if isinstance(value, str):  # TOML has no None, so that is "none"
             value = value.split() if name == "sweep" else from_text(value, hints[name])
+        if name in ("game", "preset") and isinstance(value, str) and not is_users(value):
+            value = value.strip().lower()
         try:
             settings[name] = value = as_declared(value, hints[name])
         except TypeError as wanted:

@@ -52,7 +52,7 @@ def from_text(text: str, hint: Any) -> Any:
             return number(word)
         except ValueError:
             continue
-    return text
+    return word if get_origin(hint) is Literal else text
 
 
 def required(hint: Any) -> Any:

@@ -42,7 +42,7 @@ class Checkpoint(NamedTuple):
             if found is None or found.shape[grows:] != expected.shape[grows:]:
                 raise InputError(
                     f"the checkpoint's {_name(path)} does not fit the run's config.json; "
-                    "undo any edit to that file"
+                    "undo any edit to that file, or to a game or network of your own"
                 )
             return found
 

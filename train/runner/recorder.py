@@ -10,7 +10,7 @@ from train.arena import Games
 from train.policy import Policy
 from train.runner import checkpoints, hosts, run_folder, saved
 from train.runner.events import EventLog
-from train.runner.learner import ChunkMetrics, Learner
+from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
 from train.runner.tracker import Tracker
 
 SCORING_PACE = 10
@@ -32,6 +32,7 @@ class Recorder(Tracker):
         hparams: dict[str, Any],
     ) -> None:
         super().__init__(learner, folder, began)
+        self._last: Any = None  # the parameters at the end
         self._score, self._score_due, event_sizes = score, 0.0, {}
         if checkpoint := checkpoints.load(folder):
             self._restore(checkpoint)
@@ -63,6 +64,8 @@ class Recorder(Tracker):
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
             self._score_due = began + SCORING_PACE * (time.perf_counter() - began)
+        if scalars and self.finished:
+            self._last = learner.snapshot(params())
         if scalars and self._events:
             self._events.scalars(self.result.steps, scalars)
         return scalars
@@ -82,10 +85,14 @@ class Recorder(Tracker):
         self._saved_steps = result.steps
 
     def close(self) -> None:
+        """Where a sample chose the best agent, it is reported on new games; the last one too."""
         result = self.result
         if self.learner.task.is_sampled and result.greedy:
             result.greedy = self._evaluate(self.best, is_final=True).summary()
-            result.final = result.greedy if result.best_steps == result.steps else result.final
+            if result.best_steps == result.steps:
+                result.final = result.greedy
+            elif self._last is not None and result.final["games"] < EVAL_GAMES:
+                result.final = self._evaluate(self._last, is_final=True).summary()
         if hosts.is_first():
             run_folder.write_result(result.run_dir, result.to_json())
 
@@ -94,6 +101,7 @@ class Recorder(Tracker):
         self._state = checkpoint.fill("latest", self._state, learner.grows)
         self.best = checkpoint.fill("best", self.best, learner.grows)
         self.result = replace(self.result, **checkpoint.notes["result"])
+        self._last = learner.params(self._state) if self.finished else None
         if not self.result.final:  # hopjax 0.1 kept neither that, nor counts, nor these test starts
             self.result.final = self._evaluate(learner.params(self._state)).summary()
             self.result.greedy = self._evaluate(self.best).summary()

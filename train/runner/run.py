@@ -78,13 +78,14 @@ def train_all(
             claims.enter_context(run_folder.claim(folder, resume))
             if config.is_sweep:
                 run_folder.write_config(folder, config, devices.describe(), own_network)
+                _write_new_configs(groups, folder, own_network)
         for number, (group, score) in enumerate(zip(groups, scorers, strict=True), start=1):
             learner = group[0].learner
             if setup.program_of(learner.config) != setup.program_of(engine.learner.config):
                 engine = Engine(learner)
             with ExitStack() as members:
                 for member in group if config.is_sweep and hosts.is_first() else ():
-                    members.enter_context(run_folder.claim(folder / member.name, resume))
+                    members.enter_context(run_folder.claim(folder / member.name, resume=True))
                 hosts.wait_for_all()
                 recorders = [
                     Recorder(x.learner, folder / x.name, began, own_network, score, _hparams(x))
@@ -101,6 +102,14 @@ def train_all(
             results.append([recorder.result for recorder in recorders])
             began = time.perf_counter()
     return results
+
+
+def _write_new_configs(groups: list[list[Member]], folder: Path, own_network: str | None) -> None:
+    """At once, so that a member that begins only after a resume is still the same run."""
+    for name, learner, _ in (member for group in groups for member in group):
+        if not (folder / name / run_folder.CONFIG).exists():
+            (folder / name).mkdir(exist_ok=True)
+            run_folder.write_config(folder / name, learner.config, devices.describe(), own_network)
 
 
 def _check(group: list[Member]) -> Any:

@@ -93,9 +93,10 @@ def open_config(folder: Path, game: Game | None, network: Any, kind: Any = None)
     config, own_network = _read(folder / CONFIG, kind, game)
     is_users = registry.is_users(config.game)
     if is_users and config.game.rpartition(":")[2] != class_name(game):
+        which = f"not on {class_name(game)}" if game else "which a run never imports"
         raise InputError(
-            f"{folder} was trained on a game of your own, which a run never imports; give it as "
-            f"`game` {config.game[:200]}"
+            f"{folder} was trained on a game of your own, {which}; give it as `game` "
+            f"{config.game[:200]}"
         )
     if game is not None and not is_users:
         raise InputError(f"{folder} was trained on {config.game}; leave out `game`")

@@ -9,7 +9,7 @@ import jax
 from pgx_like import GameOptions, registry
 from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.opponent import without_opponent
+from pgx_like.opponent import SEATS, Versus, without_opponent
 from train import learners, players
 from train.configs import recipes
 from train.configs.base import GAME_OPTIONS, RunConfig, is_built_in
@@ -70,6 +70,8 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
         defaults |= {setting: getattr(source, setting) for setting in handed_on - {"game"}}
     if old is None:
         return config.rebased(defaults)
+    if copy := saved.opponent_in(Path(config.start_from or ""), old.opponent or ""):
+        defaults |= {"opponent": str(copy)} if "opponent" in defaults else {}
     config = config.rebased(defaults, {name: getattr(old, name) for name in old.of_network})
     for name in (name for name in old.of_network if getattr(config, name) != getattr(old, name)):
         raise InputError(
@@ -83,6 +85,8 @@ def completed(config: RunConfig, game: Game | None, network: Any) -> Any:
     """Without the settings that would do nothing, and with those that are measured."""
     task = saved.task_of(config, game or config.build_game(), own=game)
     config = config.without_unused(task.game, network is not None)
+    if isinstance(task.game, Versus) and task.opponent is not None:
+        config = replace(config, seat=SEATS[task.game.seat])  # type: ignore[arg-type]
     return learners.learner_class(config.learner).complete(config, task)
 
 
