@@ -48,9 +48,7 @@ class Stepper:
             return self._begin(seeds, None if boards is None else self._read(boards, seeds.size))
 
     def step(self, episode: Episode, action: Array) -> tuple[Episode, Array]:
-        if self._placed_step is None and self._device in (None, jax.devices()[0]):
-            self._placed_step = self._step
-        elif self._placed_step is None:  # compiled for the CPU, as naming it would slow each call
+        if self._placed_step is None:  # compiled for the device, as naming it would slow each call
             with jax.default_device(self._device):
                 self._placed_step = self._step.lower(episode, action).compile()
         return self._placed_step(episode, action)

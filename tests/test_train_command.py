@@ -214,8 +214,9 @@ def test_xlas_own_caches_can_neither_fail_a_run_nor_cry_wolf(monkeypatch, machin
     assert os.environ.get("TF_CPP_MIN_LOG_LEVEL") == level
     program = (
         "from jax._src.compiler import get_compile_options as get\n"
-        "options = get(1, 1).executable_build_options.debug_options\n"
-        "print(options.xla_gpu_per_fusion_autotune_cache_dir)"
+        "whole = get(1, 1)  # its parts die with it\n"
+        "build = whole.executable_build_options\n"
+        "print(build.debug_options.xla_gpu_per_fusion_autotune_cache_dir)"
     )
     assert not subprocess.check_output([sys.executable, "-c", program], env=os.environ).strip()
 
