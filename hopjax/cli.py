@@ -86,10 +86,10 @@ def _dispatch(argv: list[str]) -> int:
         print("\n".join(f"  {name:<14}{summary}" for name, summary in commands().items()))
         return 0 if argv else 2
     command, *rest = argv
-    if command not in commands():
-        raise InputError(f"no command {command!r}; the commands are {', '.join(commands())}")
     if command in COMMANDS:
         return import_module(f"hopjax.commands.{command}").main(rest)
+    if command not in commands():
+        raise InputError(f"no command {command!r}; the commands are {', '.join(commands())}")
     return import_module("hopjax.commands.train").main(command.removeprefix("train-"), rest)
 
 

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from scipy.stats import kendalltau
 from test_jumpin import SHIPPED, SOLVED, game_of
 
-from hopjax.study import walks
+from hopjax.study import measures, walks
 from hopjax.study.kendall import kendall_tau
 from hopjax.study.measures import power_law
 from pgx_like.notation.jumpin import write_puzzles
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
+from train.data.hash_table import Lookup
+from train.policy import Policy
 
 
 @settings(max_examples=300)
@@ -84,3 +86,9 @@ def test_analyze_writes_figures_tables_and_a_report(hopjax, refusal):
     assert len(pictures) == 7
     assert all(f"({picture.name})" in report for picture in pictures)
     assert "already holds" in refusal("analyze", *flags)
+
+
+def test_a_table_that_has_met_nothing_has_learnt_nothing():
+    whole = graph(SHIPPED, SHIPPED.starts[5], Limits())
+    policy = Policy(SHIPPED, Lookup(), Lookup().initial_params(SHIPPED, 0))
+    assert len(whole.won) > 5 and not measures._learnt(policy, whole, None, []).known.any()

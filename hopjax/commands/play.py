@@ -29,7 +29,6 @@ from pgx_like.problems import Problem, named, only_one, starting_problems
 from pgx_like.registry import as_held_by, options_of, position_in, problems_for
 from pgx_like.solvers.connect_four import require_solvable
 from pgx_like.solvers.levels import Limits
-from train.configs.base import is_built_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +93,7 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     from hopjax.terminal.connect_four_session import ConnectFourSession
     from hopjax.terminal.versus_session import VersusSession
     from train import players
+    from train.configs.base import is_built_in
 
     name, policy = arguments.opponent or registry.named(arguments.game).opponent, None
     if not is_built_in(name):

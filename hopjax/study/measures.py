@@ -143,7 +143,7 @@ def power_law(puzzles: Rows, column: str) -> tuple[float, float]:
 
 
 def _learnt(policy: Policy, whole: Graph, distances: np.ndarray, actions: list[int]) -> Learnt:
-    values: Any = policy.q_values(whole.positions)
+    values: Any = policy.values_at(whole.positions)
     is_met = values.any(axis=1)  # row 0 is all zeros, which no row of logarithms is
     values = np.where(whole.successors < 0, np.nan, np.where(is_met[:, None], values, LOG_ZERO))
     line = [whole.start]
