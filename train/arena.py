@@ -101,7 +101,7 @@ def play_match(
     game: Game, players: Sequence[Player], starts: Position, seed: int, keep_positions: bool = False
 ) -> Games:
     """As `play`, with Python for the loop: a long search then heeds Ctrl-C, a player's table is no
-    constant to compile, and one player's program serves both seats."""
+    constant to compile, and one player's program serves both seats. No start may be finished."""
     env_state, luck, record = rollout.begin(game, starts), np.random.default_rng(seed), []
     count = len(env_state.episode_length)
     is_over = np.zeros(count, bool)
@@ -188,7 +188,6 @@ def _take_turn(
 @partial(jax.jit, static_argnums=0)
 def _take_turn_and_look(game: Game, before: EnvState, is_over: Array, *turn: Any) -> Any:
     """All that `play_match` needs, as one program."""
-    is_over |= jax.vmap(game.outcome)(before.position).terminated
     after, is_over, action = _take_turn(game, before, is_over, *turn)
     return after, is_over, action, rollout.episode_metrics(game, *after)
 

@@ -32,7 +32,8 @@ class Recorder(Tracker):
         hparams: dict[str, Any],
     ) -> None:
         super().__init__(learner, folder, began)
-        self._last: Any = None  # the parameters at the end
+        self._is_ranked = bool(hparams)  # in a sweep, by its last agent
+        self._last: Any = None
         self._score, self._score_due, event_sizes = score, 0.0, {}
         if checkpoint := checkpoints.load(folder):
             self._restore(checkpoint)
@@ -64,7 +65,7 @@ class Recorder(Tracker):
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
             self._score_due = began + SCORING_PACE * (time.perf_counter() - began)
-        if scalars and self.finished:
+        if scalars and self.finished and self._is_ranked:
             self._last = learner.snapshot(params())
         if scalars and self._events:
             self._events.scalars(self.result.steps, scalars)
@@ -85,7 +86,7 @@ class Recorder(Tracker):
         self._saved_steps = result.steps
 
     def close(self) -> None:
-        """Where a sample chose the best agent, it is reported on new games; the last one too."""
+        """Where a sample chose the best agent, it is reported on new games."""
         result = self.result
         if self.learner.task.is_sampled and result.greedy:
             result.greedy = self._evaluate(self.best, is_final=True).summary()
@@ -101,7 +102,7 @@ class Recorder(Tracker):
         self._state = checkpoint.fill("latest", self._state, learner.grows)
         self.best = checkpoint.fill("best", self.best, learner.grows)
         self.result = replace(self.result, **checkpoint.notes["result"])
-        self._last = learner.params(self._state) if self.finished else None
+        self._last = learner.params(self._state) if self.finished and self._is_ranked else None
         if not self.result.final:  # hopjax 0.1 kept neither that, nor counts, nor these test starts
             self.result.final = self._evaluate(learner.params(self._state)).summary()
             self.result.greedy = self._evaluate(self.best).summary()
