@@ -27,7 +27,8 @@ class Timed(NamedTuple):
 def python(*arguments: object, cache: str | None = None) -> Timed:
     """Runs Python in a scratch folder. With no `cache` folder given, every cache starts empty."""
     with tempfile.TemporaryDirectory() as scratch:
-        caches = {"XDG_CACHE_HOME": cache or scratch, "JAX_COMPILATION_CACHE_DIR": cache or scratch}
+        names = "XDG_CACHE_HOME", "JAX_COMPILATION_CACHE_DIR", "NUMBA_CACHE_DIR"
+        caches = dict.fromkeys(names, cache or scratch)
         # A child's peak memory starts at its parent's, so a small process does the starting.
         command = [sys.executable, __file__, *map(str, arguments)]
         report = subprocess.check_output(command, cwd=scratch, env=os.environ | caches)

@@ -40,17 +40,23 @@ def solve(
     drawing: str | None = None,
     *,
     name: str | None = None,
-    peg: str | None = None,
+    first: str | None = None,
     memory_gb: float = 1.0,
+    seconds: float | None = None,
+    value_only: bool = False,
+    fewest_moves: bool = False,
     **options: Any,
 ) -> "Solution":
     """Solves one position: drawn, named, or the start. The options are `GameOptions`' fields."""
     from pgx_like.options import GameOptions
     from pgx_like.problems import named, only_one
-    from pgx_like.registry import entry_for
+    from pgx_like.registry import entry_for, solver_options
     from pgx_like.solution import Solution
     from pgx_like.solvers.levels import Limits
 
-    problem = only_one(named(GameOptions(game=game, **options).problems(drawing, peg=peg), name))
-    solver = entry_for(problem.game).solver(problem.game, Limits(memory_gb))
+    problem = only_one(
+        named(GameOptions(game=game, **options).problems(drawing, first=first), name)
+    )
+    asked = solver_options(game, seconds=seconds, value_only=value_only, fewest_moves=fewest_moves)
+    solver = entry_for(problem.game).solver(problem.game, Limits(memory_gb), **asked)
     return Solution(problem, solver.solve(problem.position))

@@ -17,12 +17,12 @@ class PositionArguments(GameOptions):
     """solitaire, jumpin or connect-four."""
     file: Positional[str | None] = None
     """Boards parted by blank lines, each with an optional `# name` line; - is standard input.
-    For connect-four, grids of .XO, or a string of columns a line.
+    For connect-four, grids, or a string of columns a line.
     None: the start, or the puzzles."""
     name: str | None = None
     """Take only the position with this name. Unnamed ones are 1, 2, 3 and so on."""
-    peg: str | None = None
-    """solitaire: the symbol that stands for a peg, where a drawing leaves it open."""
+    first: str | None = None
+    """connect-four: the first player's symbol, where a grid has as many of each."""
     memory_gb: float = 1.0
     """The most memory that a search may hold."""
 
@@ -34,12 +34,8 @@ class PositionArguments(GameOptions):
         if self.file is None:
             problems = self.problems()
         else:
-            problems = self.problems(read_text(self.file), source_name(self.file), self.peg)
+            problems = self.problems(read_text(self.file), source_name(self.file), self.first)
         return named(problems, self.name)
 
-    def only_for(self, game: str, *flags: str) -> dict[str, object]:
-        """Those of the flags that are given. They are refused for any other game."""
-        given = {flag: getattr(self, flag) for flag in flags if getattr(self, flag) is not None}
-        if given and self.game != game:
-            raise InputError(f"--{next(iter(given))} is for {game} only")
-        return given
+    def solver_options(self, *flags: str) -> dict[str, object]:
+        return registry.solver_options(self.game, **{flag: getattr(self, flag) for flag in flags})

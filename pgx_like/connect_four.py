@@ -9,7 +9,8 @@ that no line runs on into the next column. With 4 rows and 5 columns:
      1  6 11 16 21
      0  5 10 15 20
 
-The functions run on NumPy and JAX arrays alike, and broadcast over leading axes.
+The functions run on NumPy and JAX arrays alike, and broadcast over leading axes. Those outside the
+class also run on Python's integers and under Numba, for the solver.
 """
 
 from dataclasses import dataclass
@@ -33,6 +34,37 @@ class Discs(NamedTuple):
     filled: Bits  # of both
 
 
+def fours(discs: Bits, stride: int) -> Bits:
+    """The first cell of each line of four: two pairs, two cells apart."""
+    found = discs & 0
+    for step in (1, stride - 1, stride, stride + 1):  # up, down the diagonal, along, up it
+        pairs = discs & discs >> step
+        found |= pairs & pairs >> 2 * step
+    return found
+
+
+def threats(discs: Array, stride: int) -> Array:
+    """The cells that would complete four, whether or not they are free or on the board."""
+    found = discs << 1 & discs << 2 & discs << 3  # in a column, only from below
+    for step in (stride - 1, stride, stride + 1):
+        a, b, c = discs << 3 * step, discs << 2 * step, discs << step  # in line: a b c _ d e f
+        d, e, f = discs >> step, discs >> 2 * step, discs >> 3 * step
+        found |= b & c & (a | d) | d & e & (c | f)
+    return found
+
+
+def playable(filled: Array, every_cell: int, bottom_row: int) -> Array:
+    """The lowest free cell of each column."""
+    return (filled << 1 | bottom_row) & (every_cell ^ filled)
+
+
+def safe_cells(cells: Array, danger: Array) -> Array:
+    """Those playable `cells` after which the other player, whose threats are `danger`, cannot win
+    at once: the block, if one is needed and one is enough, and none just under a threat."""
+    forced = cells & danger
+    return (forced | cells * (forced == 0)) * (forced & forced - 1 == 0) & ~(danger >> 1)
+
+
 @dataclass(frozen=True)
 class ConnectFour(Game):
     rows: int = 4
@@ -52,6 +84,11 @@ class ConnectFour(Game):
     def labels(self) -> Labels:
         """A move is a column, so the rows have none."""
         return self.own_labels or Labels((), numbers(self.columns))
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """What the first and the second player are drawn as."""
+        return self.labels.players or ("X", "O")
 
     @property
     def env_id(self) -> str:
@@ -139,19 +176,7 @@ class ConnectFour(Game):
         return Discs(marked & filled, filled)
 
     def has_four(self, discs: Bits) -> Array:
-        """Up, down the diagonal, along, and up the diagonal: two pairs, two cells apart."""
-        steps = 1, self.stride - 1, self.stride, self.stride + 1
-        pairs = ((discs & discs >> step, step) for step in steps)
-        return bitboard.is_set(reduce(or_, (pair & pair >> 2 * step for pair, step in pairs)))
-
-    def threats(self, discs: Array) -> Array:
-        """The cells, taken or not, that would complete four. Each board is one integer."""
-        found = discs << 1 & discs << 2 & discs << 3  # in a column, only from below
-        for step in (self.stride - 1, self.stride, self.stride + 1):
-            a, b, c = (discs << n * step for n in (3, 2, 1))  # a line of seven: a b c _ d e f
-            d, e, f = (discs >> n * step for n in (1, 2, 3))
-            found |= b & c & (a | d) | d & e & (c | f)
-        return found & self.every_cell
+        return bitboard.is_set(fours(discs, self.stride))
 
     def mirror(self, bits: Bits) -> Bits:
         places = range(0, self.columns * self.stride, self.stride)

@@ -23,16 +23,20 @@ class GameOptions:
     game: str = _option("solitaire", GAME_HELP)
     board: str | None = _option(
         None,
-        "solitaire: english, french, wiegleb, diamond, or a file with a drawn shape. None: "
-        "english, or the named board whose outline a position shows.",
+        "solitaire: english, french, wiegleb, diamond, triangle, or a file with a drawn shape. "
+        "None: english, or the board whose outline a position shows.",
     )
+    diagonal: bool = _option(False, "solitaire: on a square grid, pegs may also jump diagonally.")
     start: str | None = _option(
         None, "solitaire: the hole that starts empty, such as d4. None: the board's own."
     )
     finish: str | None = _option(
         None,
-        "solitaire: the hole for the last peg, or any. None: the centre on english and wiegleb, "
-        "else any.",
+        "solitaire: the hole for the last peg, or any; or for several pegs, holes such as a4,g4 or "
+        "a file that draws them. None: the centre on english and wiegleb, else any.",
+    )
+    peg: str | None = _option(
+        None, "solitaire: the symbol that stands for a peg, where a drawing leaves it open."
     )
     puzzles: str | None = _option(None, "jumpin: a file of puzzles. None: the 60 in hopjax.")
     slides: bool = _option(False, "jumpin: a fox's whole slide is one move.")
@@ -54,12 +58,15 @@ class GameOptions:
         return registry.named(self.game).build(**self._given())
 
     def problems(
-        self, text: str | None = None, source: str = "the board", peg: str | None = None
+        self, text: str | None = None, source: str = "the board", first: str | None = None
     ) -> list[Problem]:
-        """The positions drawn in a text, or with no text, the game's starts."""
+        """The positions drawn in a text, or with no text, the game's starts. `first` is the
+        symbol of Connect Four's first player."""
+        if first is not None and self.game != "connect-four":
+            raise InputError(f"`first` is an option of connect-four, not of {self.game}")
         if text is None:
             return starting_problems(self.build_game())
-        return registry.named(self.game).read(text, source, peg, **self._given())
+        return registry.named(self.game).read(text, source, first, **self._given())
 
     def _given(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in registry.named(self.game).options}

@@ -15,17 +15,18 @@ from pgx_like.game import Array, Game, Outcome
 from pgx_like.geometry.labels import Labels
 from pgx_like.geometry.pegboard import ENGLISH, Pegboard
 
-WIN, ONE_PEG_ELSEWHERE, STUCK, JUMP, ILLEGAL = map(np.float32, (100, 50, -50, 1, -10))
+WIN, ELSEWHERE, STUCK, JUMP, ILLEGAL = map(np.float32, (100, 50, -50, 1, -10))
 TEST_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
 class Solitaire(Game):
-    """A board, the hole that starts empty, and the hole for the last peg (None: any)."""
+    """A board, the hole that starts empty, and the finish: the hole for the last peg (None: any),
+    or the holes for the last several."""
 
     board: Pegboard = ENGLISH
     vacancy: int = 16
-    finish: int | None = 16
+    finish: int | tuple[int, ...] | None = 16
     time_limit: int = 200
     own_labels: Labels | None = None
     """Those of the drawing that it was read from, where they are not the usual ones."""
@@ -42,6 +43,17 @@ class Solitaire(Game):
         """Of the holes."""
         return tuple(starmap(self.labels.name, self.board.holes))
 
+    @cached_property
+    def finishes(self) -> np.ndarray:
+        """bool[goals, holes]: the pegs of each position that wins."""
+        holes = np.arange(len(self.board.holes))
+        return holes == holes[:, None] if self.finish is None else np.isin(holes, self.finish)[None]
+
+    @property
+    def last_pegs(self) -> int:
+        """The game ends when so many are left."""
+        return len(self.finish) if isinstance(self.finish, tuple) else 1
+
     @property
     def num_actions(self) -> int:
         return len(self.board.jumps)
@@ -53,7 +65,7 @@ class Solitaire(Game):
 
     @property
     def horizon(self) -> int:
-        return min(len(self.board.holes) - 2, self.time_limit)
+        return min(len(self.board.holes) - 1 - self.last_pegs, self.time_limit)
 
     def start(self, key: Array = None) -> Array:
         return self.pack(np.arange(len(self.board.holes)) != self.vacancy)
@@ -65,7 +77,7 @@ class Solitaire(Game):
         from pgx_like import rng
 
         xp, holes, seed = jax.numpy, len(self.board.holes), rng.fold(*jax.random.key_data(key))
-        finish = rng.below(seed, (), holes) if self.finish is None else self.finish
+        goal = rng.below(seed, (), holes) if self.finish is None else 0
         jumps = rng.uniform(rng.fold(seed, 1), ()) * level * self.horizon
 
         def jump(i: Array, position: Array) -> Array:
@@ -73,7 +85,7 @@ class Solitaire(Game):
             after = self.apply(position, rng.legal_action(rng.fold(~seed, i), legal))
             return xp.where(legal.any() & (i <= jumps), after, position)
 
-        first = self.pack(xp.arange(holes) != finish)
+        first = xp.asarray(self.pack(~self.finishes))[goal]
         position = self._swap(jax.lax.fori_loop(np.int32(0), np.int32(self.horizon), jump, first))
         return xp.where(self.outcome(position).terminated, self.start(), position)
 
@@ -83,9 +95,7 @@ class Solitaire(Game):
         Left alone, that mostly ends where nearly every move wins. So each sample favours the
         positions with few moves, where a policy that is nearly perfect still goes wrong.
         """
-        generator, holes = np.random.default_rng(seed), np.arange(len(self.board.holes))
-        finishes = holes if self.finish is None else holes[[self.finish]]
-        level, levels = np.array([self.pack(holes == finish) for finish in finishes]), []
+        generator, level, levels = np.random.default_rng(seed), self.pack(self.finishes), []
         while (can_undo := self.legal_action_mask(self._swap(level))).any():
             boards, actions = np.nonzero(can_undo)
             before = self.apply(level[boards], actions)
@@ -118,20 +128,25 @@ class Solitaire(Game):
 
     def outcome(self, position: Array) -> Outcome:
         xp = position.__array_namespace__()
-        one_peg = self.count_pegs(position) == 1
-        won = one_peg & _has_any(position, self._finish_mask)[..., 0]
+        is_down = self.count_pegs(position) == self.last_pegs
+        won = is_down & ~_has_any(position, self._outside_finish)[..., 0]
         stuck = ~self.legal_action_mask(position).any(axis=-1)
-        reward = xp.where(
-            one_peg, xp.where(won, WIN, ONE_PEG_ELSEWHERE), xp.where(stuck, STUCK, JUMP)
-        )
+        if self.last_pegs > 1:  # one peg is stuck anyway
+            stuck |= self.is_down_to_finish(position)
+        reward = xp.where(is_down, xp.where(won, WIN, ELSEWHERE), xp.where(stuck, STUCK, JUMP))
         return Outcome(reward[..., None], stuck, won)
+
+    def is_down_to_finish(self, position: Array) -> Array:
+        return self.count_pegs(position) <= self.last_pegs
 
     def key(self, position: Array) -> Array:
         return position
 
     def metrics(self, position: Array) -> dict[str, Array]:
         pegs = self.count_pegs(position)
-        return {"one_peg_rate": pegs == 1, "mean_pegs_left": pegs}
+        return ({"one_peg_rate": pegs == 1} if self.last_pegs == 1 else {}) | {
+            "mean_pegs_left": pegs
+        }
 
     @cached_property
     def action_effects(self) -> np.ndarray:
@@ -141,8 +156,8 @@ class Solitaire(Game):
     @cached_property
     def symmetries(self) -> np.ndarray:
         """The board's symmetries that keep the finish where it is."""
-        every = self.board.symmetries
-        return every if self.finish is None else every[every[:, self.finish] == self.finish]
+        every, ends = self.board.symmetries, self.finishes.any(axis=0)
+        return every[(ends.take(every) == ends).all(axis=1)]
 
     @cached_property
     def action_permutations(self) -> np.ndarray:
@@ -188,9 +203,8 @@ class Solitaire(Game):
         return masks.reshape(-1, masks.shape[-1])
 
     @cached_property
-    def _finish_mask(self) -> np.ndarray:
-        holes = range(len(self.board.holes))
-        return self.pack(np.array([[self.finish in (None, hole) for hole in holes]]))
+    def _outside_finish(self) -> np.ndarray:
+        return self.pack(~self.finishes.any(axis=0, keepdims=True))
 
 
 def _has_any(position: Array, masks: np.ndarray) -> Array:

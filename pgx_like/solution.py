@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pgx_like.notation.moves import as_chains
 from pgx_like.problems import Problem
 from pgx_like.registry import entry_for, labels_in_json, size_in_json, write_line
 from pgx_like.render import svg
@@ -29,23 +30,37 @@ class Solution:
         return self.answer.value if isinstance(self.answer, Verdict) else None
 
     @property
-    def best(self) -> list[int]:
+    def best(self) -> list[int] | None:
         """With two players: the numbers of the columns that keep that value."""
-        _, game, position = self.problem
-        actions = self.answer.best if isinstance(self.answer, Verdict) else []
-        return sorted(int(entry_for(game).write_move(game, position, a)) for a in actions)
+        return self._columns(self.answer.best if isinstance(self.answer, Verdict) else [])
+
+    @property
+    def longest(self) -> list[int] | None:
+        """In a lost position: those of the columns that hold out longest."""
+        return self._columns(self.answer.longest if isinstance(self.answer, Verdict) else None)
+
+    @property
+    def fewest_moves(self) -> int | None:
+        """Where they were asked for, and are proved."""
+        return len(self.lines[0]) if getattr(self.answer, "is_fewest", None) else None
 
     @property
     def lines(self) -> list[list[str]]:
         _, game, position = self.problem
-        return [write_line(game, position, line) for line in self.answer.lines]
+        lines = [write_line(game, position, line) for line in self.answer.lines]
+        return list(map(as_chains, lines)) if self._is_chained else lines
 
     @property
     def moves(self) -> list[str] | None:
         return next(iter(self.lines), None)
 
     def to_json(self) -> dict[str, Any]:
-        keys = ("value", "best") if isinstance(self.answer, Verdict) else ("solvable",)
+        keys: tuple[str, ...] = (
+            ("value", "best") if isinstance(self.answer, Verdict) else ("solvable",)
+        )
+        keys += ("longest",) * (
+            self.longest is not None or (self.value == -1 and bool(self.answer.reason))
+        ) + ("fewest_moves",) * self._is_chained
         name, game, _ = self.problem
         found = {"name": name, **size_in_json(game), **labels_in_json(game)}
         found |= {key: getattr(self, key) for key in (*keys, "moves")}
@@ -54,6 +69,16 @@ class Solution:
     def to_svg(self) -> svg.Svg:
         name, game, position = self.problem
         return entry_for(game).draw_svg(game, position, next(iter(self.answer.lines), []), name)
+
+    @property
+    def _is_chained(self) -> bool:
+        return getattr(self.answer, "is_fewest", None) is not None
+
+    def _columns(self, actions: list[int] | None) -> list[int] | None:
+        _, game, position = self.problem
+        return actions and sorted(
+            int(entry_for(game).write_move(game, position, a)) for a in actions
+        )
 
     def _repr_svg_(self) -> str:
         return str(self.to_svg())

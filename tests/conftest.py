@@ -13,6 +13,7 @@ CACHE = tempfile.TemporaryDirectory()
 os.environ["XDG_CACHE_HOME"] = CACHE.name
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(CACHE.name, "jax"))
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+os.environ["NUMBA_CACHE_DIR"] = str(Path(CACHE.name, "numba"))
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

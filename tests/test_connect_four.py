@@ -17,6 +17,8 @@ from pgx_like.errors import InputError
 from pgx_like.geometry import bitboard
 from pgx_like.notation.connect_four import read_positions
 from pgx_like.solvers import connect_four as solver
+from pgx_like.solvers import connect_four_levels as levels
+from pgx_like.solvers.connect_four_search import Searcher
 from pgx_like.solvers.perfect import column_scores
 from train.policy import batch_of_one
 
@@ -80,7 +82,7 @@ def test_every_line_counts_to_the_edges_and_none_wraps(size):
 
 def test_a_win_on_the_last_free_cell_is_a_win():
     game = ConnectFour(4, 4)
-    full = game.from_keys(solver.Search(game, [game.start()], solver.Limits()).reachable(None)[16])
+    full = game.from_keys(levels.reachable(game, game.start(), solver.Limits())[16])
     lines = np.array([has_line(grid == 2) for grid in game.unpack(full)])
     assert lines.any() and not lines.all()
     assert (game.outcome(full).rewards == lines[:, None] * [-1, 1]).all()
@@ -112,14 +114,83 @@ def test_small_boards_have_the_published_counts_and_are_drawn(hopjax, flags, tot
 
 def test_the_full_board_has_the_published_counts_by_ply():
     expected = [1, 7, 49, 238, 1120, 4263, 16422, 54859, 184275, 558186, 1662623]
-    assert solver.count(FULL, FULL.start(), depth=10)["levels"] == expected
+    assert levels.count(FULL, FULL.start(), depth=10)["levels"] == expected
 
 
-def test_every_value_of_the_pons_set(hopjax, data):
-    path = data / "connect_four/pons_endgames.txt"
-    done = hopjax("solve", "connect-four", path, "--rows", 6, "--columns", 7, "--json")
-    values = [json.loads(line)["value"] for line in done.stdout.splitlines()]
-    assert values == [np.sign(int(line.split()[1])) for line in path.read_text().splitlines()]
+def test_pons_sets_have_their_values_best_columns_and_scores(hopjax, data, tmp_path):
+    heading, *rows = (data / "connect_four/pons_moves.tsv").read_text().splitlines()
+    rows = [row for row in rows[::5] if row[:5] in ("L3_R1", "L2_R1", "L2_R2")]
+    (tmp_path / "p.tsv").write_text("\n".join([heading, *rows]))
+    done = hopjax("solve", "connect-four", "p.tsv", "--json")
+    for line, row in zip(done.stdout.splitlines(), rows, strict=True):
+        answer, (_, moves, score, best) = json.loads(line), row.split()
+        discs_to_spare = (44 - len(moves) - len(answer["moves"])) // 2
+        assert answer["value"] * discs_to_spare == int(score)
+        assert "".join(map(str, answer["best"])) == best
+
+
+@pytest.mark.parametrize(("size", "value"), [((5, 5), 0), ((4, 6), -1), ((6, 4), 0), ((4, 8), -1)])
+def test_empty_boards_have_tromps_values(size, value):
+    solution = api.solve("connect-four", rows=size[0], columns=size[1], value_only=size == (4, 8))
+    assert solution.value == value and solution.answer.is_finished
+
+
+@pytest.mark.parametrize("size", [(4, 5), (5, 4), (3, 6)])
+@pytest.mark.parametrize("patience", [0, 1000])
+def test_compiled_or_not_the_search_scores_as_the_table_of_all_positions_does(
+    size, patience, monkeypatch
+):
+    monkeypatch.setattr(Searcher, "patience", patience)
+    monkeypatch.setattr(solver, "SHORT_JOB", np.inf)
+    game, generator, positions = ConnectFour(*size), np.random.default_rng(0), []
+    for _ in range(6 if patience else 100):
+        position = game.start()
+        while not game.is_over(position):
+            positions += [position] * (int(bitboard.count(position.filled)) > 6 or not patience)
+            legal = np.flatnonzero(game.legal_action_mask(position))
+            position = game.apply(position, generator.choice(legal))
+    table = np.asarray(column_scores(game, jax.tree.map(lambda *x: np.array(x), *positions)))
+    for verdict, scores in zip(solver.Solver(game).solve_all(positions), table, strict=True):
+        keeps = (np.sign(scores) == np.sign(scores.max())) & (scores != levels.ILLEGAL)
+        assert (verdict.value, verdict.best) == (np.sign(scores.max()), [*np.flatnonzero(keeps)])
+        assert scores[verdict.lines[0][0]] == scores.max()
+        longest = [*np.flatnonzero(scores == scores.max())] if scores.max() < 0 else None
+        assert verdict.longest == longest
+
+
+def test_a_position_past_its_time_is_null_and_the_file_goes_on(hopjax, tmp_path):
+    (tmp_path / "p.txt").write_text("8\n17171\n171717\n")
+    flags = "solve", "connect-four", "p.txt", "--rows", 7, "--columns", 8, "--seconds", 0.2
+    done = hopjax(*flags, "--json")
+    hard, _, won = map(json.loads, done.stdout.splitlines())
+    assert done.returncode == 1 and "--seconds" in hard["reason"]
+    assert (hard["value"], hard["best"], hard["moves"], won["value"]) == (None, None, None, 1)
+    done = hopjax(*flags, "--name", 3, "--value-only", "--json")
+    assert done.returncode == 0 and json.loads(done.stdout)["best"] is None
+    done = hopjax(*flags, "--memory-gb", 1e-4)
+    assert done.returncode == 1 and done.stdout.count("--memory-gb") == 3
+
+
+def test_a_lost_position_names_the_columns_that_hold_out_longest(hopjax, tmp_path):
+    (tmp_path / "p.txt").write_text("33442")
+    flags = "solve", "connect-four", "p.txt", "--rows", 4, "--columns", 6
+    assert "(O loses). Columns that hold out longest: 1 2 3 4 5 6\n" in hopjax(*flags).stdout
+
+
+def test_late_moves_are_judged_as_the_table_judges_them():
+    generator, positions, columns = np.random.default_rng(0), [], []
+    for _ in range(50):
+        position = SMALL.start()
+        while not SMALL.is_over(position):
+            positions.append(position)
+            columns.append(generator.choice(np.flatnonzero(SMALL.legal_action_mask(position))))
+            position = SMALL.apply(position, columns[-1])
+    batch = jax.tree.map(lambda *x: np.array(x), *positions)
+    values = np.sign(column_scores(SMALL, batch))
+    found = solver.late_mistakes(SMALL, batch, np.array(columns), 100)
+    assert len(found) == len(columns)
+    assert found.sum() == (values[range(len(columns)), columns] < values.max(axis=1)).sum() > 50
+    assert len(solver.late_mistakes(SMALL, batch, np.array(columns), 1e-9)) < len(columns)
 
 
 def test_positions_solved_together_get_the_verdicts_that_they_get_alone():
@@ -136,7 +207,7 @@ def test_positions_solved_together_get_the_verdicts_that_they_get_alone():
     assert {verdict.value for verdict in together} == {-1, 0, 1}
 
 
-@pytest.mark.parametrize("game", [SMALL, FULL])
+@pytest.mark.parametrize("game", [SMALL, FULL, ConnectFour(7, 8)])
 def test_the_solver_agrees_with_plain_negamax(game):
     @cache
     def scores(position):
@@ -255,7 +326,7 @@ def test_a_short_search_proves_exactly_the_results_that_are_near():
             exact = np.asarray(column_scores(SMALL, batch_of_one(position)))[0].astype(int)
             moves_to_end = 21 - bitboard.count(position.filled) - abs(exact)
             is_near = (moves_to_end <= solver.SHORT_SEARCH) | (exact == solver.ILLEGAL)
-            assert (solver.short_scores(SMALL, position) == exact * is_near).all()
+            assert (solver.Solver(SMALL).short_scores(position) == exact * is_near).all()
             proved += (is_near & (moves_to_end > 5) & (exact != 0)).sum()
             position = SMALL.apply(position, generator.choice(np.flatnonzero(exact > -100)))
     assert proved > 50
@@ -271,11 +342,12 @@ def test_a_short_search_proves_exactly_the_results_that_are_near():
         ("12121213", "move 8, '3', comes after the end"),
         ("3324 2", "add no score"),
         (".....\n..X..\n.....\n..O..\n", "line 2, column 3: this disc in column 3 floats"),
-        (".....\n.....\n.....\nXXXO.\n", "3 X and 1 O"),
+        (".....\n.....\n.....\nXXXO.\n", "3 of X and 1 of O"),
         (".....\n.....\nOOO..\nXXXXO\n", "X has four in a line, yet O has moved since"),
         (".....\n.....\nX....\nO....\n", "O moved last"),
         (".....\n.....\n..X..\n", "--rows 3 --columns 5"),
-        (".....\n.....\n.....\n..R..\n", "unknown symbol 'R'"),
+        (".....\n.....\n.....\nXXRO.\n", "is a fourth symbol"),
+        ("XO...\nXO...\nXO...\nXO..X\n", "both X and O"),
         ("", "no position"),
     ],
 )
@@ -295,10 +367,11 @@ def test_any_text_gives_positions_or_a_message(text):
 
 def test_what_is_too_large_is_refused_at_once(refusal, tmp_path):
     size = "--rows", 6, "--columns", 7
-    assert "too large" in refusal("solve", "connect-four", *size)
     assert "--depth" in refusal("count", "connect-four", *size)
     assert "too large" in refusal("match", "random", "perfect", *size)
-    assert "too large" in refusal("play", "connect-four", "--opponent", "perfect", *size)
+    assert "too large" in refusal(
+        "play", "connect-four", "--opponent", "perfect", "--rows", 7, "--columns", 7
+    )
     assert "--rows must be from 2 to 7" in refusal("solve", "connect-four", "--rows", 0)
 
 

@@ -28,7 +28,7 @@ LIMITS = {
     "solve solitaire --board holes.txt": "at most 64 holes",
     "solve solitaire --solutions 100001": "100,000",
     "solve jumpin bunnies.txt": "5 burrows",
-    "solve connect-four --rows 6 --columns 7": "do not fit in 1 GB",
+    "count connect-four --rows 6 --columns 7": "do not fit in 1 GB",
     "solve connect-four --rows 8": "from 2 to 7",
     "count connect-four --columns 1000000000": "from 2 to 8",
     "generate --count 10001": "10,000",

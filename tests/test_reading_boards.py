@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
-from pgx_like.geometry.pegboard import ENGLISH, NAMED, Pegboard
+from pgx_like.geometry.pegboard import ENGLISH, NAMED, STEPS, Pegboard
 from pgx_like.registry import options_of
 from pgx_like.render.solitaire import draw_text
 from pgx_like.solitaire import Solitaire
@@ -28,7 +28,7 @@ def drawn(symbols, gap="", labels=None, indent=True):
 
 
 def pegs_of(text, peg=None, **options):
-    [(_, game, position)] = GameOptions(**options).problems(text, peg=peg)
+    [(_, game, position)] = GameOptions(peg=peg, **options).problems(text)
     return game.unpack(position).tolist()
 
 
@@ -73,6 +73,15 @@ FORMS = {
     "trailing spaces": CLEAN.replace("\n", "   \n"),
     "double spaced": CLEAN.replace("\n", "\n\n"),
     "titled": "Where I got stuck\n\n" + CLEAN,
+    "braces": "int board[7][7] = " + str((GRID % 3).tolist()).translate({91: 123, 93: 125}) + ";",
+    "tuples": str(tuple(map(tuple, GRID.tolist()))),
+    "JSON": json.dumps(
+        {"size": [7, 7], "board": np.where(GRID < 0, None, GRID).tolist()}, indent=2
+    ),
+    "-1 for a hole": str(np.choose(GRID + 1, [0, -1, 1])),
+    "saved by NumPy": "\n".join(" ".join(f"{x:e}" for x in row) for row in GRID),
+    "blank holes in a frame": "".join(f"|{row}|\n" for row in ROWS).replace(".", " "),
+    "blank holes in boxes": "".join(f"| {' | '.join(row)} |\n" for row in ROWS).replace(".", " "),
     "fenced": f"```text\n{CLEAN}```\n",
     "framed": "+-------+\n" + "".join(f"|{row}|\n" for row in ROWS) + "+-------+",
 }
@@ -141,14 +150,14 @@ def test_our_own_picture_reads_back_on_the_board_that_it_shows(name, data):
         (CLEAN.replace("OO.O..O", "OO.O..OO"), "line 3, column 8: this row has 8 cells"),
         (
             "# mine\n" + CLEAN.replace(".OOO", ".OZO"),
-            r"line 5, column 3 \(mine\): unknown symbol 'Z'",
+            r"line 5, column 3 \(mine\): 'Z' is on a hole",
         ),
         (CLEAN.replace(".OOO", ".O*O"), "line 4, column 3"),
-        (CLEAN + "  OOO\n", "line 8, column 3: the board has 7 rows, and this drawing has 8"),
+        (CLEAN + "  OOO\n", "line 8, column 3: the board has 7 rows, and this has 8"),
         (CLEAN.replace("O", "."), "no pegs"),
         (drawn("O..").replace(".", "O", 1), "line 1, column 1: 'O' is off the board"),
-        (f"{CLEAN}\n{CLEAN.replace('O', 'P')}\n{CLEAN}", "line 9, column 3: unknown symbol 'P'"),
-        (CLEAN.replace(".OOO.O.", ".OOO.O. stuck here"), "line 4, column 9: unknown symbol"),
+        (f"{CLEAN}\n{CLEAN.replace('O', 'P')}\n{CLEAN}", "line 9, column 3: either P or . could"),
+        (CLEAN.replace(".OOO.O.", ".OOO.O. stuck here"), "line 4, column 9: this row has 16"),
         ("O" * 5000, "line 1, column 4000"),
     ],
 )
@@ -166,6 +175,8 @@ def test_a_bad_board_is_placed_and_explained(text, words):
         ".**.\n**O*\n***.\n",
         ",O,O,\nO,O,.,O\nO,O,O,\n",
         "[[-1, 1, 1, -1], [1, 1, 0, 1], [1, 1, 1, -1]]\n",
+        "{{0, 2, 2, 0}, {2, 2, 1, 2}, {2, 2, 2, 0}}\n",
+        "-1 1 1 -1\n1 1 0 1\n1 1 1 -1\n",
     ],
 )
 def test_a_drawn_shape_gives_the_holes_and_the_start(drawing):
@@ -182,9 +193,13 @@ def test_a_drawn_english_opening_is_the_english_game(rows):
 
 @given(st.sets(st.tuples(st.integers(0, 11), st.integers(0, 5)), max_size=50), st.data())
 def test_any_shape_survives_being_saved_as_options(cells, data):
-    board = Pegboard(tuple(sorted(cells | {(0, 0), (0, 1), (0, 2)})))
+    lattice, cells = data.draw(st.sampled_from(list(STEPS))), cells | {(0, 0), (0, 1), (0, 2)}
+    if lattice == "triangular":  # which shows only in three rows or more, none of them empty
+        cells |= {(row, 1) for row in range(max(max(cells)[0], 2) + 1)}
+    board = Pegboard(tuple(sorted(cells)), lattice)
     holes = st.integers(0, len(board.holes) - 1)
-    game = Solitaire(board, data.draw(holes), data.draw(st.none() | holes))
+    finishes = st.none() | holes | st.just((0, 2) if len(cells) > 3 else None)
+    game = Solitaire(board, data.draw(holes), data.draw(finishes))
     assert GameOptions(**options_of(game)).build_game() == game
 
 
@@ -195,7 +210,7 @@ def test_any_shape_survives_being_saved_as_options(cells, data):
         ("O" * 27 + "\n", "line 1, column 27"),
         ("O O O\n O O O\n", "line 2, column 2: this cell does not line up"),
         ("OOOO\nO..O\nOOOO\n", "line 2, column 2: this may be a hole or off the board"),
-        ("XOOOX\nOO.OO\nXOOOX\n", "line 2, column 3: '.' is on a hole"),
+        ("XOOOO\nOO.OO\nOOOOX\n", "line 2, column 3: '.' is on a hole"),
         ("OO\nOO\n", "no peg could jump"),
         (".OOO.\nOO.OO\n.OOO.\n", "line 2, column 3: this may be a hole or off the board"),
     ],
@@ -218,3 +233,55 @@ def test_any_text_gives_a_board_or_a_clear_error(base, where, cut, noise):
         assert all(game.count_pegs(position) for _, game, position in GameOptions().problems(text))
     with suppress(InputError):
         assert GameOptions(board=text + "\n").build_game().num_actions
+
+
+@pytest.mark.parametrize("side", [4, 5, 6, 8])
+@pytest.mark.parametrize("gap", ["", " ", "   "])
+@pytest.mark.parametrize("is_centred", [False, True])
+def test_a_triangle_is_known_as_a_position_and_as_a_shape(side, gap, is_centred):
+    rows = [
+        gap.join("." if row == 2 and i == 1 else "X" for i in range(row + 1)) for row in range(side)
+    ]
+    text = "".join(row.center(len(rows[-1]) * (is_centred and bool(gap))) + "\n" for row in rows)
+    [(_, game, position)] = GameOptions().problems(text)
+    shaped = GameOptions(board=text).build_game()
+    assert game.board == shaped.board == Pegboard.triangle(side)
+    assert (position == shaped.start()).all() and shaped.names[shaped.vacancy] == "b3"
+    assert len(game.board.jumps) == 3 * (side - 1) * (side - 2)
+
+
+@pytest.mark.parametrize("text", ["O O O O\n O O O\n  O O\n   .\n", "OOOO\nOOO\nOO\n.\n"])
+def test_a_triangle_may_stand_on_its_point(text):
+    board = GameOptions(board=text).build_game().board
+    assert (len(board.jumps), len(board.symmetries)) == (18, 6)
+
+
+def test_a_staircase_that_a_run_has_saved_keeps_its_square_jumps():
+    assert len(GameOptions(board=". ~ ~\nO O ~\nO O O\n").build_game().board.jumps) == 4
+
+
+@pytest.mark.parametrize("peg", [None, "+"])
+def test_a_row_of_plus_signs_is_no_frame_where_they_are_pegs(peg):
+    text = "##++++++##\n++++++++++\n++++.+++++\n##++++++##\n"
+    assert len(GameOptions(board=text, peg=peg).build_game().board.holes) == 32
+
+
+def test_peg_settles_what_is_off_a_shape():
+    with pytest.raises(InputError, match="either # or"):
+        GameOptions(board=".##.\n####\n.##.\n")
+    assert len(GameOptions(board=".##.\n####\n.##.\n", peg="#").build_game().board.holes) == 8
+
+
+def test_ones_and_twos_are_told_apart_only_in_an_opening():
+    opening = np.where(GRID < 0, 0, 1)
+    opening[3, 3] = 2
+    assert pegs_of(str(opening)) == pegs_of(str(-opening % 3)) == [i != 16 for i in range(33)]
+    with pytest.raises(InputError, match="either 1 or 2 could be the peg"):
+        pegs_of(str(np.choose(GRID + 1, [0, 2, 1])))
+
+
+def test_an_outline_without_a_name_is_taken_only_if_it_is_fully_symmetric():
+    assert sum(pegs_of("OOOOOOO\n" * 3 + "OOO.OOO\n" + "OOOOOOO\n" * 3)) == 48
+    assert len(pegs_of("..*..\n.***.\n**o**\n.***.\n..*..\n")) == 13
+    with pytest.raises(InputError, match="give `board`"):
+        pegs_of(CLEAN.replace(".OOO.O.\n", ""))

@@ -182,7 +182,7 @@ def test_play_takes_chains_and_undoes_and_restarts(play):
     [
         ("d4-d2", "no peg on d4"),
         ("d1-d3", "d3 is not empty"),
-        ("c3-d4", "along a row or a column"),
+        ("c3-d4", "along rows and columns"),
         ("d2-d4 d1-d3", "no peg on d2 to jump over"),
         ("a1-a3", "not on this board"),
         ("jump!", "from where to where"),

@@ -16,7 +16,9 @@ from pgx_like import GameOptions
 from pgx_like.core import Env
 from pgx_like.errors import InputError
 from pgx_like.geometry.pegboard import NAMED, Pegboard
+from pgx_like.problems import Problem
 from pgx_like.solitaire import Solitaire
+from pgx_like.solution import Solution
 from pgx_like.solvers import levels
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.peg_invariants import Census, parity_objection
@@ -26,36 +28,49 @@ from pgx_like.solvers.solitaire import Solver, count
 from pgx_like.solvers.tables import Table
 
 ENGLISH = Solitaire()
+LATTICES = ["square", "triangular", "diagonal"]
 
 
 class Naive:
     """Positions are frozensets of cells."""
 
-    def __init__(self, holes, finish):
-        self.holes, self.finish = set(holes), finish
-        self.lines = cache(self.lines)
+    def __init__(self, holes, finish, lattice):
+        self.holes, self.finish, self.lattice = set(holes), finish, lattice
+        self.lines, self.fewest = cache(self.lines), cache(self.fewest)
+        self.steps = [(0, 1), (1, 0), (1, 1), (1, -1)][: LATTICES.index(lattice) + 2]
 
     def children(self, pegs):
-        for r, c in pegs:
-            for dr, dc in (0, 1), (1, 0), (0, -1), (-1, 0):
+        return [child for child, _, _ in self.jumps(pegs)]
+
+    def jumps(self, pegs):
+        for r, c in pegs if len(pegs) > len(self.finish or "1") else ():
+            for dr, dc in self.steps + [(-dr, -dc) for dr, dc in self.steps]:
                 over, to = (r + dr, c + dc), (r + 2 * dr, c + 2 * dc)
                 if over in pegs and to in self.holes - pegs:
-                    yield pegs ^ {(r, c), over, to}
+                    yield pegs ^ {(r, c), over, to}, (r, c), to
 
     def lines(self, pegs):
-        if len(pegs) == 1:
-            return int(self.finish is None or self.finish in pegs)
+        if pegs == self.finish or (len(pegs) == 1 and not self.finish):
+            return 1
         return sum(self.lines(child) for child in self.children(pegs))
 
+    def fewest(self, pegs, landed=None):
+        onward = (x for x in self.jumps(pegs) if self.lines(x[0]))
+        return min(((a != landed) + self.fewest(child, b) for child, a, b in onward), default=0)
+
     def count(self, start):
-        height, width = (max(axis) for axis in zip(*self.holes, strict=True))
-        maps = [
-            lambda cells, t=t, v=v, h=h: frozenset(
-                (height - r if v else r, width - c if h else c)[:: -1 if t else 1] for r, c in cells
-            )
-            for t, v, h in np.ndindex(2, 2, 2)
-        ]
-        fixed = [self.holes, start, {self.finish} - {None}]
+        def image(cells, turns, mirrored):
+            for _ in range(turns):  # by a sixth or by a quarter
+                cells = [(r - c, r) if self.lattice == "triangular" else (-c, r) for r, c in cells]
+            return np.array(list(cells), int).reshape(-1, 2)[:, :: -1 if mirrored else 1]
+
+        def placed(cells, *how):
+            shift = np.min(list(self.holes), axis=0) - image(self.holes, *how).min(axis=0)
+            return frozenset(map(tuple, (image(cells, *how) + shift).tolist()))
+
+        ways = [{x: min(placed({x}, *how)) for x in self.holes} for how in np.ndindex(6, 2)]
+        maps = [lambda cells, way=way: frozenset(map(way.get, cells)) for way in ways]
+        fixed = [self.holes, start, self.finish or set()]
         maps = [image for image in maps if all(image(cells) == cells for cells in fixed)]
         level, reachable, winning = {start}, [], []
         while level:
@@ -69,12 +84,16 @@ class Naive:
 @st.composite
 def small_problems(draw):
     rows, columns = draw(st.sampled_from([(1, 6), (3, 3), (3, 4), (4, 4), (3, 5)]))
-    cells = list(np.ndindex(rows, columns))
+    lattice = draw(st.sampled_from(LATTICES[: 3 if rows * columns <= 12 else 2]))
+    cells = [
+        (r, c) for r, c in np.ndindex(rows, columns) if lattice == "square" or rows < 4 or c <= r
+    ]
     holes = sorted(set(cells) - draw(st.sets(st.sampled_from(cells[1:-1]), max_size=2)))
-    board, anywhere = Pegboard(tuple(holes)), st.integers(0, len(holes) - 1)
+    board, anywhere = Pegboard(tuple(holes), lattice), st.integers(0, len(holes) - 1)
     assume(len(board.jumps))
     vacancy = draw(anywhere)
-    game = Solitaire(board, vacancy, draw(st.none() | st.just(vacancy) | anywhere))
+    several = st.sets(anywhere, min_size=2, max_size=3).map(sorted).map(tuple)
+    game = Solitaire(board, vacancy, draw(st.none() | st.just(vacancy) | anywhere | several))
     empty = draw(st.just({vacancy}) | st.sets(anywhere, max_size=len(holes) - 1))
     return game, game.pack(~np.isin(np.arange(len(holes)), list(empty)))
 
@@ -82,7 +101,8 @@ def small_problems(draw):
 def naive(game, position):
     holes = game.board.holes
     pegs = frozenset(cell for cell, peg in zip(holes, game.unpack(position), strict=True) if peg)
-    return Naive(holes, None if game.finish is None else holes[game.finish]), pegs
+    finish = None if game.finish is None else {holes[i] for i in np.ravel(game.finish)}
+    return Naive(holes, finish, game.board.lattice), pegs
 
 
 @settings(max_examples=250)
@@ -99,7 +119,11 @@ def test_small_boards_agree_with_a_naive_search(problem):
     answer = Solver(game, solutions=20).solve(position)
     assert answer.solvable == bool(winning)
     assert len(set(map(tuple, answer.lines))) == len(answer.lines) == min(20, model.lines(pegs))
-    for line in answer.lines:
+    fewest = Solver(game, fewest_moves=True).solve(position)
+    assert Solution(Problem("", game, position), fewest).fewest_moves == (
+        model.fewest(pegs) if winning else None
+    )
+    for line in answer.lines + fewest.lines:
         end = position
         for action in line:
             assert game.legal_action_mask(end)[action]
@@ -148,7 +172,8 @@ def test_each_named_board_has_its_size_and_a_default_that_is_solved(board):
     solution = hopjax.solve("solitaire", board=board)
     game = solution.problem.game
     assert (
-        len(game.board.holes) == {"english": 33, "french": 37, "wiegleb": 45, "diamond": 41}[board]
+        len(game.board.holes)
+        == {"english": 33, "french": 37, "wiegleb": 45, "diamond": 41, "triangle": 15}[board]
     )
     assert replay(game, game.start()[None], solution.answer.lines).all()
 
@@ -263,3 +288,41 @@ def test_a_cache_that_cannot_be_written_costs_only_time(monkeypatch, tmp_path):
     (tmp_path / "tables").write_text("in the way")
     monkeypatch.setattr("pgx_like.solvers.tables.user_cache_path", lambda name: tmp_path)
     assert Table("small", lambda: [np.uint32([4])])[0].tolist() == [4]
+
+
+def test_the_triangle_has_its_published_solutions_and_fewest_moves(hopjax):
+    flags = "solitaire", "--board", "triangle", "--json"
+    assert json.loads(hopjax("count", *flags).stdout)["solutions"] == 29_760
+    answer = json.loads(hopjax("solve", *flags, "--start", "c5", "--fewest-moves").stdout)
+    assert (
+        answer["fewest_moves"] == len(answer["moves"]) == 9
+    )  # George Bell's, the least of any start
+
+
+def test_fewest_moves_past_the_memory_limit_gives_a_line_and_claims_nothing(hopjax):
+    done = hopjax("solve", "solitaire", "--fewest-moves", "--memory-gb", 0.005, "--json")
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer["solvable"], answer["fewest_moves"]) == (1, True, None)
+
+
+def test_a_finish_of_several_pegs_may_be_named_or_drawn():
+    drawn = "...\n...\n.......\nO.....O\n.......\n...\n...\n"
+    games = {GameOptions(finish=finish).build_game() for finish in ("g4,a4", "A4 G4", drawn)}
+    assert games == {Solitaire(finish=(13, 19))}
+    for finish, words in ("a4,a4", "each once"), ("a4,z9", "'z9' is not"), ("left", "neither"):
+        with pytest.raises(InputError, match=words):
+            GameOptions(finish=finish).build_game()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"board": "french", "start": "d4"}, "along rows and columns"),
+        ({"board": ".OO\nOOO\nOOO\n"}, "along rows and columns"),
+        ({"board": ".OO\nOOO\nOOO\n", "diagonal": True}, "along rows, columns and diagonals"),
+        ({"board": "triangle", "finish": "b3"}, "along the triangle's three directions"),
+    ],
+)
+def test_no_solution_names_the_jumps(options, words):
+    solution = hopjax.solve("solitaire", **options)
+    assert solution.solvable is False and words in solution.answer.reason

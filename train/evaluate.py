@@ -19,18 +19,20 @@ def evaluate(
     beam: int | None = None,
     seed: int = 0,
     opponent: Player | None = None,
+    seconds: float = scoring.SOLVER_SECONDS,
 ) -> dict[str, Any]:
     """Rates and means over `episodes` games from each problem, and each game's result.
 
     The problems are by default the game's starts. A puzzle is played once from each, greedily or
     by a beam of this width; where chance has a part, there are 2,000 greedy games in all.
+    On a large Connect Four board, the solver judges as many moves as it can in `seconds`.
     """
     game = policy.game
     is_exact = game.deterministic if problems else repeats_exactly(game)
     if beam is not None and not (is_exact and game.has_goal):
         raise InputError("`beam` is for a puzzle with fixed starts and no chance")
     if isinstance(game, Versus):
-        return scoring.against_opponent(policy, opponent, episodes, seed, problems)
+        return scoring.against_opponent(policy, opponent, episodes, seed, problems, seconds)
     if opponent is not None:
         raise InputError("`opponent` is for a game of two players")
     if is_exact:

@@ -35,15 +35,17 @@ class Policy(Agent):
     knows_one_line: bool = False
     """It was trained from the opening alone, and wins from there."""
 
-    def best_move(self, board: Any, peg: str | None = None, *, search: int = SEARCH) -> str | None:
+    def best_move(
+        self, board: Any, peg: str | None = None, *, search: int = SEARCH, first: str | None = None
+    ) -> str | None:
         """A move from one board, as `best_moves` gives it."""
-        moves = self.best_moves(board, peg, search=search)
+        moves = self.best_moves(board, peg, search=search, first=first)
         if len(moves) != 1:
             raise InputError(f"best_move takes one board, not {len(moves):,}; call best_moves")
         return moves[0]
 
     def best_moves(
-        self, boards: Any, peg: str | None = None, *, search: int = SEARCH
+        self, boards: Any, peg: str | None = None, *, search: int = SEARCH, first: str | None = None
     ) -> list[str | None]:
         """A move from each board, or None where the game is over or the policy has no answer.
 
@@ -51,7 +53,7 @@ class Policy(Agent):
         beam of up to `search` positions. Against an opponent, it takes a win in one, and allows
         none that it can prevent. With `search=0` it is the bare greedy move.
         """
-        positions, games = read_boards(self.game, boards, peg)
+        positions, games = read_boards(self.game, boards, peg or first)
         return [
             None if action == NO_MOVE else write_line(game, beam.at(positions, i), [action])[0]
             for i, (game, action) in enumerate(
@@ -59,9 +61,11 @@ class Policy(Agent):
             )
         ]
 
-    def q_values(self, boards: Any, peg: str | None = None) -> np.ndarray:
+    def q_values(
+        self, boards: Any, peg: str | None = None, *, first: str | None = None
+    ) -> np.ndarray:
         """float32[boards, num_actions], with -inf for a move that is not legal."""
-        positions = read_boards(self.game, boards, peg).positions
+        positions = read_boards(self.game, boards, peg or first).positions
         self._require_own_turn(positions)
         facts = beam.look(self.game, positions)
         return np.where(facts.legal & ~facts.over[:, None], self.values_at(positions), -np.inf)

@@ -27,6 +27,7 @@ from train.search import beam as beams
 
 MAX_GAMES = 100_000
 SAMPLED_GAMES = 2000
+SOLVER_SECONDS = 10.0
 
 
 def from_each_start(
@@ -82,6 +83,7 @@ def against_opponent(
     episodes: int | None = None,
     seed: int = 0,
     problems: list[Problem] | None = None,
+    seconds: float = SOLVER_SECONDS,
 ) -> dict[str, Any]:
     """From the start, or from each problem; by default against its training opponent."""
     versus = policy.game
@@ -97,19 +99,23 @@ def against_opponent(
         starts = arena.draw_starts(game, episodes, np.uint32(seed))
         asked = [Problem(str(i + 1), versus.rules, None) for i in range(episodes)]
     players = (opponent, policy) if seat else (policy, opponent)
-    games = arena.play_match(game, players, starts, seed, keep_positions=is_scored)
+    games = arena.play_match(
+        game, players, starts, seed, keep_positions=entry_for(versus.rules).has_solver
+    )
     results = -games.results if seat else games.results
     is_own = (games.actions != NO_MOVE) & (np.arange(games.actions.shape[1]) % 2 == seat)
     moves, returns = is_own.sum(axis=1), games.returns[:, seat]
     if paid := versus.payoffs:
         returns = np.array([paid.draw, paid.win, paid.loss])[results] + paid.move * (moves - 1)
+    mistakes = _mistakes(versus.rules, games, is_own, is_scored, seconds)
     return (
         size_in_json(versus.rules)
         | games.rates(seat)
         | {
             "mean_return": float(returns.mean(dtype=np.float64)),
             "mean_steps": float(moves.mean()),
-            "blunder_rate": _blunder_rate(versus.rules, games, is_own) if is_scored else None,
+            "blunder_rate": float(mistakes.mean()) if len(mistakes) else None,
+            "scored_share": len(mistakes) / int(moves.sum() or 1),
             "games": [
                 {"name": name, "won": result > 0, "moves": write_line(drawn, None, line)}
                 | labels_in_json(drawn)
@@ -203,10 +209,12 @@ def _can_score(rules: Game, opponent: Player) -> bool:
     return entry_for(rules).can_score(rules) or getattr(opponent, "is_perfect", False)
 
 
-def _blunder_rate(rules: Game, games: arena.Games, is_own: np.ndarray) -> float:
-    """The share of those moves that threw away a win or a draw."""
-    positions = jax.tree.map(lambda x: x[is_own], games.positions)
+def _mistakes(
+    rules: Game, games: arena.Games, is_own: np.ndarray, has_table: bool, seconds: float
+) -> np.ndarray:
+    """bool: whether each of those moves that the solver reaches threw away a win or a draw."""
+    positions, actions = jax.tree.map(lambda x: x[is_own], (games.positions, games.actions))
+    if not has_table:
+        return entry_for(rules).late_mistakes(rules, positions, actions, seconds)
     values = np.sign(in_blocks(entry_for(rules).move_values(rules), positions))
-    return float(
-        np.mean(values[np.arange(len(values)), games.actions[is_own]] < values.max(axis=1))
-    )
+    return values[np.arange(len(values)), actions] < values.max(axis=1)

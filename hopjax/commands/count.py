@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "count", argv)
     progress, console = ProgressLine(quiet_seconds=1), plain_console()
     limits = Limits(arguments.memory_gb, progress.show)
-    options = arguments.only_for("solitaire", "only")
+    options = arguments.solver_options("only")
     for problem in arguments.read_problems():
         game, position = problem.game, problem.position
         try:

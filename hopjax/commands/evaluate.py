@@ -59,6 +59,10 @@ class Arguments:
     """A file of positions to play from; - is standard input. None: the game's starts."""
     peg: str | None = None
     """solitaire: the symbol that stands for a peg, where a drawing leaves it open."""
+    first: str | None = None
+    """connect-four: the first player's symbol, where a grid has as many of each."""
+    seconds: float = 10.0
+    """connect-four: on a large board, how long the solver may judge moves, from the last back."""
     score: FlagCreatePairsOff[bool] = False
     """solitaire: play from 100 solvable positions of each peg count."""
     beam: int | None = None
@@ -108,7 +112,7 @@ def main(argv: list[str]) -> int:
     games.require_learnt(arguments.game, policy.game, path)
     if arguments.positions:
         source = source_name(arguments.positions)
-        problems = problems_for(policy.game, text or "", source, arguments.peg)
+        problems = problems_for(policy.game, text or "", source, arguments.peg or arguments.first)
     opponent = _opponent(policy, arguments.opponent, own)
     if policy.game.rules.num_players == 2:
         report, words = _against(opponent, policy, problems, arguments)
@@ -146,7 +150,9 @@ def _against(
     if arguments.beam is not None or arguments.samples is not None or arguments.score:
         raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
     game: Any = policy.game
-    report = evaluate(policy, arguments.episodes, problems, None, arguments.seed, opponent)
+    report = evaluate(
+        policy, arguments.episodes, problems, None, arguments.seed, opponent, arguments.seconds
+    )
     share, count = report["blunder_rate"], len(report["games"])
     lines = [
         f"Greedy games as {'XO'[game.seat]}{on_board(size_in_json(game.rules))}: {count:,}",
@@ -154,7 +160,11 @@ def _against(
         f"Mean return: {report['mean_return']:,.2f}",
     ]
     if entry_for(game.rules).has_solver:
-        shown = "not known on a board this large" if share is None else percent(share, 2)
+        shown = "not known" if share is None else percent(share, 2)
+        if report["scored_share"] < 1:
+            shown += (
+                f" (the solver reached the latest {percent(report['scored_share'])} of them all)"
+            )
         lines.append(f"Moves that threw away a win or a draw: {shown}")
     return report, "\n".join(lines)
 

@@ -27,8 +27,10 @@ from pgx_like.game import Game
 from pgx_like.options import GAME_HELP, GameOptions
 from pgx_like.problems import Problem, named, only_one, starting_problems
 from pgx_like.registry import as_held_by, options_of, position_in, problems_for
-from pgx_like.solvers.connect_four import require_solvable
-from pgx_like.solvers.levels import Limits
+
+HINT_SECONDS = 2.0
+PERFECT_CELLS = 42
+"""With so many free, the solver's move takes a minute or two at worst."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,8 @@ class Arguments(PositionArguments):
     game: Positional[str] = field(metadata={"help": GAME_HELP + " Also as --game."})
     warn: FlagCreatePairsOff[bool] = False
     """Say so at the move that loses the game."""
+    seconds: float | None = None
+    """connect-four: how long the solver may think for a hint or a warning. None: 2."""
     run: Path | None = None
     """Take hints from this trained run or .pt file, and play its problem unless told otherwise."""
     opponent: str | None = None
@@ -52,8 +56,9 @@ class Arguments(PositionArguments):
 
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "play", _game_first(argv))
-    if "-" in (arguments.file, arguments.board, arguments.puzzles):
+    if "-" in (arguments.file, arguments.board, arguments.finish, arguments.puzzles):
         raise InputError("play reads moves from standard input, so save the board in a file")
+    arguments.solver_options("seconds")
     jax_setup.configure(cpu_only=True)
     entry, own = registry.named(arguments.game), games.own(arguments.game, plays=True)
     if arguments.warn and not entry.has_solver:
@@ -107,7 +112,11 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     else:
         seat = 1 - policy.game.seat if policy else int(game.current_player(position))
     if name.strip().lower() == "perfect" and isinstance(game, ConnectFour):
-        require_solvable(game, position, Limits(arguments.memory_gb))
+        if (free := int((game.unpack(position) == 0).sum())) > PERFECT_CELLS:
+            raise InputError(
+                f"a board with {free} free cells is too large for a perfect player, which needs "
+                f"at most {PERFECT_CELLS}"
+            )
         opponent = None
     else:
         opponent = (
@@ -117,7 +126,8 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
         )
     table = problem, opponent, seat, arguments.seed
     if isinstance(game, ConnectFour):
-        return problem, ConnectFourSession(*table, arguments.memory_gb, arguments.warn)
+        seconds = HINT_SECONDS if arguments.seconds is None else arguments.seconds
+        return problem, ConnectFourSession(*table, arguments.memory_gb, seconds, arguments.warn)
     return problem, VersusSession(*table)
 
 

@@ -1,10 +1,12 @@
 """`hopjax solve`"""
 
 import json
-from collections.abc import Iterator
+import sys
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 
 from rich.console import Console
@@ -38,6 +40,12 @@ class Arguments(PositionArguments):
 
     solutions: int | None = None
     """solitaire: how many distinct lines to list."""
+    fewest_moves: FlagCreatePairsOff[bool] = False
+    """solitaire: prove a line with the fewest moves, where a chain of jumps by one peg is one."""
+    seconds: float | None = None
+    """connect-four: the time for each position. None: 10."""
+    value_only: FlagCreatePairsOff[bool] = False
+    """connect-four: give the value alone, which is much quicker."""
     order: Order | None = None
     """jumpin: search depth-first in this move order. None: breadth-first, for a shortest line."""
     render: FlagCreatePairsOff[bool] = False
@@ -59,32 +67,35 @@ def main(argv: list[str]) -> int:
     progress, console = ProgressLine(quiet_seconds=1), plain_console(stderr=arguments.json)
     answers = _answers(problems, arguments, Limits(arguments.memory_gb, progress.show))
     wanted, code = arguments.solutions or 1, 0
-    for problem in problems:
-        with progress:
-            answer = next(answers)
-        solution = Solution(problem, answer)
-        if arguments.json:
-            more = {"solutions": solution.lines} if wanted > 1 else {}
-            print(json.dumps(solution.to_json() | more))
-        else:
-            _describe(console, solution, wanted)
-        if arguments.render and answer.lines:
-            console.print(draw_line(problem.game, problem.position, answer.lines[0]), "")
-        if arguments.svg:
-            write_output(arguments.svg, solution.to_svg().encode(), arguments.force)
-        code |= solution.solvable is None
+    with closing(answers):  # which ends the solver's threads, whatever happens
+        for problem in problems:
+            with progress:
+                answer = next(answers)
+            solution = Solution(problem, answer)
+            if arguments.json:
+                more = {"solutions": solution.lines} if wanted > 1 else {}
+                print(json.dumps(solution.to_json() | more))
+            else:
+                _describe(console, solution, wanted)
+            if arguments.render and answer.lines:
+                console.print(draw_line(problem.game, problem.position, answer.lines[0]), "")
+            if arguments.svg:
+                write_output(arguments.svg, solution.to_svg().encode(), arguments.force)
+            sys.stdout.flush()
+            code |= not answer.is_finished
     return code
 
 
 def _answers(
     problems: list[Problem], arguments: Arguments, limits: Limits
-) -> Iterator[Answer | Verdict]:
-    options = arguments.only_for("solitaire", "solutions") | arguments.only_for("jumpin", "order")
+) -> Generator[Answer | Verdict, None, None]:
+    options = arguments.solver_options(
+        "solutions", "fewest_moves", "order", "seconds", "value_only"
+    )
     solver_for = cache(lambda game: entry_for(game).solver(game, limits, **options))
     groups = groupby(problems, lambda problem: problem.game)
-    # A list, so that a position that is too large is refused before any answer.
-    answers = [solver_for(game).solve_all([p.position for p in group]) for game, group in groups]
-    return chain.from_iterable(answers)
+    for game, group in groups:
+        yield from solver_for(game).solve_all([problem.position for problem in group])
 
 
 def _describe(console: Console, solution: Solution, wanted: int) -> None:
@@ -98,6 +109,9 @@ def _describe(console: Console, solution: Solution, wanted: int) -> None:
         print(f"No solution. {reason}")
     elif not lines[0]:
         print("Already solved.")
+    elif solution.answer.is_fewest is not None:
+        proof = f"There may be fewer, but {reason}." if reason else "No solution has fewer."
+        print(f"Solution, moves: {len(lines[0])}\n{wrap_moves(lines[0])}\n{proof}")
     else:
         for number, moves in enumerate(lines, start=1):
             title = f"Solution {number}" if wanted > 1 else "Solution"

@@ -11,18 +11,18 @@ from pgx_like.opponent import Player
 from pgx_like.problems import Problem
 from pgx_like.render.connect_four import status
 from pgx_like.solvers.answers import Verdict
-from pgx_like.solvers.connect_four import SHORT_SEARCH, Solver, short_scores
+from pgx_like.solvers.connect_four import SHORT_SEARCH, Solver
 from pgx_like.solvers.levels import Limits
 from train.blocks import batch_of_one
 from train.mcts import MCTS
 
 
 class ConnectFourSession(VersusSession):
-    """An opponent of None is the solver, which is perfect from a late position on any board."""
+    """An opponent of None is the solver, which takes as long as it needs to keep the value."""
 
     _game: ConnectFour
     COMMANDS = "hint", "moves", "solve", "boards", "undo", "restart"
-    TO_MOVE = "Type a column's number"
+    _a_move = "a column's number"
     ADVISER = MCTS(2000)
     """Chooses a hint among the moves that a short search cannot tell apart."""
 
@@ -33,10 +33,14 @@ class ConnectFourSession(VersusSession):
         seat: int,
         seed: int | None,
         memory_gb: float,
+        seconds: float,
         warn: bool,
     ) -> None:
         super().__init__(problem, opponent, seat, seed)
-        self._warn, self._solver = warn, Solver(self._game, Limits(memory_gb, self._progress.show))
+        self._warn, self._solver = (
+            warn,
+            Solver(self._game, Limits(memory_gb, self._progress.show), seconds),
+        )
 
     def move(self, text: str) -> None:
         if not text.isdecimal() or len(text) > 1:
@@ -48,29 +52,38 @@ class ConnectFourSession(VersusSession):
             print(warning)
 
     def hint(self) -> None:
-        verdict = self._verdict()
-        if verdict.value is None:
-            self._hint_without_solver()
-        elif verdict.best:
-            self._show_proved_hint(verdict.lines[0][0], verdict.value)
-        else:
+        if self._is_over:
             print("The game is over.")
+            return
+        with self._progress:
+            found = self._solver.hint(self._position)
+        if found:
+            fate = ("draw", "win", "lose")[found[0]]
+            print(f"Hint: {self._name(found[1])}. Against perfect play, you {fate}.")
+            return
+        scores = self._solver.short_scores(self._position)
+        tallies = self.ADVISER.search(self._game, batch_of_one(self._position), self._seeds())[0]
+        best = np.flatnonzero(scores == scores.max())
+        action = best[np.asarray(tallies)[best].argmax()]
+        print(f"Hint from {self.ADVISER.playouts:,} playouts, not proved: {self._name(action)}")
 
     def solve(self) -> None:
         print(describe_verdict(self._game, self._position, self._verdict()))
 
     def boards(self) -> None:
-        if (verdict := self._verdict()).best:
+        if (verdict := self._verdict()).lines and verdict.best:
             self._console.print(draw_line(self._game, self._position, verdict.lines[0]))
         else:
-            self.solve()
+            print(describe_verdict(self._game, self._position, verdict))
 
     def _warning(self, action: int) -> str | None:
         warn = f"Warning: column {self._name(action)} {{}}. Type undo to take it back.".format
-        if (verdict := self._verdict()).value is not None:
-            lost = "a win" if verdict.value else "a draw"
-            return None if action in verdict.best else warn(f"threw away {lost}")
-        scores = short_scores(self._game, self._position)
+        with self._progress:
+            (values,) = self._solver.losses([self._position], [action])
+        if values:
+            lost = "a win" if values[0] else "a draw"
+            return warn(f"threw away {lost}") if values[0] > values[1] else None
+        scores = self._solver.short_scores(self._position)
         own, best = scores[action], scores.max()
         if own < 0 <= best:
             return warn("threw away a win" if best else "lets the other side force a win")
@@ -83,35 +96,21 @@ class ConnectFourSession(VersusSession):
             )
         return None
 
-    def _hint_without_solver(self) -> None:
-        scores = short_scores(self._game, self._position)
-        if best := int(np.sign(scores.max())):
-            self._show_proved_hint(int(scores.argmax()), best)
-            return
-        tallies = self.ADVISER.search(self._game, batch_of_one(self._position), self._seeds())[0]
-        action = np.flatnonzero(scores == 0)[np.asarray(tallies)[scores == 0].argmax()]
-        print(f"Hint from {self.ADVISER.playouts:,} playouts, not proved: {self._name(action)}")
-
-    def _show_proved_hint(self, action: int, value: int) -> None:
-        fate = ("draw", "win", "lose, as late as can be")[value]
-        print(f"Hint: {self._name(action)}. Against perfect play, you {fate}.")
-
     def _step(self, action: int) -> tuple[Position, float]:
         return self._game.apply(self._position, action), 0
 
     def _choose(self, player: Player | None) -> int:
         if player is not None:
             return super()._choose(player)
-        if not (verdict := self._verdict()).best:
-            raise GoalError(f"the perfect player cannot go on: {verdict.reason}")
-        return verdict.lines[0][0]
+        with self._progress:
+            found = self._solver.hint(self._position, must_answer=True)
+        if found is None:
+            raise GoalError(f"the perfect player cannot go on: {self._solver.limit_reached}")
+        return found[1]
 
     def _verdict(self) -> Verdict:
-        try:
-            with self._progress:
-                return self._solver.solve(self._position)
-        except InputError as error:
-            return Verdict(None, [], [], str(error).partition(":")[0])
+        with self._progress:
+            return self._solver.solve(self._position)
 
     def _summary(self) -> str:
         return status(self._game, self._position)

@@ -88,16 +88,20 @@ def describe_rates(rates: dict[str, Any], games: int, labels: tuple[str, str, st
 def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
     if verdict.value is None:
         return f"Not settled: {verdict.reason}."
-    if not verdict.best:
+    if game.outcome(position).terminated:
         return f"The game is over. Value: {verdict.value}."
-    mover, line = "XO"[game.current_player(position)], verdict.lines[0]
-    best = (entry_for(game).write_move(game, position, action) for action in verdict.best)
-    fate = ("draws", "wins", "loses")[verdict.value]
-    return (
-        f"Value: {verdict.value} ({mover} {fate}). "
-        f"Best columns: {' '.join(best)}\n"
-        f"Perfect play:\n{wrap_moves(write_line(game, position, line))}"
+    entry, fate = entry_for(game), ("draws", "wins", "loses")[verdict.value]
+    text = f"Value: {verdict.value} ({entry.players(game)[game.current_player(position)]} {fate})."
+    title, actions = (
+        ("Columns that hold out longest", verdict.longest)
+        if verdict.value < 0
+        else ("Best columns", verdict.best)
     )
+    if actions:
+        text += f" {title}: {' '.join(entry.write_move(game, position, a) for a in actions)}"
+    if verdict.lines:
+        text += f"\nPerfect play:\n{wrap_moves(write_line(game, position, verdict.lines[0]))}"
+    return text + f"\nThe rest is not settled: {verdict.reason}." * bool(verdict.reason)
 
 
 def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> str:

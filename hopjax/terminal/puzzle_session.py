@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 class PuzzleSession(Session):
     COMMANDS = "hint", "moves", "solve", "boards", "undo", "restart"
-    TO_MOVE = "Type a move such as d2-d4, d2 to d4 or d2-d4-f4"
 
     def __init__(
         self, problem: Problem, memory_gb: float, warn: bool, policy: "Policy | None" = None
@@ -54,6 +53,10 @@ class PuzzleSession(Session):
     def boards(self) -> None:
         if line := self._winning_line():
             self._console.print(draw_line(self._game, self._position, line))
+
+    def _example(self, legal: list[int]) -> str:
+        move = self._name(legal[0])
+        return f"{move} or {move.replace('-', ' to ')} (or several at once)"
 
     def _step(self, action: int) -> tuple[Position, float]:
         """In NumPy, so that nobody waits for JAX."""

@@ -21,7 +21,7 @@ class Session:
     """Each of `COMMANDS` is a method."""
 
     COMMANDS: tuple[str, ...] = "hint", "moves", "undo", "restart"
-    TO_MOVE = "Type a move, as moves lists them"
+    _a_move = "a move"
 
     def __init__(
         self, problem: Problem, policy: "Policy | None" = None, seed: int | None = None
@@ -32,10 +32,15 @@ class Session:
         self._console, self._progress = plain_console(), ProgressLine(quiet_seconds=0.5)
 
     def begin(self) -> None:
+        if legend := self._entry.legend(self._game):
+            print(legend)
         self.help()
 
     def help(self) -> None:
-        print(f"{self.TO_MOVE}, or:\n  {'   '.join([*self.COMMANDS, 'help', 'quit'])}")
+        legal = np.flatnonzero(self._game.legal_action_mask(self._position)).tolist()
+        example = f" such as {self._example(legal)}" if legal and not self._is_over else ""
+        commands = "   ".join([*self.COMMANDS, "help", "quit"])
+        print(f"Type {self._a_move}{example}, or:\n  {commands}")
 
     def move(self, text: str) -> None:
         self._push(self._read(text))
@@ -77,6 +82,9 @@ class Session:
 
     def _name(self, action: int) -> str:
         return self._entry.write_move(self._game, self._position, action)
+
+    def _example(self, legal: list[int]) -> str:
+        return self._name(legal[len(legal) // 2])
 
     def _read(self, text: str) -> int:
         if self._is_over:

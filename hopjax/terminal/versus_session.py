@@ -18,10 +18,11 @@ class VersusSession(Session):
     ) -> None:
         super().__init__(problem, seed=seed)
         self._opponent, self._seat = opponent, seat
+        self._players = self._entry.players(self._game)
 
     def begin(self) -> None:
-        self.help()
         self.restart()
+        super().begin()
 
     def move(self, text: str) -> None:
         self._push(self._read(text))
@@ -46,7 +47,7 @@ class VersusSession(Session):
                 break
             action = self._choose(self._opponent)
             marked, self._positions[-1] = self._name(action), self._step(action)[0]
-            print(f"{'OX'[self._seat]} plays {self._entry.move_noun} {marked}.")
+            print(f"{self._players[1 - self._seat]} plays {self._entry.move_noun} {marked}.")
         self._show(marked)
 
     def _choose(self, player: Player | None) -> int:
@@ -58,7 +59,7 @@ class VersusSession(Session):
     def _show(self, marked: str = "") -> None:
         self._console.print(self._entry.draw_text(self._game, self._position, marked))
         more = " Type undo, restart or quit." * self._is_over
-        print(f"You are {'XO'[self._seat]}; {self._summary()}.{more}")
+        print(f"You are {self._players[self._seat]}; {self._summary()}.{more}")
 
     def _summary(self) -> str:
         return self._entry.summary(self._game, self._position)

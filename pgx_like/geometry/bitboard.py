@@ -4,7 +4,7 @@
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -58,6 +58,11 @@ def words(bits: Bits) -> tuple[Array, ...]:
 
 def to_int(bits: Bits) -> int:
     return sum(int(word) << 32 * i for i, word in enumerate(words(bits)))
+
+
+def each(bits: Bits) -> Iterable[Bits]:
+    """The boards of a batch."""
+    return map(Wide, *bits) if isinstance(bits, Wide) else bits
 
 
 def is_set(bits: Bits) -> Array:

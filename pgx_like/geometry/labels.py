@@ -9,6 +9,7 @@ CELL_NAME = r"[a-z][0-9]{1,2}"
 class Labels(NamedTuple):
     rows: tuple[str, ...]  # from the top
     columns: tuple[str, ...]  # from the left
+    players: tuple[str, ...] = ()  # their symbols, in the order of their turns
 
     @classmethod
     def usual(cls, rows: int, columns: int) -> "Labels":

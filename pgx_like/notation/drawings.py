@@ -1,59 +1,69 @@
-"""Finding the boards in a text, as people paste them, and the cells in each board.
+"""Finding the boards in a text, as people paste them.
 
-This module knows layout: names, titles, labels, frames, separators and printed arrays. What a
-symbol means is for each game to say.
+This module knows layout: names, titles, labels and frames. What a symbol means is for each game to
+say, from the board's structure.
 """
 
-import math
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
+from typing import NoReturn, TypeAlias, TypeVar
 
 from pgx_like.errors import InputError
 from pgx_like.geometry.labels import CELL_NAME, Labels, numbers
+from pgx_like.notation import cells
+from pgx_like.notation.cells import CELL, LIST_START, Lines, Mark, Row
 
 MAX_LINE, MAX_BOARD = 4000, 40_000
 """In characters."""
 
 FENCE = re.compile(r"\s*(```.*|~~~+ ?(\w{2,})?\s*)")
-_FRAME = re.compile(r"[-=+|:\s\u2500-\u257f]*")
-_CELL = re.compile(r"""[^\s,;|"'\u2502]""")
-_ROW_LABEL = re.compile(r"""^[\s|"]*(\d{1,2}|[A-Za-z])(?:[:)]|(?=[\s,;|"\u2502]))""")
-_LIST = re.compile(r"\[([^\[\]]*)\]")
-_LIST_START = re.compile(r"""\[\s*([\['"]|(-?[\d.]+|true|false|none|null|nan)[\s,])""", re.I)
-_LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|[^\s,]+""")
-_NUMBERS = {"true": "1", "false": "0", "none": "~", "null": "~", "nan": "~", "-1": "~", "2": "~"}
+_FRAME = re.compile(r"[-_=+|:/\\\s\u2500-\u257f]*")
+_BLANK_ROW = re.compile(r"\s*\|[\s|]*\|\s*")
+_BRACKETED_CELLS = re.compile(r"(\w* *)(?: *[\[(] ?[^\[\]()]{1,2} ?[\])]){3,}\s*")
+_ROW_LABEL = re.compile(r"""^[\s|"]*(\d{1,2}|[A-Za-z])(?:[:)]|(?=[\s,;|"]))""")
+_MOVER = re.compile(r"""(?:mark|player|turn|move)\\?["']\s*:\W*?(-?\w+)""")
+_PLAIN = str.maketrans("│┃║", "|||", "\ufe0e\ufe0f\u20e3")  # and an emoji is one character
 
-Lines: TypeAlias = list[tuple[int, str]]
+Shape: TypeAlias = tuple[int, int]
+Symbols: TypeAlias = Collection[str]
 T = TypeVar("T")
 
 
-class Mark(NamedTuple):
-    """One cell's symbol, and where it stands."""
-
-    symbol: str
-    line: int  # from 1
-    column: int  # from 1
-    x: int  # how far along its row it is: in fields if the row has separators, else in characters
+class SizeError(InputError):
+    """A drawing is not of the shape that was tried."""
 
 
 @dataclass
 class Drawing:
     source: str
     name: str | None = None
-    rows: list[list[Mark]] = field(default_factory=list)
+    layout: list[Row] = field(default_factory=list)
     row_labels: tuple[str, ...] = ()
     column_labels: tuple[str, ...] = ()
+    mover: str = ""  # as JSON beside the board has it, which may count the players from 0 or 1
+
+    @property
+    def rows(self) -> list[list[Mark]]:
+        drawn = [row.marks for row in self.layout if row.marks]
+        return drawn or [[Mark(cells.BLANK, self.layout[0].line, 1, 0)]]
 
     @property
     def marks(self) -> list[Mark]:
         return [mark for row in self.rows for mark in row]
 
-    @property
-    def has_lettered_rows(self) -> bool:
-        return "".join(self.row_labels).isalpha()
+    def filled(self, height: int, width: int) -> "Drawing":
+        """As a full grid, if it is a flat list of one or its blank cells make one; else itself."""
+        grid = None
+        if len(self.layout) == 1:
+            (flat,) = cells.with_blanks(self.layout, height * width) or self.rows
+            grid = [flat[i : i + width] for i in range(0, len(flat), width)]
+            grid = grid if len(flat) == height * width else None
+        elif len(self.layout) == height and len(self.marks) < height * width:
+            grid = cells.with_blanks(self.layout, width)
+        rows = ([mark._replace(x=x) for x, mark in enumerate(row)] for row in grid or ())
+        return replace(self, layout=[Row(row, row[0].line) for row in rows]) if grid else self
 
     def own_labels(self, height: int, width: int) -> Labels | None:
         """Where they name each cell by a letter and a number, but not as is usual."""
@@ -64,49 +74,53 @@ class Drawing:
         names = (own.name(row, column) for row in (0, -1) for column in (0, -1))
         return own if own != usual and all(re.fullmatch(CELL_NAME, x) for x in names) else None
 
-    def refuse(self, mark: Mark, problem: str) -> NoReturn:
+    def refuse(self, mark: Mark, problem: str, error: type[InputError] = InputError) -> NoReturn:
         board = "" if self.name is None else f" ({self.name})"
-        raise InputError(f"{self.source}, line {mark.line}, column {mark.column}{board}: {problem}")
+        raise error(f"{self.source}, line {mark.line}, column {mark.column}{board}: {problem}")
 
 
 def read_drawings(
     text: str,
     source: str,
-    symbols: str,
-    heights: Iterable[int],
-    read: Callable[[Iterator[Drawing]], T],
-) -> T:
-    """What `read` makes of the boards. Where blank lines part their rows too, each of the `heights`
-    gives other boards, and the first that reads is taken."""
+    ways: Iterable[tuple[Symbols, Shape]],
+    read: Callable[[Drawing, int], T],
+) -> list[T]:
+    """What `read` makes of each board and its number. Each of the `ways` to part the text into
+    boards is tried. If none reads, the complaint is from the one that got furthest."""
     complaints = []
-    for height in dict.fromkeys(heights):
+    for symbols, shape in dict.fromkeys(ways):
+        found: list[T] = []
         try:
-            return read(find_drawings(text, source, symbols, height))
+            for drawing in find_drawings(text, source, symbols, shape):
+                found.append(read(drawing, len(found) + 1))
+            return found
         except InputError as complaint:
-            complaints.append(complaint)
-    raise complaints[0]
+            complaints.append(((len(found), not isinstance(complaint, SizeError)), complaint))
+    raise max(complaints, key=lambda pair: pair[0])[1]
 
 
-def find_drawings(text: str, source: str, symbols: str, height: int | None) -> Iterator[Drawing]:
+def find_drawings(
+    text: str, source: str, symbols: Symbols, shape: Shape | None
+) -> Iterator[Drawing]:
     """The boards in a text, where blank lines, code fences or `# name` lines part them.
 
-    `symbols` are those a board may hold. Blank lines inside a board of the expected `height` are
-    passed over; with no height, those before a lone row.
+    `symbols` are those a board may hold. Blank lines inside a board of the expected `shape` are
+    passed over; with no shape, those before a lone row.
     """
     drawing, lines, rows, size = Drawing(source), Lines(), 0, 0
     for name, block in _blocks(text, source, symbols):
         more = sum(not _is_header(line) for _, line in block)
-        fits = rows + more <= height if height else more <= 1 or not rows
+        fits = rows + more <= shape[0] if shape else more <= 1 or not rows
         if not lines or name is not None or not fits or "]]" in lines[-1][1]:
             if lines:
-                yield _read_cells(drawing, lines)
+                yield from _each_board(_read_cells(drawing, lines), shape)
             drawing, lines, rows, size = Drawing(source, name), [], 0, 0
         lines += block
         rows, size = rows + more, size + sum(len(line) for _, line in block)
         _check_size(size, source, lines)
     if not lines:
         raise InputError(f"{source}, line 1, column 1: there is no board here; draw one row a line")
-    yield _read_cells(drawing, lines)
+    yield from _each_board(_read_cells(drawing, lines), shape)
 
 
 def numbered_lines(text: str, source: str) -> Iterator[tuple[int, str]]:
@@ -114,73 +128,95 @@ def numbered_lines(text: str, source: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.splitlines(), start=1):
         if len(line) > MAX_LINE:
             raise InputError(f"{source}, line {number}, column {MAX_LINE}: too long for a board")
-        yield number, line.lstrip("\ufeff")
+        line = line if line.isascii() else line.lstrip("\ufeff").translate(_PLAIN)
+        if _BRACKETED_CELLS.fullmatch(line):  # [X][ ][O] is a frame
+            line = re.sub(r"[\])] *[\[(]|[\[\]()]", lambda x: "|".ljust(len(x[0])), line)
+        yield number, line
+
+
+def symbols_in(text: str) -> frozenset[str]:
+    """X and O, and those on the first lines that could be rows but could not be a frame."""
+    rows = (CELL.findall(x) for x in text[:MAX_BOARD].splitlines() if not _FRAME.fullmatch(x))
+    return frozenset("XOxo").union(*(row for row in rows if len(row) > 4 and len(set(row)) < 4))
 
 
 def read_name(line: str) -> str | None:
     """From a `# name` line, and safe to print."""
-    title = " ".join(line.split()).lstrip("#").strip(" ,;")
-    return "".join(c if c.isprintable() else "\ufffd" for c in title) or None
+    return cells.printable(" ".join(line.split()).lstrip("#").strip(" ,;")) or None
 
 
-def _blocks(text: str, source: str, symbols: str) -> Iterator[tuple[str | None, Lines]]:
+def _each_board(drawing: Drawing, shape: Shape | None) -> Iterator[Drawing]:
+    """Flat boards may follow one another, and a list may hold several boards."""
+    (height, width), rows = shape or (0, 0), drawing.layout
+    sizes, each = {len(row.span) or len(row.marks) for row in rows}, len(rows)
+    if sizes == {height * width}:
+        each = 1
+    elif sizes == {width} and rows[0].span and len(rows) % height == 0:
+        each = height
+    for i in range(0, len(rows), each):
+        yield replace(drawing, name=None if i else drawing.name, layout=rows[i : i + each])
+
+
+def _blocks(text: str, source: str, symbols: Symbols) -> Iterator[tuple[str | None, Lines]]:
     """Runs of numbered lines, each with the name above it, and without titles or frames."""
-    name, block, size = None, Lines(), 0
+    name, block, size, depth = None, Lines(), 0, 0
     for number, line in numbered_lines(text, source):
         is_gap = not line.strip(" \t\xa0,;") or FENCE.fullmatch(line)
-        if is_gap or _is_name(line, symbols):
-            if block:
-                yield name, block
-                name, block, size = None, [], 0
-            name = name if is_gap else read_name(line)
-        elif not _is_frame(line, symbols) and not _is_title(line, symbols):
+        is_name = not depth and _is_name(line, symbols)
+        is_list = depth or (not is_name and LIST_START.search(line))
+        depth = max(depth + sum((c in "[{(") - (c in "]})") for c in line), 0) if is_list else 0
+        is_layout = is_gap or is_name or _is_frame(line, symbols) or _is_title(line, symbols)
+        if is_list or not is_layout:
             block.append((number, line))
             size += len(line)
             _check_size(size, source, block)
+        if block and not depth and (is_gap or is_name or is_list):
+            yield name, block
+            name, block, size = None, [], 0
+        name = read_name(line) if is_name else name
     if block:
         yield name, block
 
 
 def _check_size(size: int, source: str, lines: Lines) -> None:
     if size > MAX_BOARD:
-        raise InputError(
-            f"{source}, line {lines[0][0]}, column 1: too long for a board; "
-            "a blank line parts boards"
-        )
+        problem = "too long for a board; a blank line parts boards"
+        raise InputError(f"{source}, line {lines[0][0]}, column 1: {problem}")
 
 
-def _is_name(line: str, symbols: str) -> bool:
+def _is_name(line: str, symbols: Symbols) -> bool:
     """A line that starts with # is a name, unless the # is a cell that is off the board."""
     if not line.lstrip().startswith("#"):
         return False
-    cells, words = _CELL.findall(line), line.split()
-    if "#" not in symbols or len(cells) < 3:
+    found, words = CELL.findall(line), line.split()
+    if "#" not in symbols or len(found) < 3:
         return True
     if _is_title(line, symbols) or re.fullmatch(r"\s*#\d+\s*", line):
         return True
-    is_evenly_spaced = len(words) in (1, len(cells))
-    return cells[-1] != "#" and not (is_evenly_spaced and set(cells) <= set(symbols))
+    is_evenly_spaced = len(words) in (1, len(found))
+    return found[-1] != "#" and not (is_evenly_spaced and set(found) <= set(symbols))
 
 
-def _is_title(line: str, symbols: str) -> bool:
+def _is_title(line: str, symbols: Symbols) -> bool:
     """Words, which neither a row of unknown symbols nor a row with a remark after it is."""
     letters = {c.lower() for c in set(line) if c.isalpha() and c not in symbols}
     if not letters:
         return False
-    opening = "".join(_CELL.findall(line)[:5]).strip("#")
+    opening = "".join((found := CELL.findall(line))[:5]).strip("#")
     is_row = len(opening) >= 5 and set(opening) <= set(symbols) and not opening.isalpha()
+    is_row = is_row or (len(found) >= 5 and len(set(found)) <= 3)
     is_numbered = re.fullmatch(r"\s*[^\W\d]{2,}\.? +#?\d+:?\s*", line)  # Level 3
     is_heading = re.fullmatch(r"[^\W\d]{3}[\w\s]*:?", line.strip()) and line.istitle()  # Box
     return len(letters) >= (1 if is_numbered or is_heading else 3) and not (
-        is_row or _LIST_START.search(line) or _is_header(line)
+        is_row or _is_header(line)
     )
 
 
-def _is_frame(line: str, symbols: str) -> bool:
+def _is_frame(line: str, symbols: Symbols) -> bool:
     """A rule. A few dashes may be a row, where a dash is a symbol."""
-    cells = _CELL.findall(line)
-    is_row = 0 < len(cells) <= 9 and set(cells) <= set(symbols)
-    return bool(_FRAME.fullmatch(line)) and not is_row
+    found = CELL.findall(line)
+    is_row = found and set(found) <= set(symbols) and (len(found) <= 9 or not {*"-_"} & {*found})
+    return bool(_FRAME.fullmatch(line)) and not (is_row or _BLANK_ROW.fullmatch(line))
 
 
 def _is_header(line: str) -> bool:
@@ -203,48 +239,17 @@ def _count_up(labels: list[str]) -> bool:
 def _read_cells(drawing: Drawing, lines: Lines) -> Drawing:
     headers = (_header_labels(line) for _, line in lines if _is_header(line))
     drawing.column_labels = tuple(next(headers, ()))
-    if any("[" in line for _, line in lines):
-        drawing.rows = _read_lists(lines)
+    if any(LIST_START.search(line) for _, line in lines):
+        drawing.layout = list(cells.read_lists(lines))
+        drawing.mover = "".join(_MOVER.findall(str(lines).lower())[:1])
     else:
         body = [(number, line) for number, line in lines if not _is_header(line)]
         labels = [match[1] for _, line in body if (match := _ROW_LABEL.match(line))]
-        if len(labels) == len(body) >= 3 and _count_up(labels):
+        drawn = sum(not _BLANK_ROW.fullmatch(line) for _, line in body)
+        if len(labels) == drawn >= 3 and _count_up(labels):
             drawing.row_labels = tuple(label.lower() for label in labels)
             body = [(n, _ROW_LABEL.sub(lambda m: " " * len(m[0]), line)) for n, line in body]
-        drawing.rows = [row for number, line in body if (row := _read_row(number, line))]
-    if not drawing.rows:
+        drawing.layout = [cells.read_row(*line) for line in body]
+    if not drawing.layout:
         drawing.refuse(Mark("", lines[0][0], 1, 0), "this board has no cells")
     return drawing
-
-
-def _read_row(number: int, line: str) -> list[Mark]:
-    separator = re.search(r"\S *([\t,;|]) *\S", line)
-    return [
-        Mark(
-            cell[0],
-            number,
-            cell.start() + 1,
-            line.count(separator[1], 0, cell.start()) if separator else cell.start(),
-        )
-        for cell in _CELL.finditer(line)
-    ]
-
-
-def _read_lists(lines: Lines) -> list[list[Mark]]:
-    """A printed NumPy array or nested list, or a flat one whose length is a square."""
-    places = [(number, column + 1) for number, line in lines for column in range(len(line) + 1)]
-    rows = []
-    for found in _LIST.finditer(" ".join(line for _, line in lines)):
-        row = []
-        for item in _LIST_ITEM.finditer(found[1]):
-            place = places[found.start(1) + item.start()]
-            if item.lastindex:
-                row += [(symbol, *place) for symbol in item[item.lastindex] or " "]
-            else:
-                word = re.sub(r"(?<=\d)\.0*$", "", item[0])
-                row.append((_NUMBERS.get(word.lower(), word), *place))
-        rows.append(row)
-    if len(rows) == 1 and (side := math.isqrt(len(rows[0]))) ** 2 == len(rows[0]) > 0:
-        rows = [rows[0][i : i + side] for i in range(0, side * side, side)]
-    marks = [[Mark(*cell, x) for x, cell in enumerate(row) if cell[0] != " "] for row in rows]
-    return [row for row in marks if row]

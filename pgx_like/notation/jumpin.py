@@ -1,7 +1,6 @@
 """JumpIN' puzzles and moves as text. A fox's move names its top or left cell, before and after."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable
 from statistics import median
 from typing import NamedTuple
 
@@ -10,12 +9,13 @@ from pgx_like.game import Array
 from pgx_like.geometry.jumpin_board import SIZES, JumpInBoard
 from pgx_like.geometry.labels import Labels
 from pgx_like.jumpin import JumpIn, Puzzle
-from pgx_like.notation.drawings import Drawing, Mark, read_drawings
+from pgx_like.notation.cells import BLANK, Mark
+from pgx_like.notation.drawings import Drawing, SizeError, read_drawings
 from pgx_like.notation.moves import read_chain
 
 BURROW = "○"
-EMPTY = ".·_0" + BURROW
-SYMBOLS = "BRMHVFbrmhvf" + EMPTY
+EMPTY = ".·_0" + BURROW + BLANK
+SYMBOLS = "BRMHVFObrmhvfo" + EMPTY
 MAX_MOVERS = 8
 """Bunnies and foxes together: exact search keeps them in one uint64."""
 
@@ -27,16 +27,20 @@ class Booklet(NamedTuple):
 
 
 def read_puzzles(text: str, source: str) -> Booklet:
-    return read_drawings(text, source, SYMBOLS, SIZES, _read_puzzles)
-
-
-def _read_puzzles(drawings: Iterator[Drawing]) -> Booklet:
-    first = next(drawings)
-    board, puzzles, most = JumpInBoard(_size(first)), [], (0, 0)
-    labels = first.own_labels(board.size, board.size)
-    for number, drawing in enumerate(chain([first], drawings), start=1):
+    def read(drawing: Drawing, number: int) -> tuple[Drawing, Puzzle]:
+        for size in SIZES:
+            drawing = drawing.filled(size, size)
+        if number == 1:  # of the sizes allowed, the nearest to its usual row
+            usual = median(map(len, drawing.rows))
+            boards[:] = [JumpInBoard(min(SIZES, key=lambda size: abs(size - usual)))]
         drawing.name = drawing.name or str(number)
-        puzzle = _read_puzzle(board, drawing, drawing.name)
+        return drawing, _read_puzzle(boards[0], drawing, drawing.name)
+
+    boards: list[JumpInBoard] = []
+    found = read_drawings(text, source, [(SYMBOLS, (size, size)) for size in SIZES], read)
+    (board,), most = boards, (0, 0)
+    labels = found[0][0].own_labels(board.size, board.size)
+    for drawing, puzzle in found:
         if drawing.own_labels(board.size, board.size) != labels:
             problem = "these rows or columns are not labelled as the first puzzle's; make all alike"
             drawing.refuse(drawing.marks[0], problem)
@@ -44,8 +48,7 @@ def _read_puzzles(drawings: Iterator[Drawing]) -> Booklet:
         if sum(most) > MAX_MOVERS:
             problem = f"a file may have at most {MAX_MOVERS} bunnies and foxes together"
             drawing.refuse(drawing.marks[0], problem)
-        puzzles.append(puzzle)
-    return Booklet(board, tuple(puzzles), labels)
+    return Booklet(board, tuple(puzzle for _, puzzle in found), labels)
 
 
 def write_puzzles(
@@ -110,7 +113,7 @@ def read_moves(game: JumpIn, position: Array, text: str) -> list[int]:
             reason = "a fox slides along its length, over empty cells that are not raised"
         raise InputError(f"{names[source]}-{names[to]} is not legal: {reason}")
 
-    return read_chain(game, position, text, game.names, actions_between, holds_piece)
+    return read_chain(game, position, text, game.names, actions_between, holds_piece, write_move)
 
 
 def _mover_on(game: JumpIn, position: Array, cell: int) -> int | None:
@@ -135,30 +138,22 @@ def _actions_between(game: JumpIn, position: Array, source: int, to: int) -> lis
     return []
 
 
-def _size(drawing: Drawing) -> int:
-    """Of the sizes allowed, the nearest to the drawing's usual row."""
-    usual = median(map(len, drawing.rows))
-    return min(SIZES, key=lambda size: abs(size - usual))
-
-
 def _read_puzzle(board: JumpInBoard, drawing: Drawing, name: str) -> Puzzle:
     size, marks = board.size, drawing.marks
     for number, row in enumerate(drawing.rows, start=1):
         if len(row) != size:
             problem = f"row {number} has {len(row)} cells, not {size}; a file is all 5×5 or all 7×7"
-            drawing.refuse(row[min(size, len(row) - 1)], problem)
+            drawing.refuse(row[min(size, len(row) - 1)], problem, SizeError)
     if len(drawing.rows) != size:
         last = drawing.rows[min(size, len(drawing.rows) - 1)][0]
-        drawing.refuse(
-            last,
-            f"the puzzle has {len(drawing.rows)} rows, not {size}; a blank line parts puzzles",
-        )
+        problem = f"the puzzle has {len(drawing.rows)} rows, not {size}; a blank line parts puzzles"
+        drawing.refuse(last, problem, SizeError)
 
     def refuse(cell: int, problem: str) -> None:
         labels = drawing.own_labels(size, size) or Labels.usual(size, size)
         drawing.refuse(marks[cell], f"{labels.name(*divmod(cell, size))}: {problem}")
 
-    kinds = [_kind(mark) for mark in marks]
+    kinds = [_kind(mark, cell in board.burrows) for cell, mark in enumerate(marks)]
     for cell, kind in enumerate(kinds):
         if kind not in (".", "B", "M", "H", "V", "F"):
             refuse(cell, f"unknown symbol {marks[cell].symbol[:20]!r}; use B, M, H, V and .")
@@ -191,5 +186,6 @@ def _read_puzzle(board: JumpInBoard, drawing: Drawing, name: str) -> Puzzle:
     return Puzzle(name, bunnies, tuple(sorted(foxes)), mushrooms)
 
 
-def _kind(mark: Mark) -> str:
-    return "." if mark.symbol in EMPTY else mark.symbol.upper().replace("R", "B")
+def _kind(mark: Mark, is_burrow: bool) -> str:
+    is_empty = mark.symbol in set(EMPTY + "Oo◯" * is_burrow)
+    return "." if is_empty else mark.symbol.upper().replace("R", "B")

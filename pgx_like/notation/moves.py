@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
@@ -28,11 +29,14 @@ def read_chain(
     names: Sequence[str],
     actions_between: Callable[[Array, int, int], list[int]],
     holds_piece: Callable[[Array, int], bool],
+    write_move: Callable[[Any, Array, int], str],
 ) -> list[int]:
     """The actions that a text names. `actions_between(position, from, to)` refuses illegal ones."""
     text = text.strip().lower()
     if not re.fullmatch(f"{CELL_NAME}(?:{_GAP}{CELL_NAME})+", text):
-        raise InputError("a move says from where to where, as in d2-d4")
+        legal = game.legal_action_mask(position)
+        example = f", as in {write_move(game, position, legal.argmax())}" * bool(legal.any())
+        raise InputError(f"a move says from where to where{example}")
     found = re.findall(f"({_GAP})({CELL_NAME})", text)
     cells = deque((bool(gap.strip(" \t,;")), read_cell(names, name)) for gap, name in found)
     source, actions = cells.popleft()[1], []
@@ -45,3 +49,8 @@ def read_chain(
         is_new = len(cells) > 1 and not cells[0][0] and holds_piece(position, cells[0][1])
         source = cells.popleft()[1] if is_new else to
     return actions
+
+
+def as_chains(moves: list[str]) -> list[str]:
+    """`d2-d4` and `d4-f4` as `d2-d4-f4`."""
+    return re.sub(rf"({CELL_NAME}) \1-", r"\1-", " ".join(moves)).split()

@@ -1,22 +1,19 @@
 """Peg solitaire positions, from the many ways that people draw them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.geometry.labels import Labels
-from pgx_like.geometry.pegboard import Pegboard
-from pgx_like.notation.drawings import Drawing, Mark, read_drawings
-
-PEGS = "●•⬤*@1"
-HOLES = "○◯◦0_-"
-EITHER = "oOxX.·"
-"""Pegs in some sources and holes in others."""
-OFF = "#~"
-SYMBOLS = PEGS + HOLES + EITHER + OFF
+from pgx_like.geometry.pegboard import NAMED, Pegboard
+from pgx_like.notation.cells import Mark
+from pgx_like.notation.drawings import Drawing, SizeError, read_drawings
+from pgx_like.notation.peg_shapes import HOLES, PEGS, fit, kinds_of, outline, symbols_of
 
 
 class Reading(NamedTuple):
@@ -27,87 +24,40 @@ class Reading(NamedTuple):
 
 
 def read_positions(
-    text: str, source: str, boards: Sequence[Pegboard], peg: str | None = None
+    text: str, source: str, board: Pegboard | None, peg: str | None = None
 ) -> list[Reading]:
-    """Each position in a text, on the first of `boards` that it fits. `peg` is the peg's symbol."""
-    if peg is not None and (len(peg) != 1 or peg.isspace()):
-        raise InputError(f"`peg` takes the one symbol that stands for a peg, not {peg!r}")
-    symbols = SYMBOLS + (peg or "")
-
-    def read(drawings: Iterator[Drawing]) -> list[Reading]:
-        readings = []
-        for number, drawing in enumerate(drawings, start=1):
-            check_symbols(drawing, symbols)
-            board, marks, off = _fit_any(drawing, boards)
-            pegs = _pegs(drawing, marks, off, peg)
-            labels = drawing.own_labels(*board.shape)
-            readings.append(Reading(drawing.name or str(number), board, pegs, labels))
-        return readings
-
-    return read_drawings(text, source, symbols, [board.shape[0] for board in boards], read)
+    """Each position in a text. With no `board`, each is on the one that its outline shows."""
+    boards, symbols = [board] if board else list(NAMED.values()), symbols_of(text, peg)
+    ways = [(symbols, board.shape) for board in boards]
+    return read_drawings(text, source, ways, partial(_read, boards, peg))
 
 
-def check_symbols(drawing: Drawing, symbols: str) -> None:
-    for mark in drawing.marks:
-        if len(mark.symbol) != 1 or mark.symbol not in symbols:
-            drawing.refuse(
-                mark,
-                f"unknown symbol {mark.symbol[:20]!r}; draw O and ., or name the peg's with `peg`",
-            )
-
-
-def fit(drawing: Drawing, board: Pegboard) -> tuple[list[Mark], str | None]:
-    """The mark on each hole, and the symbol drawn off the board, if any is.
-
-    A row gives either its holes alone, however indented, or every cell of the grid.
-    """
-    height, width = board.shape
-    if len(drawing.rows) != height:
-        mark = drawing.rows[min(height, len(drawing.rows) - 1)][0]
-        drawing.refuse(
-            mark,
-            f"the board has {height} rows, and this drawing has {len(drawing.rows)}; "
-            "for another shape, give `board`",
-        )
-    on: list[Mark] = []
-    off: list[Mark] = []
-    for number, row in enumerate(drawing.rows):
-        is_hole = [(number, column) in board.index for column in range(width)]
-        if len(row) == sum(is_hole):
-            on += row
-        elif len(row) == width:
-            for mark, hole in zip(row, is_hole, strict=True):
-                (on if hole else off).append(mark)
-        else:
-            drawing.refuse(
-                row[min(sum(is_hole), len(row) - 1)],
-                f"this row has {len(row)} cells, and the board's has {sum(is_hole)} holes; "
-                "mend it, or give `board`",
-            )
-    filler = Counter(mark.symbol for mark in off).most_common(1)[0][0] if off else None
-    for mark in off:
-        if mark.symbol != filler or filler in PEGS:
-            drawing.refuse(
-                mark, f"{mark.symbol!r} is off the board; for another shape, give `board`"
-            )
-    check_two_kinds(drawing, on)
-    return on, filler and filler.lower()
+def _read(boards: Sequence[Pegboard], peg: str | None, drawing: Drawing, number: int) -> Reading:
+    board, marks, off = _fit_any(drawing, boards, peg)
+    pegs = _pegs(drawing, marks, off, peg)
+    return Reading(drawing.name or str(number), board, pegs, drawing.own_labels(*board.shape))
 
 
 def _fit_any(
-    drawing: Drawing, boards: Sequence[Pegboard]
+    drawing: Drawing, boards: Sequence[Pegboard], peg: str | None
 ) -> tuple[Pegboard, list[Mark], str | None]:
-    """A board after the first is taken only if the drawing shows its outline."""
+    """A board after the first is taken only if the drawing shows its outline. One that has no name
+    must have all the symmetries of a square or a triangle, or it may be a named one, mistyped."""
     complaints = []
     for board in boards:
-        try:
-            marks, off = fit(drawing, board)
-        except InputError as complaint:
-            complaints.append(complaint)
-            continue
-        if board is boards[0] or all(mark.symbol.lower() != off for mark in marks):
-            return board, marks, off
-    raise complaints[0]
+        for version in drawing, drawing.filled(*board.shape):
+            try:
+                marks, off = fit(version, board)
+                if board is boards[0] or all(mark.symbol.lower() != off for mark in marks):
+                    return board, marks, off
+            except InputError as complaint:
+                complaints.append(complaint)
+    if len(boards) > 1:
+        with suppress(InputError):
+            board, marks = outline(drawing, peg)
+            if len(board.symmetries) >= 6 and len(board.jumps):
+                return board, marks, None
+    raise max(complaints, key=lambda complaint: not isinstance(complaint, SizeError))
 
 
 def _pegs(drawing: Drawing, marks: list[Mark], off: str | None, peg: str | None) -> np.ndarray:
@@ -126,7 +76,7 @@ def _pegs(drawing: Drawing, marks: list[Mark], off: str | None, peg: str | None)
 def _peg_symbol(
     drawing: Drawing, marks: list[Mark], counts: Counter[str], off: str | None
 ) -> str | None:
-    certain = [symbol for symbol in counts if symbol in PEGS]
+    certain = [symbol for symbol in counts if symbol in PEGS and counts.keys() != {"1", "2"}]
     possible = certain or [symbol for symbol in counts if symbol not in HOLES and symbol != off]
     if possible in (["."], ["·"]) and len(counts) == 2 and off not in counts:
         # Dots are as often the holes, and rings the pegs. Only an opening tells.
@@ -141,29 +91,11 @@ def _peg_symbol(
         return "x"
     if pair == {"o", "·"} and not capital and counts["·"] > 1:
         return "·"
-    if pair == {"o", "."} and capital != drawing.has_lettered_rows:
+    if pair == {"o", "."} and capital != "".join(drawing.row_labels).isalpha():
         return "o" if capital else "."  # dots are pegs in the one source that letters its rows
-    if pair == {"o", "."} and min(counts.values()) == 1:
+    is_unsettled = pair == {"o", "."} or not pair <= {*"ox.·"}
+    if is_unsettled and min(counts.values()) == 1:
         return counts.most_common(1)[0][0]  # an opening
     first, second = (marks[kinds_of(marks).index(kind)].symbol for kind in possible)
-    drawing.refuse(
-        marks[0],
-        f"either {first} or {second} could be the peg; give `peg` {first} or `peg` {second}",
-    )
-
-
-def kinds_of(marks: list[Mark]) -> list[str]:
-    """The symbols in lower case, unless case is all that tells them apart."""
-    symbols = [mark.symbol for mark in marks]
-    folded = [symbol.lower() for symbol in symbols]
-    return symbols if len(set(folded)) == 1 < len(set(symbols)) else folded
-
-
-def check_two_kinds(drawing: Drawing, on_holes: list[Mark]) -> None:
-    kinds = kinds_of(on_holes)
-    usual = [kind for kind, _ in Counter(kinds).most_common(2)]
-    for mark, kind in zip(on_holes, kinds, strict=True):
-        if kind in OFF or kind not in usual:
-            drawing.refuse(
-                mark, f"{mark.symbol!r} is on a hole; use one symbol for pegs, one for holes"
-            )
+    problem = f"either {first} or {second} could be the peg; give `peg` {first} or `peg` {second}"
+    drawing.refuse(marks[0], problem)

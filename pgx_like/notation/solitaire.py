@@ -16,6 +16,8 @@ def describe(game: Solitaire) -> tuple[str, list[str]]:
         "A grid of {} rows and {} columns, by rows from the top: 1 for a peg, 0 for a hole or off "
         "the board. In a move the letter is the column, and row 1 is on top."
     ).format(*game.board.shape)
+    if game.board.lattice == "triangular":
+        layout += " The lattice is triangular, and a column runs down to the left."
     return layout, [write_move(game, None, action) for action in range(game.num_actions)]
 
 
@@ -27,18 +29,21 @@ def read_moves(game: Solitaire, position: Array, text: str) -> list[int]:
         game.names,
         lambda position, source, to: [_legal_jump(game, position, source, to)],
         lambda position, hole: game.unpack(position)[hole],
+        write_move,
     )
 
 
 def _legal_jump(game: Solitaire, position: Array, source: int, to: int) -> int:
     names, action = game.names, game.board.actions.get((source, to))
+    if game.is_down_to_finish(position):
+        raise InputError("the game is over; type undo, restart or quit")
     if action is not None and game.legal_action_mask(position)[action]:
         return action
     pegs = game.unpack(position)
     if not pegs[source]:
         reason = f"there is no peg on {names[source]}"
     elif action is None:
-        reason = "a peg jumps over one neighbour, along a row or a column"
+        reason = f"a peg jumps over one neighbour, {game.board.directions}"
     elif pegs[to]:
         reason = f"{names[to]} is not empty"
     else:

@@ -45,9 +45,20 @@ def options_of(game: Game) -> dict[str, Any]:
     return {"game": entry.name} | entry.options_of(game.rules)
 
 
-def problems_for(game: Game, text: str, source: str, peg: str | None = None) -> list[Problem]:
+def solver_options(name: str, **options: Any) -> dict[str, Any]:
+    """Those that are given. One that belongs to another game's solver is refused."""
+    given = {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
+    for other in BUILT_IN.values():
+        if other.name != name and (wrong := given.keys() & other.solver_options):
+            raise InputError(f"`{min(wrong)}` is for {other.name} only")
+    return given
+
+
+def problems_for(game: Game, text: str, source: str, symbol: str | None = None) -> list[Problem]:
     """The positions drawn in a text, as `game` holds them. Each keeps its drawing's labels."""
-    return entry_for(game.rules).read_for(game.rules, text, source, peg)
+    return entry_for(game.rules).read_for(game.rules, text, source, symbol)
 
 
 def position_in(game: Game, problem: Problem) -> Position:

@@ -9,10 +9,11 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.notation import arrays
 from pgx_like.notation import connect_four as notation
+from pgx_like.notation.disc_grids import is_grid
 from pgx_like.problems import Problem
 from pgx_like.registry.entry import Entry
 from pgx_like.render import connect_four as pictures
-from pgx_like.solvers import connect_four
+from pgx_like.solvers import connect_four, connect_four_levels
 from pgx_like.solvers.screening import Screened
 
 if TYPE_CHECKING:
@@ -32,10 +33,12 @@ class ConnectFourEntry(Entry):
     describe: Any = staticmethod(notation.describe)
     array_readers: Any = staticmethod(arrays.connect_four)
     summary: Any = staticmethod(pictures.summary)
+    legend: Any = staticmethod(pictures.legend)
     draw_text: Any = staticmethod(pictures.draw_text)
     draw_svg: Any = staticmethod(pictures.draw_svg)
     solver: Any = connect_four.Solver
-    count: Any = staticmethod(connect_four.count)
+    solver_options = "seconds", "value_only"
+    count: Any = staticmethod(connect_four_levels.count)
 
     def build(self, **options: Any) -> Game:
         return ConnectFour(**options)
@@ -45,18 +48,20 @@ class ConnectFourEntry(Entry):
 
     options_of = size
 
-    def read(self, text: str, source: str, peg: str | None, **options: Any) -> list[Problem]:
-        if options in ({"rows": 6}, {"columns": 7}) and not notation.has_grid(text, source):
+    def read(self, text: str, source: str, symbol: str | None, **options: Any) -> list[Problem]:
+        if options in ({"rows": 6}, {"columns": 7}) and not is_grid(
+            text, [ConnectFour(**options), *notation.USUAL_SIZES]
+        ):
             raise InputError(
                 f"{source}: moves alone do not show the board; give both `rows` and `columns` "
                 "(the standard board has 6 and 7)"
             )
-        return self.read_for(ConnectFour(**options) if options else None, text, source, peg)
+        return self.read_for(ConnectFour(**options) if options else None, text, source, symbol)
 
     def read_for(
-        self, game: ConnectFour | None, text: str, source: str, peg: str | None
+        self, game: ConnectFour | None, text: str, source: str, symbol: str | None
     ) -> list[Problem]:
-        return [Problem(*found) for found in notation.read_positions(text, source, game)]
+        return [Problem(*found) for found in notation.read_positions(text, source, game, symbol)]
 
     def position_in(self, game: ConnectFour, problem: Problem) -> Position:
         if isinstance(problem.game, ConnectFour) and self.size(game) == self.size(problem.game):
@@ -71,6 +76,11 @@ class ConnectFourEntry(Entry):
 
     def can_score(self, game: ConnectFour) -> bool:
         return game.time_limit <= SCORED_CELLS
+
+    late_mistakes: Any = staticmethod(connect_four.late_mistakes)
+
+    def players(self, game: ConnectFour) -> tuple[str, ...]:
+        return game.players
 
     # The perfect player's table is on the device, and the other solvers never wait for JAX.
 

@@ -61,11 +61,12 @@ class Entry:
 
     # Reading
 
-    def read(self, text: str, source: str, peg: str | None, **options: Any) -> list[Problem]:
-        """The positions in a text, which may settle what the options leave open."""
+    def read(self, text: str, source: str, symbol: str | None, **options: Any) -> list[Problem]:
+        """The positions in a text, which may settle what the options leave open. `symbol` is the
+        one that a drawing may leave open: the peg's, or the first player's."""
         self._lacks("text form to read")
 
-    def read_for(self, game: Any, text: str, source: str, peg: str | None) -> list[Problem]:
+    def read_for(self, game: Any, text: str, source: str, symbol: str | None) -> list[Problem]:
         self._lacks("text form to read; from Python, give its positions")
 
     def array_readers(self, game: Any) -> Readers:
@@ -105,6 +106,13 @@ class Entry:
             return f"{'XO'[game.current_player(position)]} to move"
         return ("drawn", "X has won", "O has won")[int(np.sign(rewards[0]))]
 
+    def legend(self, game: Any) -> str:
+        """The goal, and what the symbols of `draw_text` mean."""
+        return ""
+
+    def players(self, game: Any) -> tuple[str, ...]:
+        return "X", "O"
+
     def draw_text(self, game: Any, position: Position, marked: str = "") -> Text:
         """`marked` names a cell to pick out."""
         import jax  # here, as the solvers never wait for JAX
@@ -128,6 +136,8 @@ class Entry:
     # The exact truth
 
     has_solver = False
+    solver_options: tuple[str, ...] = ()
+    """The keywords of `solver` and `count`."""
 
     def solver(self, game: Any, *limits: Any, **options: Any) -> Any:
         """A `PuzzleSolver`, or for two players, its like that gives a `Verdict`."""
@@ -167,6 +177,13 @@ class Entry:
     def can_arise(self, game: Any, position: Position) -> bool:
         """Whether `move_values` knows the position."""
         self._lacks("solver")
+
+    def late_mistakes(
+        self, game: Any, positions: Position, actions: np.ndarray, seconds: float
+    ) -> np.ndarray:
+        """Where `can_score` says no: bool, whether each move threw away a win or a draw, for as
+        many of the last moves as can be judged in this time."""
+        return np.zeros(0, bool)
 
     def perfect_player(self, game: Any) -> "Player":
         self._lacks("solver, and so no perfect player")

@@ -25,9 +25,11 @@ class JumpInEntry(PuzzleEntry):
     describe: Any = staticmethod(notation.describe)
     array_readers: Any = staticmethod(arrays.jumpin)
     summary: Any = staticmethod(pictures.summary)
+    legend: Any = staticmethod(pictures.legend)
     draw_text: Any = staticmethod(pictures.draw_text)
     draw_svg: Any = staticmethod(pictures.draw_svg)
     solver: Any = jumpin.Solver
+    solver_options = ("order",)
     count: Any = staticmethod(jumpin.count)
     objection: Any = staticmethod(jumpin.objection)
     screen: Any = staticmethod(screening.screen_jumpin)
@@ -48,12 +50,12 @@ class JumpInEntry(PuzzleEntry):
         puzzles = notation.write_puzzles(game.board, game.puzzles, game.own_labels)
         return {"puzzles": puzzles, "slides": game.slides}
 
-    def read(self, text: str, source: str, peg: str | None, **options: Any) -> list[Problem]:
+    def read(self, text: str, source: str, symbol: str | None, **options: Any) -> list[Problem]:
         if "puzzles" in options:
             raise InputError("give the puzzles as FILE or as `puzzles`, not both")
         return starting_problems(_jumpin(text, source, options["slides"]))
 
-    def read_for(self, game: JumpIn, text: str, source: str, peg: str | None) -> list[Problem]:
+    def read_for(self, game: JumpIn, text: str, source: str, symbol: str | None) -> list[Problem]:
         drawn = _jumpin(text, source, game.slides)
         labelled = relabelled(game, drawn.own_labels)
         return [

@@ -1,5 +1,6 @@
 """Peg solitaire's options, text, pictures and solver."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from pgx_like.errors import InputError
 from pgx_like.files import is_drawing, text_of
 from pgx_like.game import Game, Position
-from pgx_like.geometry.labels import Labels
+from pgx_like.geometry.labels import CELL_NAME, Labels
 from pgx_like.geometry.pegboard import ENGLISH, NAMED, Pegboard, name_of
 from pgx_like.notation import arrays
 from pgx_like.notation import solitaire as notation
@@ -29,6 +30,7 @@ DEFAULT_PROBLEMS = {
     "french": ("c1", "any"),
     "wiegleb": ("e5", "e5"),
     "diamond": ("d2", "any"),
+    "triangle": ("a1", "any"),
 }
 """A start and a finish that can be solved."""
 
@@ -43,7 +45,7 @@ REFERENCE_MOVES = """
 
 
 class SolitaireEntry(PuzzleEntry):
-    name, kind, options = "solitaire", Solitaire, ("board", "start", "finish")
+    name, kind, options = "solitaire", Solitaire, ("board", "diagonal", "start", "finish", "peg")
     progress: ClassVar = {"mean_pegs_left": "greedy pegs"}
 
     read_moves: Any = staticmethod(notation.read_moves)
@@ -51,9 +53,11 @@ class SolitaireEntry(PuzzleEntry):
     describe: Any = staticmethod(notation.describe)
     array_readers: Any = staticmethod(arrays.solitaire)
     summary: Any = staticmethod(pictures.summary)
+    legend: Any = staticmethod(pictures.legend)
     draw_text: Any = staticmethod(pictures.draw_text)
     draw_svg: Any = staticmethod(pictures.draw_svg)
     solver: Any = solitaire.Solver
+    solver_options = "solutions", "fewest_moves", "only"
     count: Any = staticmethod(solitaire.count)
     objection: Any = staticmethod(parity_objection)
     can_score: Any = staticmethod(peg_scoring.can_score)
@@ -61,34 +65,41 @@ class SolitaireEntry(PuzzleEntry):
     score: Any = staticmethod(peg_scoring.score)
 
     def spell(self, **options: Any) -> dict[str, Any]:
-        return {
-            name: _spell_board(str(value)) if name == "board" else value.strip().lower()
-            for name, value in options.items()
+        ways = {
+            "board": lambda board: _spell_board(str(board), options.get("peg")),
+            "start": lambda start: start.strip().lower(),
+            "finish": lambda finish: _spell_finish(str(finish)),
         }
+        return {name: ways[name](value) for name, value in options.items() if name in ways}
 
     def build(self, **options: Any) -> Game:
-        return _solitaire(options.get("board", "english"), *map(options.get, ("start", "finish")))
+        return _solitaire(**{"board": "english"} | options)
 
     def options_of(self, game: Solitaire) -> dict[str, Any]:
+        ends = np.array(game.board.names)[game.finishes[0]]
         return {
-            "board": _spell_board(write_shape(game.board, game.vacancy)),
+            "board": _spell_shape(game.board, game.vacancy),
+            "diagonal": game.board.lattice == "diagonal",
             "start": game.board.names[game.vacancy],
-            "finish": "any" if game.finish is None else game.board.names[game.finish],
+            "finish": "any" if game.finish is None else ",".join(ends),
         }
 
-    def read(self, text: str, source: str, peg: str | None, **options: Any) -> list[Problem]:
-        board, start, finish = map(options.get, self.options)
-        names = {_shape(name)[0]: name for name in ([board] if board else NAMED)}
+    def read(self, text: str, source: str, symbol: str | None, **options: Any) -> list[Problem]:
+        symbol, given = symbol or options.get("peg"), options.pop("board", None)
         problems = []
-        for name, shape, pegs, labels in read_positions(text, source, list(names), peg):
-            game = _solitaire(names[shape], start, finish, labels)
+        for name, shape, pegs, labels in read_positions(
+            text, source, given and _shape(given)[0], symbol
+        ):
+            game = _solitaire(given or _spell_shape(shape, None), labels=labels, **options)
             problems.append(Problem(name, game, game.pack(pegs)))
         return problems
 
-    def read_for(self, game: Solitaire, text: str, source: str, peg: str | None) -> list[Problem]:
+    def read_for(
+        self, game: Solitaire, text: str, source: str, symbol: str | None
+    ) -> list[Problem]:
         return [
             Problem(name, relabelled(game, labels), game.pack(pegs))
-            for name, _, pegs, labels in read_positions(text, source, [game.board], peg)
+            for name, _, pegs, labels in read_positions(text, source, game.board, symbol)
         ]
 
     def position_in(self, game: Solitaire, problem: Problem) -> Position:
@@ -108,20 +119,34 @@ class SolitaireEntry(PuzzleEntry):
         return screening.screen_solitaire(game, bool(name) and game == self.build(board=name))
 
 
-def _spell_board(board: str) -> str:
+def _spell_board(board: str, peg: str | None) -> str:
     """A name, or a drawing that marks its start."""
     if board.lower() in NAMED:
         return board.lower()
     if not is_drawing(board) and board != "-" and not Path(board).exists():
         raise InputError(f"`board` {board} is neither a file nor one of {', '.join(NAMED)}")
-    shape, vacancy = read_shape(*text_of(board, "the board"))
+    return _spell_shape(*read_shape(*text_of(board, "the board"), peg))
+
+
+@lru_cache
+def _spell_shape(shape: Pegboard, vacancy: int | None) -> str:
     known = name_of(shape)
+    if known and (vacancy is None or shape.names[vacancy] == DEFAULT_PROBLEMS[known][0]):
+        return known
     if vacancy is None:
         from_middle = np.abs(np.array(shape.holes) - np.mean(shape.holes, axis=0)).sum(axis=1)
-        return known or write_shape(shape, int(from_middle.argmin()))
-    if known and shape.names[vacancy] == DEFAULT_PROBLEMS[known][0]:
-        return known
+        vacancy = 0 if shape == Pegboard.triangle(shape.shape[0]) else int(from_middle.argmin())
     return write_shape(shape, vacancy)
+
+
+def _spell_finish(finish: str) -> str:
+    """`any`, holes parted by commas, or a drawing."""
+    names = re.split(r"[\s,;+]+", finish.strip().lower())
+    if all(re.fullmatch(f"{CELL_NAME}|any|anywhere", name) for name in names):
+        return ",".join(names)
+    if not is_drawing(finish) and finish != "-" and not Path(finish).exists():
+        raise InputError(f"`finish` {finish} is neither a file, nor holes such as a4,g4, nor any")
+    return text_of(finish, "the finish")[0].rstrip() + "\n"
 
 
 def _shape(board: str) -> tuple[Pegboard, str, str]:
@@ -134,14 +159,35 @@ def _shape(board: str) -> tuple[Pegboard, str, str]:
 
 @lru_cache
 def _solitaire(
-    board: str, start: str | None, finish: str | None, labels: Labels | None = None
+    board: str,
+    diagonal: bool = False,
+    start: str | None = None,
+    finish: str | None = None,
+    peg: str | None = None,
+    labels: Labels | None = None,
 ) -> Solitaire:
     """A hole that the user names is read in the labels of their drawing."""
     shape, usual_start, usual_finish = _shape(board)
-    game = Solitaire(shape, own_labels=labels)
+    if diagonal and shape.lattice == "triangular":
+        raise InputError(f"`diagonal` is for square grids; here pegs jump {shape.directions}")
+    game = Solitaire(replace(shape, lattice="diagonal") if diagonal else shape, own_labels=labels)
 
-    def hole(given: str | None, usual: str) -> int:
-        return read_cell(game.names, given) if given else read_cell(shape.names, usual)
+    def holes(given: str | None, usual: str) -> list[int]:
+        names = game.names if given else shape.names
+        return [read_cell(names, name) for name in (given or usual).split(",")]
 
-    last = None if (finish or usual_finish) in ("any", "anywhere") else hole(finish, usual_finish)
-    return replace(game, vacancy=hole(start, usual_start), finish=last)
+    vacancy, *others = holes(start, usual_start)
+    if others:
+        raise InputError("`start` is one hole; for more, draw the position in a file")
+    if (finish or usual_finish) in ("any", "anywhere"):
+        return replace(game, vacancy=vacancy, finish=None)
+    if finish and is_drawing(finish):
+        target, *more = read_positions(finish, "the finish", shape, peg)
+        if more:
+            raise InputError("`finish` takes a drawing of one board")
+        last = np.flatnonzero(target.pegs).tolist()
+    else:
+        last = sorted(holes(finish, usual_finish))
+    if len(set(last)) < len(last) or len(last) > len(shape.holes) - 2:
+        raise InputError(f"`finish` takes from 1 to {len(shape.holes) - 2} holes, each once")
+    return replace(game, vacancy=vacancy, finish=last[0] if len(last) == 1 else tuple(last))

@@ -1,6 +1,7 @@
-"""Pictures of Connect Four. X is red and O is yellow."""
+"""Pictures of Connect Four. The first player is red and the second yellow."""
 
 import numpy as np
+from rich.cells import cell_len
 from rich.text import Text
 
 from pgx_like.connect_four import ConnectFour, Discs
@@ -14,6 +15,13 @@ def summary(game: ConnectFour, position: Discs) -> str:
     return f"{size(game)}, {status(game, position)}"
 
 
+def legend(game: ConnectFour) -> str:
+    return (
+        "Goal: four of your discs in a row, a column or a diagonal. A disc falls to the lowest "
+        "free cell.\n{} moves first and {} second.".format(*game.players)
+    )
+
+
 def size(game: ConnectFour) -> str:
     return f"{game.rows} rows, {game.columns} columns"
 
@@ -21,19 +29,22 @@ def size(game: ConnectFour) -> str:
 def status(game: ConnectFour, position: Discs) -> str:
     outcome, player = game.outcome(position), int(game.current_player(position))
     if outcome.won:
-        return f"{'OX'[player]} has won"
-    return "drawn" if outcome.terminated else f"{'XO'[player]} to move"
+        return f"{game.players[1 - player]} has won"
+    return "drawn" if outcome.terminated else f"{game.players[player]} to move"
 
 
 def draw_text(game: ConnectFour, position: Discs, marked: str = "") -> Text:
     """The top disc of the `marked` column stands out."""
     grid, text = game.unpack(position), Text()
     is_top = (grid > 0).cumsum(axis=0) == 1
-    text.append(" ".join(game.labels.columns), "cyan")
+    symbols = ("." if "." not in game.players else "_"), *game.players
+    width = max(map(cell_len, symbols))
+    text.append(" ".join(label.rjust(width) for label in game.labels.columns), "cyan")
     for (row, column), side in np.ndenumerate(grid):
         is_marked = is_top[row, column] and game.labels.columns[column] == marked
         text.append(" " if column else "\n")
-        text.append(".XO"[side], STYLES[side] + " reverse" * bool(is_marked))
+        text.append(" " * (width - cell_len(symbols[side])))
+        text.append(symbols[side], STYLES[side] + " reverse" * bool(is_marked))
     return text
 
 

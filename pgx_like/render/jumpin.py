@@ -33,6 +33,14 @@ def summary(game: JumpIn, position: Array) -> str:
     return f"bunnies in burrows: {home} of {len(bunnies)}"
 
 
+def legend(game: JumpIn) -> str:
+    return (
+        "Goal: every bunny in a burrow. A bunny jumps in line over one or more pieces, and a fox "
+        f"slides\nalong its length. B is a bunny, M a mushroom, HH or V over V a fox, and {BURROW} "
+        "an empty burrow."
+    )
+
+
 def draw_text(game: JumpIn, position: Array, marked: str = "") -> Text:
     """Burrows are green, and empty ones are rings."""
     board, cells = game.board, {}

@@ -18,8 +18,8 @@ class Svg(str):
         return str(self)
 
 
-def centre(row: int, column: int) -> tuple[int, int]:
-    return column * CELL + 3 * CELL // 2, row * CELL + 3 * CELL // 2
+def centre(row: int, column: float) -> tuple[int, int]:
+    return round(column * CELL) + 3 * CELL // 2, row * CELL + 3 * CELL // 2
 
 
 class Clock:
@@ -44,7 +44,7 @@ class Clock:
         )
 
     def piece(
-        self, kind: str, shape: str, path: list[tuple[int, tuple[int, int]]], more: str = ""
+        self, kind: str, shape: str, path: Sequence[tuple[int, tuple[int, float]]], more: str = ""
     ) -> str:
         """A shape drawn around (0, 0), which starts on the first (move, cell), then slides."""
         spots = ["{} {}".format(*centre(*cell)) for _, cell in path]
@@ -56,18 +56,26 @@ class Clock:
 
 
 def frame(
-    shape: tuple[int, int], labels: Labels, title: str, parts: list[str], moves: list[str]
+    shape: tuple[int, float],
+    labels: Labels,
+    title: str,
+    parts: list[str],
+    moves: list[str],
+    is_sheared: bool = False,
 ) -> Svg:
-    """The parts within labels, with each move's name below. Unanimated, it shows the start."""
+    """The parts within labels, with each move's name below. Unanimated, it shows the start.
+
+    Columns that are sheared have their labels where they end, under the board."""
     rows, columns = shape
-    width, height, clock = (columns + 2) * CELL, (rows + 2) * CELL, Clock(len(moves))
+    top, rows = (rows + 1.6, rows + 1) if is_sheared else (0.7, rows)
+    width, height, clock = round((columns + 2) * CELL), (rows + 2) * CELL, Clock(len(moves))
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="15" '
         'text-anchor="middle">',
         f"<title>{escape(title)}</title>",
         f'<rect width="{width}" height="{height}" rx="12" fill="#faf6ee"/>',
-        *(_text(i + 1.5, 0.7, label) for i, label in enumerate(labels.columns)),
+        *(_text(i + 1.5, top, label) for i, label in enumerate(labels.columns)),
         *(_text(0.55, i + 1.62, label) for i, label in enumerate(labels.rows)),
         *parts,
     ]

@@ -1,238 +1,224 @@
-"""Exact values for Connect Four: every position within reach, scored from the last level back.
-
-A score is for the player to move: 0 for a draw; for a win, the cells that are free before the
-winning move, so that a faster win scores more; and for a loss, the same negated.
-"""
+"""Exact answers for Connect Four, each within its own time, on all cores."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial, reduce
-from itertools import compress, groupby
-from typing import Any
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
+from itertools import chain, groupby, islice
+from queue import SimpleQueue
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
-from pgx_like.game import Array
 from pgx_like.geometry import bitboard
-from pgx_like.solvers import levels
 from pgx_like.solvers.answers import Verdict
-from pgx_like.solvers.levels import Limits, MemoryLimitError
+from pgx_like.solvers.connect_four_levels import ILLEGAL
+from pgx_like.solvers.connect_four_search import (
+    TABLE_BYTES,
+    Node,
+    OutOfTimeError,
+    Searcher,
+    node_of,
+)
+from pgx_like.solvers.levels import THREADS, Limits
 
-ILLEGAL = np.int8(-100)
-BATCH_POSITIONS = 100_000_000
-"""Positions are searched together until, by `_most_positions`, they could lead to so many."""
+SECONDS = 10.0
 SHORT_SEARCH = 11
-"""Moves. On the standard board that takes a tenth of a second at most."""
+"""Moves. On the standard board that takes a few thousandths of a second."""
+SHORT_JOB = 1.4**28
+"""A search grows about 1.4 times with each free cell. A larger job is compiled from its start."""
+AHEAD = 4096
+"""Positions that may be solved while an earlier one is still awaited."""
 
-
-class Search:
-    """From some positions. Keys are NumPy integers, of 64 bits where the board needs them."""
-
-    def __init__(self, game: ConnectFour, positions: list[Discs], limits: Limits) -> None:
-        self.game, self.limits = game, limits
-        kind = np.uint32 if game.is_one_word else np.uint64
-        self.roots = np.array([bitboard.to_int(p.mover + p.filled) for p in positions], kind)
-        self.discs = bitboard.count(game.from_keys(self.roots).filled)
-        self.is_folded = bool((game.mirror(self.roots) == self.roots).any())
-
-    def reachable(self, depth: int | None) -> list[np.ndarray]:
-        """From one position: finished games among them, and mirror images apart."""
-
-        def expand(keys: np.ndarray) -> np.ndarray:
-            position = self.game.from_keys(keys)
-            cells = self._open_cells(position) * ~self.game.is_over(position)
-            return np.concatenate([children for _, children in self._children(position, cells)])
-
-        def step(level: np.ndarray, moves: int, held: int) -> np.ndarray:
-            return levels.next_level(level, expand, self.limits, held)
-
-        return levels.search(self.roots, step, depth, self.limits)
-
-    def scored(
-        self, prune: bool, depth: int | None = None
-    ) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """The keys and scores of the unfinished positions after the roots, by their discs.
-
-        With `prune`, a move is followed only if neither player can simply win instead.
-        With a `depth`, what is still open after so many moves scores 0, as a draw does.
-        """
-        first, cells = int(self.discs.min()), self.game.time_limit
-        reached, last = {first: self.roots[:0]}, min(first + (depth or cells), cells - 1)
-        for discs in range(first, last):
-            held = sum(level.nbytes for level in reached.values()) * 5 // 4
-            level = levels.next_level(
-                reached[discs], partial(self._expand, prune), self.limits, held
-            )
-            if len(roots := self.roots[self.discs == discs]):  # each of whose moves needs a score
-                level = np.union1d(level, self._expand(False, roots))
-            reached[discs + 1] = level
-            self.limits.on_progress(f"With {discs + 1} discs: {len(level):,} positions")
-        scored = {last + 1: (self.roots[:0], np.zeros(0, np.int8))}
-        for discs, keys in reversed(reached.items()):
-            score = partial(self._score, self.game.time_limit - discs, *scored[discs + 1])
-            scored[discs] = keys, levels.map_blocks(score, keys)
-            self.limits.on_progress(f"Scoring: {discs - self.discs.min()} levels to go")
-        return scored
-
-    def verdicts(self) -> list[Verdict]:
-        """Plays perfectly from all the roots at once, which must be unfinished."""
-        game, scored, keys = self.game, self.scored(prune=True), self.roots.copy()
-        found = [Verdict(None, [], [[]]) for _ in keys]
-        for discs in range(self.discs.min(), game.time_limit):
-            playing = np.flatnonzero((self.discs <= discs) & ~game.is_over(game.from_keys(keys)))
-            now, free = game.from_keys(keys[playing]), game.time_limit - discs
-            look_up = partial(self.look_up, free - 1, *scored[discs + 1])
-            scores = np.stack(move_scores(game, now, look_up), axis=1)
-            for i, row in zip(playing.tolist(), scores, strict=True):
-                if found[i].value is None:
-                    value = int(np.sign(row.max()))
-                    best = np.flatnonzero((np.sign(row) == value) & (row != ILLEGAL))
-                    found[i] = found[i]._replace(value=value, best=best.tolist())
-                found[i].lines[0].append(int(row.argmax()))
-            after = game.apply(now, scores.argmax(axis=1))
-            keys[playing] = after.mover + after.filled
-        return found
-
-    def _expand(self, prune: bool, keys: np.ndarray) -> np.ndarray:
-        position = self.game.from_keys(keys)
-        if prune:
-            cells = self._weigh(position)[1]
-        else:
-            cells = self._open_cells(position) & ~self.game.threats(position.mover)
-        return self._fold(np.concatenate([found for _, found in self._children(position, cells)]))
-
-    def _score(
-        self, free: int, later: np.ndarray, later_scores: np.ndarray, keys: np.ndarray
-    ) -> np.ndarray:
-        position = self.game.from_keys(keys)
-        wins_now, cells = self._weigh(position)
-        scores = np.where(wins_now, np.int8(free), np.int8(1 - free))  # or loses at the next move
-        if not len(later):  # the last level: a move that does not lose at once is a draw
-            return np.where(cells, np.int8(0), scores)
-        for parents, children in self._children(position, cells):
-            onward = -later_scores[later.searchsorted(self._fold(children))]
-            scores[parents] = np.maximum(scores[parents], onward)
-        return scores
-
-    def look_up(self, free: int, keys: np.ndarray, scores: np.ndarray, wanted: Array) -> Array:
-        """What pruning left out is a win at once, or else follows a move that passed one up."""
-        wanted, found = self._fold(wanted), np.full(len(wanted), free, np.int8)
-        is_known = levels.contains(keys, wanted)
-        found[is_known] = scores[keys.searchsorted(wanted[is_known])]
-        return found
-
-    def _weigh(self, position: Discs) -> tuple[np.ndarray, np.ndarray]:
-        """Whether the mover can win at once; if not, the cells that keep the other from it."""
-        cells, (mover, filled) = self._open_cells(position), position
-        wins_now, danger = cells & self.game.threats(mover) != 0, self.game.threats(mover ^ filled)
-        forced = cells & danger
-        cells = np.where(forced, forced, cells) & ~(danger >> 1)  # never just under a threat
-        return wins_now, cells * (~wins_now & (np.bitwise_count(forced) < 2))
-
-    def _open_cells(self, position: Discs) -> np.ndarray:
-        return position.filled + self.game.bottom_row & self.game.every_cell
-
-    def _children(self, position: Discs, cells: np.ndarray) -> Iterator[tuple[Array, Array]]:
-        """For each column: the boards that have one of `cells` there, and their keys after it."""
-        passed = (position.mover ^ position.filled) + position.filled
-        for column in self.game.cells.sum(axis=0).tolist():
-            parents = np.flatnonzero(cells & column)
-            yield parents, passed[parents] + (cells[parents] & column)
-
-    def _fold(self, keys: np.ndarray) -> np.ndarray:
-        return np.minimum(keys, self.game.mirror(keys)) if self.is_folded else keys
+T = TypeVar("T")
+Question: TypeAlias = Callable[[Searcher], Iterator[T]]
+"""It gives ever fuller answers. The last before the deadline counts."""
 
 
 class Solver:
     """A verdict's line is perfect play by both: the fastest win, and the slowest loss."""
 
-    def __init__(self, game: ConnectFour, limits: Limits | None = None) -> None:
-        self.game, self.limits = game, limits or Limits()
+    def __init__(
+        self,
+        game: ConnectFour,
+        limits: Limits | None = None,
+        seconds: float = SECONDS,
+        value_only: bool = False,
+    ) -> None:
+        if not seconds > 0:
+            raise InputError(f"`seconds` must be above 0, not {seconds:g}")
+        self.game, self.limits, self.seconds = game, limits or Limits(), seconds
+        self._value_only = value_only
+        self._threads = min(THREADS, int(self.limits.memory_gb * 1e9) // TABLE_BYTES)
+        self._searchers: list[Searcher] = []
 
     def solve(self, position: Discs) -> Verdict:
         return next(self.solve_all([position]))
 
     def solve_all(self, positions: list[Discs]) -> Iterator[Verdict]:
-        """Small searches are made together, and share the positions that they have in common."""
-        game = self.game
-        sizes = [require_solvable(game, position, self.limits) for position in positions]
-        if _most_positions((game.rows,) * game.columns, None) < BATCH_POSITIONS:
-            return self._solve_together(positions)
-        numbers = np.cumsum(sizes) // BATCH_POSITIONS
-        batches = groupby(zip(numbers, positions, strict=True), lambda pair: pair[0])
-        return (v for _, batch in batches for v in self._solve_together([p for _, p in batch]))
+        """In order, each as soon as it is known."""
+        nodes = self._nodes(positions)
+        questions = (partial(_verdicts, node, self._value_only) for node in nodes)
+        for verdict in self._ask(questions, len(nodes)):
+            verdict = verdict or Verdict(None, None, [])
+            is_whole = verdict.value is not None if self._value_only else verdict.lines
+            yield verdict if is_whole else verdict._replace(reason=self.limit_reached)
 
-    def _solve_together(self, positions: list[Discs]) -> Iterator[Verdict]:
-        game = self.game
-        boards = game.from_keys(Search(game, positions, self.limits).roots)
-        is_over, is_won = game.is_over(boards), game.has_four(boards.mover ^ boards.filled)
-        running = list(compress(positions, ~is_over))
+    def hint(self, position: Discs, must_answer: bool = False) -> tuple[int, int] | None:
+        """An unfinished position's value, and a column that keeps it: if time allows, the fastest
+        win or the slowest loss. With `must_answer`, the clock starts once there is a column."""
+        (node,) = self._nodes([position])
+        return next(self._ask([partial(_hints, node, self.seconds, must_answer)], 1))
+
+    def losses(
+        self, positions: list[Discs], columns: list[int], seconds: float = math.inf
+    ) -> Generator[tuple[int, int] | None, None, None]:
+        """For each move, the value before and after it, for its player. None: not known in time.
+        `seconds` is a limit on all of them together."""
+        moves, until = zip(self._nodes(positions), columns, strict=True), time.monotonic() + seconds
+        return self._ask((partial(_loss, *move, until) for move in moves), len(columns))
+
+    def short_scores(self, position: Discs) -> np.ndarray:
+        """int8[columns]: 0 unless a win or a loss is forced within `SHORT_SEARCH` moves by both."""
+        (node,), searcher = self._nodes([position]), Searcher(self.game)
+        scores = np.full(self.game.columns, ILLEGAL)
+        for column, score in _short_scores(node, searcher).items():
+            scores[column] = score
+        return scores
+
+    @property
+    def limit_reached(self) -> str:
+        if self._threads:
+            return f"the search reached its limit of {self.seconds:g} s; raise it with --seconds"
+        return f"the search needs {TABLE_BYTES / 1e9:.2g} GB; raise --memory-gb"
+
+    def _nodes(self, positions: list[Discs]) -> list[Node]:
+        nodes = [node_of(self.game, position) for position in positions]
+        free = (self.game.time_limit - node.filled.bit_count() for node in nodes)
+        if sum(1.4**cells + 100 for cells in free) > SHORT_JOB:
+            Searcher.patience = 0
+        return nodes
+
+    def _ask(self, questions: Iterable[Question[T]], count: int) -> Generator[T | None, None, None]:
+        threads = min(self._threads, count if Searcher.patience <= 0 else 1)
+        if not threads:
+            yield from [None] * count
+            return
+        self._searchers += [Searcher(self.game) for _ in range(threads - len(self._searchers))]
+        idle: SimpleQueue[Searcher] = SimpleQueue()
+        for searcher in self._searchers[:threads]:
+            searcher.stop.clear()
+            idle.put(searcher)
+
+        def answer(question: Question[T]) -> T | None:
+            searcher, latest = idle.get(), deque[T | None]([None], maxlen=1)
+            try:
+                searcher.begin(self.seconds)
+                with suppress(OutOfTimeError):
+                    latest.extend(question(searcher))
+                return latest[0]
+            finally:
+                idle.put(searcher)
+
+        pool = ThreadPoolExecutor(threads)
         try:
-            found = iter(Search(game, running, self.limits).verdicts() if running else [])
-        except MemoryLimitError as error:  # perhaps only some are too large
-            alone = len(running) == 1
-            found = iter([Verdict(None, [], [], str(error))]) if alone else map(self.solve, running)
-        for over, won in zip(is_over, is_won, strict=True):
-            yield Verdict(-int(won), [], [[]]) if over else next(found)
+            futures = (pool.submit(answer, question) for question in questions)
+            pending = deque(islice(futures, AHEAD))
+            for number in range(1, count + 1):
+                found = self._wait(pending.popleft(), f"Position {number:,} of {count:,}")
+                pending.extend(islice(futures, 1))
+                if number < count:
+                    yield found
+        finally:  # also at Ctrl-C, or when the caller has had enough
+            for searcher in self._searchers:
+                searcher.stop.set()
+            pool.shutdown(cancel_futures=True)
+        yield found
+
+    def _wait(self, future: Future[T], what: str) -> T:
+        began = time.monotonic()
+        self.limits.on_progress(what)
+        while not future.done() and not wait([future], 0.1).done:
+            self.limits.on_progress(f"{what}: searching for {time.monotonic() - began:.0f} s")
+        return future.result()
 
 
-def short_scores(game: ConnectFour, position: Discs) -> np.ndarray:
-    """int8[columns], from an unfinished position on any board. They are 0 unless a win or a loss
-    is forced within `SHORT_SEARCH` moves by both players."""
-    search = Search(game, [position], Limits())
-    scored, discs = search.scored(prune=True, depth=SHORT_SEARCH - 2), int(search.discs[0])
-    look_up = partial(search.look_up, game.time_limit - discs - 1, *scored[discs + 1])
-    return np.concatenate(move_scores(game, game.from_keys(search.roots), look_up))
+def late_mistakes(
+    game: ConnectFour, positions: Discs, columns: np.ndarray, seconds: float
+) -> np.ndarray:
+    """bool: whether each of the latest moves threw away a win or a draw.
+
+    It works back from the fullest boards. Those with the same number of discs count all or none,
+    so that it does not favour the easy ones.
+    """
+    solver, found = Solver(game, seconds=seconds), list[bool]()
+    each = map(Discs, *map(bitboard.each, positions))
+    moves = Counter(zip(each, columns.tolist(), strict=True))
+    ranked = sorted(moves, key=lambda move: -bitboard.to_int(move[0].filled).bit_count())
+    answers = solver.losses([move[0] for move in ranked], [move[1] for move in ranked], seconds)
+    for _, level in groupby(ranked, lambda move: bitboard.to_int(move[0].filled).bit_count()):
+        judged = [(moves[move], next(answers)) for move in level]
+        known = [[loss[0] > loss[1]] * repeats for repeats, loss in judged if loss]
+        if len(known) < len(judged):
+            break
+        found += chain.from_iterable(known)
+    answers.close()
+    return np.array(found, bool)
 
 
-def move_scores(game: ConnectFour, position: Discs, look_up: Callable[[Array], Array]) -> list[Any]:
-    """int8[boards] for each column, in NumPy or JAX. `look_up` scores unfinished positions."""
-    xp = position.filled.__array_namespace__()
-    free = (game.rows * game.columns - bitboard.count(position.filled)).astype(np.int8)
-    scores = []
-    for column, top in enumerate(game.cells[0].tolist()):
-        legal, after = position.filled & top == 0, game.apply(position, column)
-        onward = xp.where(free > 1, -look_up(after.mover + after.filled), np.int8(0))
-        score = xp.where(game.has_four(after.mover ^ after.filled), free, onward)
-        scores.append(xp.where(legal, score, ILLEGAL))
+def _verdicts(node: Node, value_only: bool, searcher: Searcher) -> Iterator[Verdict]:
+    value = searcher.value(node)
+    yield (verdict := Verdict(value, None, []))
+    if value_only:
+        return
+    if searcher.is_over(node):
+        yield Verdict(value, [], [[]])
+        return
+    best = searcher.keeping(node, value) if value >= 0 else searcher.legal(node)
+    yield (verdict := verdict._replace(best=sorted(best)))
+    score, line = searcher.score(node, value), []
+    if value < 0:
+        yield (verdict := verdict._replace(longest=sorted(searcher.keeping(node, score))))
+    while not searcher.is_over(node):
+        line.append(next(searcher.keeping(node, score)))
+        node, score = searcher.after(node, line[-1]), -score
+    yield verdict._replace(lines=[line])
+
+
+def _hints(
+    node: Node, seconds: float, must_answer: bool, searcher: Searcher
+) -> Iterator[tuple[int, int]]:
+    if must_answer:
+        searcher.deadline = math.inf
+    near = _short_scores(node, searcher)
+    column = max(near, key=near.__getitem__)
+    if near[column]:
+        yield int(np.sign(near[column])), column
+        return
+    value = searcher.value(node)
+    yield value, next(searcher.keeping(node, value)) if value >= 0 else column
+    if must_answer:
+        searcher.deadline = time.monotonic() + seconds
+    yield value, next(searcher.keeping(node, searcher.score(node, value)))
+
+
+def _loss(node: Node, column: int, until: float, searcher: Searcher) -> Iterator[tuple[int, int]]:
+    searcher.deadline = min(searcher.deadline, until)
+    before = after = -searcher.value(searcher.after(node, column))
+    while before < 1 and searcher.reaches(node, before + 1):
+        before += 1
+    yield before, after
+
+
+def _short_scores(node: Node, searcher: Searcher) -> dict[int, int]:
+    least, scores = max(searcher.free(node) + 1 - SHORT_SEARCH, 1), {}
+    for column in searcher.legal(node):
+        after = searcher.after(node, column)
+        value = 1 if searcher.reaches(after, least) else -(not searcher.reaches(after, 1 - least))
+        scores[column] = -searcher.score(after, value)
     return scores
-
-
-def count(
-    game: ConnectFour, position: Discs, limits: Limits | None = None, depth: int | None = None
-) -> dict[str, Any]:
-    limits = limits or Limits()
-    require_solvable(game, position, limits, depth, "stop sooner with `depth`")
-    sizes = [len(level) for level in Search(game, [position], limits).reachable(depth)]
-    return {"levels": sizes, "total": sum(sizes)}
-
-
-def require_solvable(
-    game: ConnectFour,
-    position: Discs,
-    limits: Limits,
-    depth: int | None = None,
-    mend: str = "take a smaller board or a later position",
-) -> float:
-    """Refuses at once what could never fit. It gives the most positions that there could be."""
-    filled, columns = bitboard.to_int(position.filled), game.cells.sum(axis=0).tolist()
-    free = tuple(sorted((column & ~filled).bit_count() for column in columns))
-    most = _most_positions(free, depth)
-    if 2 * most > limits.memory_gb * 1e9 and not game.is_over(position):
-        raise InputError(
-            f"a {game.rows}×{game.columns} board with {sum(free)} free cells is too large to "
-            f"search: up to {most:.0e} positions do not fit in {limits.memory_gb:g} GB; {mend}"
-        )
-    return most
-
-
-@lru_cache(maxsize=4096)
-def _most_positions(free: tuple[int, ...], depth: int | None) -> float:
-    """Every way to stack and colour discs in columns with so many free cells."""
-    stackings = reduce(np.convolve, (np.ones(cells + 1) for cells in free))
-    return sum(
-        ways * math.comb(discs, discs // 2)
-        for discs, ways in enumerate(stackings[: None if depth is None else max(depth, 0) + 1])
-    )

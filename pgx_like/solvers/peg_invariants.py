@@ -1,6 +1,7 @@
 """Two quick proofs that a peg solitaire position is lost."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,39 +17,46 @@ def parity_objection(game: Solitaire, position: Array) -> str | None:
     """Why parity rules out a win from this position, if it does, and what it allows instead."""
     board, pegs = game.board, game.unpack(position)
     codes = _parity_codes(board)
-    ends = codes == np.bitwise_xor.reduce(codes[pegs])
-    finishes = (
-        np.ones(len(codes), bool) if game.finish is None else np.arange(len(codes)) == game.finish
-    )
-    if (ends & finishes).any():
+    own, goals = np.bitwise_xor.reduce(codes[pegs]), np.bitwise_xor.reduce(codes * game.finishes, 1)
+    if own in goals:
         return None
 
     def names(holes: np.ndarray) -> str:
         return " ".join(np.array(game.names)[holes])
 
-    is_opening = (~pegs).sum() == 1
+    is_opening, ends, finish = (~pegs).sum() == 1, codes == own, names(game.finishes[0])
     origin = f"with {names(~pegs)} empty" if is_opening else "from this position"
-    ending = (
-        f"a last peg could only be on {names(ends)}" if ends.any() else "no game ends with one peg"
-    )
-    text = f"Parity rules it out: {origin}, {ending}."
+    if game.last_pegs > 1:
+        ending = f"no game ends on {finish}"
+    elif ends.any():
+        ending = f"a last peg could only be on {names(ends)}"
+    else:
+        ending = "no game ends with one peg"
+    text = f"Parity rules it out, with jumps {board.directions}: {origin}, {ending}."
     if not is_opening:
         return text
     openings = np.bitwise_xor.reduce(codes) ^ codes
-    starts = np.isin(openings, codes[finishes])
+    starts = np.isin(openings, goals)
     if game.finish is not None and starts.any():
-        return f"{text} Starts that it allows for a finish on {names(finishes)}: {names(starts)}."
+        return f"{text} Starts that it allows for a finish on {finish}: {names(starts)}."
+    if game.last_pegs > 1:
+        return f"{text} Nor does it allow that finish with any other one hole empty."
     allowed = names(np.isin(openings, codes)) or "none"
     return f"{text} Starts that it allows with --finish any: {allowed}."
 
 
+@lru_cache(maxsize=8)
 def _parity_codes(board: Pegboard) -> np.ndarray:
-    """Colour each set of diagonals 1, 2, 3, 1, 2, 3...; the three colours XOR to 0.
+    """A number for each hole, such that no jump changes the XOR of the pegs' numbers.
 
-    A jump flips one hole of each colour, so no jump changes the XOR of the pegs' colours.
+    A jump flips three holes, so theirs must XOR to 0. Gaussian elimination finds the most telling
+    such numbers on any lattice. On a square one they amount to colouring the diagonals in threes.
     """
-    rows, columns = np.transpose(board.holes)
-    return ((rows + columns) % 3 + 1) << 2 | (rows - columns) % 3 + 1
+    codes = np.uint64(1) << np.arange(len(board.holes), dtype=np.uint64)
+    for holes in board.jumps:
+        if change := int(np.bitwise_xor.reduce(codes[holes])):
+            codes[codes & (change & -change) != 0] ^= np.uint64(change)
+    return codes
 
 
 class Census:
@@ -68,7 +76,7 @@ class Census:
         self.number = BitSum(place[kinds])
         self.hopeful = np.zeros(total, bool)
         jumps = {(min(a, b), max(a, b), c) for a, b, c in kinds[game.board.jumps].tolist()}
-        level = place[kinds if game.finish is None else kinds[[game.finish]]]
+        level = game.finishes @ place[kinds]
         while len(level):
             self.hopeful[level] = True
             pegs = level // place[:, None] % (sizes[:, None] + 1)

@@ -48,6 +48,8 @@ class PegKeys:
         self.dtype = np.uint32 if self.holes <= 33 else np.uint64
         self.full = np.uint64((1 << self.holes) - 1)
         self.touched, self.needed = map(to_bits, game.jump_masks)
+        columns = 1 << (len(symmetries) - 1).bit_length()  # with repeats, for `_least`
+        self.symmetries = symmetries = np.resize(symmetries, (columns, self.holes))
         self.images = BitSum((np.uint64(1) << symmetries.T.astype(np.uint64)).astype(self.dtype))
 
     def of(self, bits: np.ndarray) -> np.ndarray:
@@ -65,6 +67,14 @@ class PegKeys:
 
     def moves(self, bits: np.ndarray, undo: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """For each legal jump (or each to undo): its position's index, and the key after it."""
+        parents, _, images = self.children(bits, undo)
+        return parents, _least(images)
+
+    def children(
+        self, bits: np.ndarray, undo: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `moves`, by action: the positions' indices, how many have each action, and all the
+        images after it."""
         wanted = self.touched ^ self.needed if undo else self.needed
         found = np.flatnonzero(bits & self.touched[:, None] == wanted[:, None])
         starts = np.arange(len(wanted) + 1) * len(bits)
@@ -73,7 +83,7 @@ class PegKeys:
         # A child's images are its parent's, with the images of the jump flipped.
         images = self.images(bits).take(found, axis=0)
         images ^= np.repeat(self._jump_images, counts, axis=0)
-        return found, _least(images)
+        return found, counts, images
 
     @cached_property
     def _jump_images(self) -> np.ndarray:
@@ -81,7 +91,7 @@ class PegKeys:
 
 
 def _least(images: np.ndarray) -> np.ndarray:
-    """`min(axis=1)` for 1, 2, 4 or 8 columns, at a fifth of its cost."""
+    """`min(axis=1)` where the columns are a power of two, at a fifth of its cost."""
     flat = images.ravel()
     while len(flat) > len(images):
         flat = np.minimum(flat[::2], flat[1::2])

@@ -33,7 +33,7 @@ def solvable_positions(game: Solitaire, each: int = 100) -> np.ndarray:
     winning = search.winning(opening)[:-1]
     if not winning or not len(winning[0]):
         raise InputError("`score` needs an opening that can be won")
-    pegs = range(opening.bit_count(), 1, -1)
+    pegs = range(opening.bit_count(), game.last_pegs, -1)
     drawn = [
         search.keys.bits(generator.choice(x, each), n) for x, n in zip(winning, pegs, strict=True)
     ]
@@ -52,10 +52,9 @@ def score(game: Solitaire, starts: np.ndarray, lines: list[list[int]]) -> dict[s
     flips[:, 1:][played[:, 1:]] = touched[[action for line in lines for action in line]]
     boards = np.bitwise_xor.accumulate(flips, axis=1)
 
-    finish = 2**64 - 1 if game.finish is None else 1 << game.finish
-    won = (np.bitwise_count(boards[:, -1]) == 1) & (boards[:, -1] & finish != 0)
+    won = np.isin(boards[:, -1], to_bits(game.pack(game.finishes)))
     winnable, pegs = played & won[:, None], np.bitwise_count(boards)
-    unknown = played & ~won[:, None] & (pegs > 1)  # only lost games need the solver
+    unknown = played & ~won[:, None] & (pegs > game.last_pegs)  # only lost games need the solver
     if unknown.any():
         wins = _truth(game, boards[unknown[:, 0], 0])
         for count in np.unique(pegs[unknown]).tolist():
@@ -93,4 +92,4 @@ _solver = lru_cache(maxsize=2)(Solver)
 def _every_win(game: Solitaire) -> Wins:
     search = PegSearch(game, game.symmetries, Limits())
     solvable = search.solvable()
-    return search.among(solvable[::-1], len(solvable))
+    return search.among(solvable[::-1], len(solvable) + game.last_pegs - 1)

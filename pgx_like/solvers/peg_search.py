@@ -9,7 +9,7 @@ from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import levels
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.peg_invariants import Census
-from pgx_like.solvers.peg_keys import PegKeys
+from pgx_like.solvers.peg_keys import PegKeys, to_bits
 
 Levels = list[np.ndarray]
 """Level i holds positions after i jumps."""
@@ -23,8 +23,7 @@ class PegSearch:
     def __init__(self, game: Solitaire, symmetries: np.ndarray, limits: Limits) -> None:
         self.game, self.limits = game, limits
         self.keys = PegKeys(game, symmetries)
-        finishes = range(self.keys.holes) if game.finish is None else [game.finish]
-        self.goals = np.unique(self.keys.of(np.array([1 << hole for hole in finishes], np.uint64)))
+        self.goals = np.unique(self.keys.of(to_bits(game.pack(game.finishes))))
 
     def forward(
         self,
@@ -34,12 +33,13 @@ class PegSearch:
     ) -> Levels:
         """The positions within reach. `sift(level, pegs)` may drop some from each level."""
         pegs = position.bit_count()
+        most = max(pegs - self.game.last_pegs, 0)
 
         def step(level: np.ndarray, jumps: int, held: int) -> np.ndarray:
             return sift(self._next(level, pegs - jumps, held), pegs - jumps - 1)
 
         start = self.keys.of(np.array([position], np.uint64))
-        return levels.search(start, step, depth, self.limits)
+        return levels.search(start, step, most if depth is None else min(depth, most), self.limits)
 
     def hopeful(self, level: np.ndarray, pegs: int) -> np.ndarray:
         """A sift that drops only positions that are lost. Small levels are not worth a census."""
@@ -53,7 +53,7 @@ class PegSearch:
     def backward(self, reached: Levels, pegs: int, last: np.ndarray | None = None) -> Levels:
         """Those of `reached` that lead to `last`, a part of its last level, or else to a win."""
         if last is None:
-            ended = len(reached) == pegs
+            ended = len(reached) == pegs - self.game.last_pegs + 1
             last = self.goals[levels.contains(reached[-1], self.goals) & ended]
         winning = [last]
         for jumps in range(len(reached) - 1, 0, -1):
@@ -65,7 +65,8 @@ class PegSearch:
     def winning(self, position: int) -> Levels:
         """The positions on the winning lines from a position."""
         pegs = position.bit_count()
-        if self.game.finish is None or position ^ int(self.keys.full) != 1 << self.game.finish:
+        finish = self.game.finish
+        if not isinstance(finish, int) or position ^ int(self.keys.full) != 1 << finish:
             return self.backward(self.forward(position, sift=self.hopeful), pegs)
         # Swapping pegs and holes reverses the game, so where the start is the finish swapped, the
         # second half of the winning levels is the first half swapped.
@@ -81,17 +82,17 @@ class PegSearch:
     def winning_from_any(self, positions: np.ndarray) -> Levels:
         """The positions on their winning lines. Level 0 has as many pegs as the fullest."""
         counts, level, reached = np.bitwise_count(positions), self.goals[:0], Levels()
-        for pegs in range(most := int(counts.max()), 0, -1):
+        for pegs in range(most := int(counts.max()), self.game.last_pegs - 1, -1):
             children = self._next(level, pegs + 1, sum(x.nbytes for x in reached))
             children = self.hopeful(children, pegs)
             reached.append(level := np.union1d(children, self.keys.of(positions[counts == pegs])))
         return self.backward(reached, most)
 
     def solvable(self) -> Levels:
-        """Every position that can be won, by its pegs from 1."""
+        """Every position that can be won, by its pegs from the fewest."""
 
         def step(level: np.ndarray, jumps: int, held: int) -> np.ndarray:
-            return self._next(level, jumps + 1, held, undo=True)
+            return self._next(level, jumps + self.game.last_pegs, held, undo=True)
 
         return levels.search(self.goals, step, None, self.limits)
 

@@ -12,7 +12,7 @@ from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.opponent import Choice
-from pgx_like.solvers.connect_four import Search, move_scores, require_solvable
+from pgx_like.solvers.connect_four_levels import move_scores, require_room, scored
 from pgx_like.solvers.levels import Limits
 
 
@@ -30,7 +30,7 @@ def require_whole_game(game: Game) -> ConnectFour:
     """Refuses at once a game that cannot be solved from its start."""
     if not isinstance(game, ConnectFour):
         raise InputError("there is a perfect player only for connect-four")
-    require_solvable(game, game.start(), Limits(), mend="a perfect player needs a smaller one")
+    require_room(game, game.start(), Limits(), None, "a perfect player needs a smaller one")
     if not game.is_one_word:
         raise InputError("a perfect player needs a board where (rows + 1) × columns is below 32")
     return game
@@ -45,15 +45,14 @@ def can_arise(game: Game, position: Discs) -> bool:
     """Whether play reaches this unfinished position. Scores of any other mean nothing."""
     key, keys = position.mover + position.filled, _table(game)[0]
     least = min(key, require_whole_game(game).mirror(key))
-    return not key or keys.take(keys.searchsorted(least), mode="clip") == least
+    return keys.take(keys.searchsorted(least), mode="clip") == least
 
 
 @lru_cache(maxsize=2)
 def _table(game: Game) -> tuple[Array, Array]:
     game = require_whole_game(game)
-    scored = Search(game, [game.start()], Limits()).scored(prune=False).values()
     # One sort of [ key | score ] words is several times as fast as an argsort.
-    words = np.concatenate([k.astype(np.uint64) << 8 | s.view(np.uint8) for k, s in scored])
+    words = np.concatenate([k.astype(np.uint64) << 8 | s.view(np.uint8) for k, s in scored(game)])
     words.sort()
     return (words >> 8).astype(np.uint32), words.astype(np.int8)
 

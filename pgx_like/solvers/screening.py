@@ -60,19 +60,19 @@ def screen_jumpin(game: JumpIn) -> Screened:
 
 @lru_cache(maxsize=4)
 def screen_solitaire(game: Solitaire, is_known_solvable: bool) -> Screened:
-    screened = Screened(game, {}, [], int(game.count_pegs(game.start())) - 1)
+    screened = Screened(game, {}, [], int(game.count_pegs(game.start())) - game.last_pegs)
     if is_known_solvable:
         return screened
     if objection := parity_objection(game, game.start()):
         raise InputError(objection)
     start = game.names[game.vacancy]
     if not game.legal_action_mask(game.start()).any():
-        raise InputError(f"no peg can jump into {start}; change `start`")
+        raise InputError(f"no peg can jump into {start} {game.board.directions}; change `start`")
     solvable = solitaire.Solver(game, LIMITS).solve(game.start()).solvable
     if solvable is False:
         raise InputError(
-            f"this board has no solution with {start} empty: every line was searched. "
-            "Change `start`, `finish` or the board"
+            f"this board has no solution with {start} empty and jumps {game.board.directions}: "
+            "every line was searched. Change `start`, `finish` or the board"
         )
     doubt = (
         "This board is too large to check, and may have no solution; hopjax solve can try longer."

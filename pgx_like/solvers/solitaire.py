@@ -11,7 +11,7 @@ from pgx_like.errors import InputError
 from pgx_like.game import Array
 from pgx_like.geometry.pegboard import ENGLISH
 from pgx_like.solitaire import Solitaire
-from pgx_like.solvers import levels
+from pgx_like.solvers import levels, peg_chains
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.levels import Limits, MemoryLimitError
 from pgx_like.solvers.peg_invariants import parity_objection
@@ -27,14 +27,22 @@ BEAM_WIDTHS_BEFORE_TABLE = BEAM_WIDTHS[:2]
 class Solver(PuzzleSolver):
     """Gives up to `solutions` distinct winning lines; fewer only if there are no more."""
 
-    def __init__(self, game: Solitaire, limits: Limits | None = None, solutions: int = 1) -> None:
+    def __init__(
+        self,
+        game: Solitaire,
+        limits: Limits | None = None,
+        solutions: int = 1,
+        fewest_moves: bool = False,
+    ) -> None:
+        if fewest_moves and solutions != 1:
+            raise InputError("`fewest_moves` gives one line; leave out `solutions`")
         if not 1 <= solutions <= MAX_SOLUTIONS:
             raise InputError(f"`solutions` must be from 1 to {MAX_SOLUTIONS:,}, not {solutions}")
-        self.game, self._wanted = game, solutions
+        self.game, self._wanted, self._is_chained = game, solutions, fewest_moves
         self._search = PegSearch(game, game.symmetries, limits or Limits())
         self._keys = self._search.keys
         self.table = None
-        if game.board == ENGLISH and len(game.symmetries) == 8 and game.finish is not None:
+        if game.board == ENGLISH and len(game.symmetries) == 8 and isinstance(game.finish, int):
             opening = int(self._keys.full) ^ 1 << game.finish
             self.table = Table("english-reachable-1", lambda: self._search.forward(opening))
         self._known: dict[int, int] = {}
@@ -51,7 +59,9 @@ class Solver(PuzzleSolver):
                     break
         except MemoryLimitError as error:
             return Answer(True if lines else None, lines, str(error))
-        return Answer(True, lines) if lines else Answer(False, [], EXHAUSTED)
+        if not lines:
+            return Answer(False, [], f"{EXHAUSTED[:-1]}, with jumps {self.game.board.directions}.")
+        return self._shortened(bits, lines) if self._is_chained else Answer(True, lines)
 
     def hint(self, position: Array) -> Answer:
         """As `solve`, with only a line's first jump, which the table gives in one look-up."""
@@ -66,6 +76,13 @@ class Solver(PuzzleSolver):
             self._known[bits] = action
             bits ^= int(self._keys.touched[action])
         return answer._replace(lines=[line[:1] for line in answer.lines])
+
+    def _shortened(self, position: int, lines: list[list[int]]) -> Answer:
+        try:
+            line = peg_chains.fewest_moves(self._search, position, self._search.winning(position))
+        except MemoryLimitError as error:
+            return Answer(True, lines, str(error), is_fewest=False)
+        return Answer(True, [line], is_fewest=True)
 
     def _attempts(self, position: int) -> Iterator[Wins]:
         """Ever more costly sets of winning positions. The last is complete."""
@@ -99,9 +116,11 @@ class Solver(PuzzleSolver):
     @cached_property
     def sprawl(self) -> Callable[[np.ndarray], np.ndarray]:
         """Lower for pegs that stand side by side, and near the finish."""
-        board, finish = self.game.board, self.game.finish
-        cells = np.array(board.holes)
-        target = cells.mean(axis=0) if finish is None else cells[finish]
+        board = self.game.board
+        cells = np.array(
+            [(row, board.half_columns(row, column) / 2) for row, column in board.holes]
+        )
+        target = cells[self.game.finishes.any(axis=0)].mean(axis=0)
         distance = BitSum(((cells - target) ** 2).sum(axis=1))
         neighbours: dict[int, int] = {}  # holes with a neighbour so many bits higher
         for a, b, _ in board.jumps.tolist():
@@ -129,7 +148,7 @@ class Solver(PuzzleSolver):
 
     def _lines(self, position: int, wins: Wins) -> Iterator[list[int]]:
         def onward(position: int) -> Iterator[list[int]]:
-            if position.bit_count() == 1:
+            if position.bit_count() == self.game.last_pegs:
                 yield []
                 return
             for action, after in self._winning_jumps(position, wins):

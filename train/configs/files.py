@@ -11,7 +11,7 @@ from pgx_like.files import is_drawing, read_text
 from pgx_like.registry import is_users
 from train.configs.values import as_declared, from_text
 
-PATHS = "board", "puzzles", "opponent", "start_from"
+PATHS = "board", "finish", "puzzles", "opponent", "start_from"
 
 
 def read_toml(path: Path, kind: Any) -> dict[str, Any]:

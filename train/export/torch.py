@@ -11,7 +11,7 @@ from pgx_like.extras import need
 from pgx_like.geometry.pegboard import NAMED
 from pgx_like.notation.solitaire import describe
 from pgx_like.options import GameOptions
-from pgx_like.registry.solitaire import REFERENCE_MOVES, SolitaireEntry
+from pgx_like.registry.solitaire import REFERENCE_MOVES
 from pgx_like.solitaire import Solitaire
 from train.export.portable import layer_names, portable
 from train.networks.afterstate import Afterstate
@@ -92,8 +92,11 @@ def _game_of(path: Path, card: dict[str, Any]) -> Solitaire:
     if str(card.get("game", "solitaire")) != "solitaire":
         raise InputError(f"{path} is not for solitaire; name its run's folder instead")
     options: dict[str, Any] = {
-        name: str(card[name]) for name in SolitaireEntry.options if name in card
+        name: str(card[name]) for name in ("board", "start", "finish") if name in card
     }
+    options["diagonal"] = card.get("diagonal") is True
+    if "finish" in options:
+        options["finish"] += "\n"  # as for the board
     if options.get("board", "english") not in NAMED:
         options["board"] += "\n"  # so it is read as a drawing, and never as another file's name
     try:

@@ -13,7 +13,8 @@ def tied_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np
     """For an MLP with one output: which free weight each entry of each kernel and bias is.
 
     Hidden units come in sets, one unit for each symmetry. Turning the board only shuffles each
-    set, so the output is the same for all images, and one sample teaches them all.
+    set, so the output is the same for all images, and one sample teaches them all. Each unit
+    that is left over is the same for all images by itself.
     """
     moves = game.action_permutations
     count, number = len(moves), {bytes(row): i for i, row in enumerate(moves)}
@@ -28,7 +29,8 @@ def tied_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np
     shuffles = [np.array(inputs)]
     for width in sizes[1:-1]:
         unit = np.arange(width)
-        shuffles.append(unit - unit % count + products[:, unit % count])
+        in_sets = unit - unit % count + products[:, unit % count]
+        shuffles.append(np.where(unit < width - width % count, in_sets, unit))
     shuffles.append(np.zeros((count, 1), int))
 
     def orbits(images: np.ndarray) -> np.ndarray:
