@@ -61,6 +61,9 @@ def hints(positions: np.ndarray) -> None:
 
 def main(solvable: Path | None = None) -> None:
     """`solvable` is a file of English positions that can all be won."""
+    fewest = hopjax("solve", "solitaire", "--fewest-moves", "--json")
+    assert json.loads(fewest.output)["fewest_moves"] == 18  # Bergholt, 1912
+    print(f"Fewest moves: {fewest}")
     for board in NAMED:
         run = median_of_three("solve", "solitaire", "--board", board, "--json")
         assert json.loads(run.output)["solvable"]

@@ -260,3 +260,22 @@ def test_notebooks_get_pictures_and_names_stay_text():
     assert picture.find(f"{SVG}title").text == name
     batch = jax.vmap(pgx_like.make("solitaire").init)(jax.random.split(jax.random.key(0)))
     assert batch._repr_svg_().count('class="peg"') == 32
+
+
+def test_a_dqn_wins_the_triangle_and_its_file_keeps_the_rules(hopjax):
+    flags = "--board", "triangle", "--finish", "a5,e5", "--json"
+    result = json.loads(hopjax("train-dqn", *flags, "--run-dir", "run").stdout)
+    assert result["won"] and len(result["moves"]) == 12
+    hopjax("export", "run", "--out", "a.pt")
+    assert json.loads(hopjax("evaluate", "a.pt", "--json").stdout)["games"] == result["games"]
+
+
+@pytest.mark.parametrize("game", ["solitaire --board triangle", "solitaire --diagonal", "jumpin"])
+def test_play_gives_the_goal_once_and_an_example_that_is_legal(hopjax, monkeypatch, game):
+    def play(typed):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        return hopjax("play", *game.split()).stdout
+
+    example = re.search(r"such as (\S+)", play(""))[1]
+    shown = play(f"help\n{example}\n")
+    assert "After move 1" in shown and shown.count("Goal:") == 1

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 ONE_LINE = (
     "This policy was trained from the opening only, and knows one line. For one that plays from\n"
-    "any position: hopjax train-dqn --preset general"
+    "any position, give train-dqn --preset general."
 )
 
 

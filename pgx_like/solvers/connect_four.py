@@ -130,7 +130,8 @@ class Solver:
             futures = (pool.submit(answer, question) for question in questions)
             pending = deque(islice(futures, AHEAD))
             for number in range(1, count + 1):
-                found = self._wait(pending.popleft(), f"Position {number:,} of {count:,}")
+                what = f"Position {number:,} of {count:,}" if count > 1 else "Solving"
+                found = self._wait(pending.popleft(), what)
                 pending.extend(islice(futures, 1))
                 if number < count:
                     yield found
@@ -144,7 +145,7 @@ class Solver:
         began = time.monotonic()
         self.limits.on_progress(what)
         while not future.done() and not wait([future], 0.1).done:
-            self.limits.on_progress(f"{what}: searching for {time.monotonic() - began:.0f} s")
+            self.limits.on_progress(f"{what}: {time.monotonic() - began:.0f} s")
         return future.result()
 
 

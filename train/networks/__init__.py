@@ -20,9 +20,6 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
         return Custom(module)
     if config.afterstate and game.action_effects is None:
         raise InputError("`afterstate` needs a game where a move always has the same effect")
-    images = len(game.action_permutations)
-    if config.tie_weights and any(width % images for width in config.hidden_sizes):
-        raise InputError(f"with `tie_weights`, each hidden size must be a multiple of {images}")
     widths = (*_widths(config, game)[len(config.conv_channels) : -1],)
     mlp = MLP(
         (*widths, 1 if config.afterstate else game.num_actions),
