@@ -112,6 +112,24 @@ def text_of(option: str, what: str) -> tuple[str, str]:
     return (option, what) if is_drawing(option) else (read_text(option), source_name(option))
 
 
+def read_table(text: str, heading: str) -> dict[int, dict[str, str]]:
+    """By their line numbers, the rows of a CSV or TSV text that has a column with this heading."""
+    found = re.search(
+        rf'(?im)(?:^|([\t,;])) *"?{heading}"? *(?:([\t,;])(?! *\d)|\r?$)', text[:1000]
+    )
+    if not found or not (separator := found[1] or found[2]):
+        return {}
+    top = len(text[: found.end()].splitlines())
+    rows = csv.reader(text.splitlines()[top - 1 :], delimiter=separator, skipinitialspace=True)
+    try:
+        names = [name.strip().lower() for name in next(rows)]
+        filled = (row for row in rows if "".join(row).strip() and not row[0].startswith(("#", "`")))
+        numbered = ((top + rows.line_num - 1, row) for row in filled)
+        return {number: dict(zip(names, row, strict=False)) for number, row in numbered}
+    except csv.Error as error:
+        raise InputError(f"line {top + rows.line_num - 1} of the table: {error}") from None
+
+
 def to_csv(rows: list[dict[str, Any]]) -> str:
     text = io.StringIO()
     columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)

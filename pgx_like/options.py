@@ -64,9 +64,10 @@ class GameOptions:
         symbol of Connect Four's first player."""
         if first is not None and self.game != "connect-four":
             raise InputError(f"`first` is an option of connect-four, not of {self.game}")
+        symbol = None if first is None else str(first)
         if text is None:
             return starting_problems(self.build_game())
-        return registry.named(self.game).read(text, source, first, **self._given())
+        return registry.named(self.game).read(str(text), source, symbol, **self._given())
 
     def _given(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in registry.named(self.game).options}

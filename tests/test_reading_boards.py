@@ -285,3 +285,20 @@ def test_an_outline_without_a_name_is_taken_only_if_it_is_fully_symmetric():
     assert len(pegs_of("..*..\n.***.\n**o**\n.***.\n..*..\n")) == 13
     with pytest.raises(InputError, match="give `board`"):
         pegs_of(CLEAN.replace(".OOO.O.\n", ""))
+
+
+@pytest.mark.parametrize("text", [".....\n.XXX.\n.XXX.\n.XXX.\n.....\n", "XXX\nX X\nXXX\n"])
+def test_an_outline_is_never_taken_to_have_no_empty_hole(text):
+    with pytest.raises(InputError, match="give `board`"):
+        pegs_of(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["[[0], [1, 1], [1, 1, 1], [1, 1, 1, 1]]\n", "   .\n  XX\n XXX\nXXXX\n"]
+)
+def test_a_triangle_may_be_a_list_or_flush_right(text):
+    assert GameOptions(board=text).build_game() == Solitaire(Pegboard.triangle(4), 0, None)
+
+
+def test_a_drawn_finish_with_one_odd_symbol_has_one_peg():
+    assert GameOptions(board="triangle", finish="o\n..\n...\n....\n.....").build_game().finish == 0

@@ -174,3 +174,32 @@ def test_files_that_people_have_brought(hopjax, data, names, flags, expected):
         done = hopjax("solve", game, "--json", *flags.split(), data / "cases" / f"{name}.txt")
         answer = json.loads(done.stdout)
         assert (answer | {"moves": len(answer["moves"] or ())}).items() >= expected.items()
+
+
+LEVEL = ".......\n" * 3 + "X.....O\n" * 3
+
+
+@pytest.mark.parametrize("remark", ["O to move", "Player O's turn", "Next: O"])
+def test_a_stated_mover_is_not_overruled(remark):
+    for text in f"{remark}\n{LEVEL}", f"{LEVEL}{remark}":
+        with pytest.raises(InputError, match="either could be next"):
+            read(text)
+        assert api.solve("connect-four", text, first="O").moves == ["7"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{LEVEL}Valid moves: [1, 2, 3, 4, 5, 6, 7]\n",
+        f"#######\n{LEVEL}#######\n",
+        f"Board 1\n{LEVEL}Board 2\n{LEVEL}",
+        "".join(f"> {row}\n" for row in LEVEL.split()),
+        "".join(",".join(row).replace(".", "") + "\n" for row in LEVEL.split()),
+        json.dumps({"board": LEVEL.strip()}),
+        json.dumps({"board": LEVEL.replace("\n", "")}),
+        json.dumps([{"board": LEVEL.split()}] * 2),
+        'Games\nid,Moves\n\n1,"1,7,1,7,1,7"\r\n2,171717\n',
+    ],
+)
+def test_what_stands_around_a_board_is_passed_over(text):
+    assert all(grid == grid_after("171717").tolist() for grid in read(text))

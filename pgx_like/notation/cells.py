@@ -14,9 +14,11 @@ LIST_START = re.compile(
     r"""[\[{]\s*($|[\[{('"]|(-?[\d.]+|true|false|none|null|nan)[\s,])|\(\s*\(|\((-?\d, ?){3}""",
     re.IGNORECASE,
 )
-_INNERMOST = re.compile(r"[\[{(]([^\[\]{}()]*)[\]})]")
+_INNERMOST = re.compile(r"(?!(?<=[\w\]])\[\w*\])[\[{(]([^\[\]{}()]*)[\]})]")  # not board[7][7]
 _ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|[^\s,]+""")
-_BOARD_VALUE = re.compile(r"""["']board["']\s*:[^\[,]*(\[(?:[^\[\]]|\[[^\[\]]*\])*\])""", re.I)
+_BOARD_VALUE = re.compile(
+    r"""["']board["']\s*:[^\[,"]*(\[(?:[^\[\]]|\[[^\[\]]*\])*\]|"[^"]*")""", re.IGNORECASE
+)
 
 
 class Mark(NamedTuple):
@@ -51,16 +53,18 @@ def read_lists(lines: Lines) -> Iterator[Row]:
     """The innermost lists of a printed array, of source code, or of JSON's "board"."""
     text = " ".join(line for _, line in lines)
     places = [(number, column + 1) for number, line in lines for column in range(len(line) + 1)]
-    parts = [value.span(1) for value in _BOARD_VALUE.finditer(text)] or [(0, len(text))]
-    for found in (lists := [found for part in parts for found in _INNERMOST.finditer(text, *part)]):
-        items = list(_ITEM.finditer(text, *found.span(1)))
-        rows = [[(item[item.lastindex or 0], places[item.start()]) for item in items]]
-        # Strings are rows if the list is in no other, and too short to be a flat board.
-        if len(items) < 16 and all(item.lastindex for item in items) and len(lists) == 1:
-            rows = [[(c, at) for c in word] for word, at in rows[0]]
-        for row in filter(None, rows) if len(items) > 1 else []:  # `board[7][7]` holds no cells
-            marks = [Mark(_plain(c), *at, x) for x, (c, at) in enumerate(row) if c.strip()]
-            yield Row(marks, row[0][1][0], range(len(row)))
+    for start, end in [value.span(1) for value in _BOARD_VALUE.finditer(text)] or [(0, len(text))]:
+        if text[start] == '"':
+            yield from (read_row(places[start][0], x) for x in text[start:end].split("\\n"))
+        for found in (lists := list(_INNERMOST.finditer(text, start, end))):
+            items = list(_ITEM.finditer(text, *found.span(1)))
+            rows = [[(item[item.lastindex or 0], places[item.start()]) for item in items]]
+            # Strings are rows if the list is in no other, and too short to be a flat board.
+            if len(items) < 16 and all(item.lastindex for item in items) and len(lists) == 1:
+                rows = [[(c, at) for c in word] for word, at in rows[0]]
+            for row in filter(None, rows):
+                marks = [Mark(_plain(c), *at, x) for x, (c, at) in enumerate(row) if c.strip()]
+                yield Row(marks, row[0][1][0], range(len(row)))
 
 
 def with_blanks(rows: list[Row], width: int) -> list[list[Mark]] | None:

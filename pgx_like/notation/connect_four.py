@@ -6,6 +6,7 @@ import numpy as np
 
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
+from pgx_like.files import read_table
 from pgx_like.geometry import bitboard
 from pgx_like.notation.disc_grids import Found, is_grid, read_grids
 from pgx_like.notation.drawings import FENCE, numbered_lines, read_name
@@ -49,7 +50,8 @@ def read_positions(
     text: str, source: str, game: ConnectFour | None, first: str | None = None
 ) -> list[Found]:
     """Each with its name and game. With no `game`, the text must tell which usual size."""
-    if is_grid(text, games := [game] if game else USUAL_SIZES):
+    games = [game] if game else USUAL_SIZES
+    if not read_table(text, "moves") and is_grid(text, games):
         return read_grids(text, source, games, first)
     return _read_strings(text, source, game) if game else _read_unsized(text, source)
 
@@ -79,18 +81,14 @@ def _flags(game: ConnectFour) -> str:
 
 def _read_strings(text: str, source: str, game: ConnectFour) -> list[Found]:
     lines: list[tuple[int, str | None, str]] = []
-    name = field = None
+    name, table = None, read_table(text, "moves")
     for number, line in numbered_lines(text, source):
-        fields, line = re.split(r'"? *[\t,;] *"?', line.strip(' "').lower()), line.strip()
+        line = table.get(number, {}).get("moves", "") if table else line.strip()
         if line.startswith("#"):
             name = read_name(line)
-        elif not lines and "moves" in fields and len(fields) > 1 and line.count(" ") < len(fields):
-            field = fields.index("moves")  # the heading of a table
         elif re.search(r"\w", line) and not FENCE.fullmatch(line):
             # Further down, words beside a number may be a position, which must not be lost.
-            if field is not None:
-                line = "".join(fields[field : field + 1])
-            elif _is_title(line) and not (lines and re.search(r"\d", line)):
+            if _is_title(line) and not (lines and re.search(r"\d", line)):
                 continue
             lines.append((number, name, line))
             name = None

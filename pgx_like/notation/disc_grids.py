@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +18,23 @@ from pgx_like.notation.drawings import Drawing, SizeError, find_drawings, read_d
 
 USUALLY_EMPTY = BLANK, ".", "·", "_", "-", "none", "null", "⚪", "⬜", "0"
 USUAL_ORDERS = ("x", "o"), ("1", "2"), ("1", "-1")
-"""Of the players, where the counts are equal."""
+"""Of the players, where the counts are equal, unless the text says that the second is to move."""
+_MOVER = re.compile(
+    r"(?<!last.)(?:mark|play|turn|to.?move|next|current)\w*[ \t\"':=]+(-?\w+)|(\w+) (?:to |moves)"
+)
 
 Found = tuple[str, ConnectFour, Discs]
+
+
+class _Hints(NamedTuple):
+    first: str | None
+    usual_orders: list[tuple[str, str]]
 
 
 def is_grid(text: str, games: list[ConnectFour]) -> bool:
     """Whether it begins with rows of a few symbols, not all of which are columns' numbers."""
     head = "\n".join(text[:20_000].splitlines()[:200])
-    symbols = symbols_in(head) | {"-", "_"}
+    symbols = symbols_in(head) | {*"-_,"}
     for shape in ((game.rows, game.columns) for game in games):
         with suppress(InputError):
             drawing = next(find_drawings(head, "", symbols, shape)).filled(*shape)
@@ -38,12 +47,14 @@ def is_grid(text: str, games: list[ConnectFour]) -> bool:
 
 def read_grids(text: str, source: str, games: list[ConnectFour], first: str | None) -> list[Found]:
     """Each on the first of the `games` that it fits. `first` is the first player's symbol."""
-    symbols = symbols_in(text)
-    ways = [(s, (g.rows, g.columns)) for s in (symbols, symbols | {"-", "_"}) for g in games]
-    return read_drawings(text, source, ways, partial(_read_grid, games, first))
+    symbols, movers = symbols_in(text), {"".join(x) for x in _MOVER.findall(text.lower())}
+    # A line of dashes or commas is a rule or a gap, or else a row of empty cells.
+    ways = [(symbols | {*more}, (g.rows, g.columns)) for more in ("", "-_", ",") for g in games]
+    usual = [order for order in USUAL_ORDERS if order[1] not in movers]
+    return read_drawings(text, source, ways, partial(_read_grid, games, _Hints(first, usual)))
 
 
-def _read_grid(games: list[ConnectFour], first: str | None, drawing: Drawing, number: int) -> Found:
+def _read_grid(games: list[ConnectFour], hints: _Hints, drawing: Drawing, number: int) -> Found:
     for game in games:
         drawing = drawing.filled(game.rows, game.columns)
     rows = drawing.rows
@@ -64,7 +75,7 @@ def _read_grid(games: list[ConnectFour], first: str | None, drawing: Drawing, nu
     is_disc = np.isin(kinds, list(pieces))
     for i, j in np.argwhere(is_disc[:-1] & ~is_disc[1:]):
         drawing.refuse(rows[i][j], f"this disc in column {columns[j]} floats over an empty cell")
-    order = _order(game, drawing, kinds, pieces, first)
+    order = _order(game, drawing, kinds, pieces, hints)
     players = tuple(pieces.get(kind, kind) for kind in order)
     players = () if order == ("x", "o")[: len(order)] else players
     if len(players) == 1:  # the other has no disc yet, and so no symbol
@@ -97,7 +108,7 @@ def _pieces(drawing: Drawing) -> tuple[np.ndarray, dict[str, str]]:
 
 
 def _order(
-    game: ConnectFour, drawing: Drawing, kinds: Array, pieces: dict[str, str], first: str | None
+    game: ConnectFour, drawing: Drawing, kinds: Array, pieces: dict[str, str], hints: _Hints
 ) -> tuple[str, ...]:
     """The players' kinds, the first to move first."""
     counts, at = {kind: int((kinds == kind).sum()) for kind in pieces}, drawing.marks[0]
@@ -107,11 +118,11 @@ def _order(
     if most - least > 1:
         drawing.refuse(at, f"there are {tally}, but the players take turns")
     orders = [order, order[::-1]] if most == least > 0 else [order]
-    if first is not None and order:
+    if (first := hints.first) is not None and order:
         named = first if first in counts else first.lower()
         if not (orders := [x for x in orders if x[0] == named]):
             drawing.refuse(at, f"there are {tally}, so `first` cannot be {first[:20]}")
-    orders = [x for x in orders if x in USUAL_ORDERS and x[1] != drawing.mover] or orders
+    orders = [x for x in orders if x in hints.usual_orders] or orders
     faults = {x: _fault(game, _numbered(kinds, x), [pieces[kind] for kind in x]) for x in orders}
     if not (sound := [x for x in orders if not faults[x]]):
         drawing.refuse(at, faults[orders[0]])

@@ -23,7 +23,6 @@ _FRAME = re.compile(r"[-_=+|:/\\\s\u2500-\u257f]*")
 _BLANK_ROW = re.compile(r"\s*\|[\s|]*\|\s*")
 _BRACKETED_CELLS = re.compile(r"(\w* *)(?: *[\[(] ?[^\[\]()]{1,2} ?[\])]){3,}\s*")
 _ROW_LABEL = re.compile(r"""^[\s|"]*(\d{1,2}|[A-Za-z])(?:[:)]|(?=[\s,;|"]))""")
-_MOVER = re.compile(r"""(?:mark|player|turn|move)\\?["']\s*:\W*?(-?\w+)""")
 _PLAIN = str.maketrans("│┃║", "|||", "\ufe0e\ufe0f\u20e3")  # and an emoji is one character
 
 Shape: TypeAlias = tuple[int, int]
@@ -42,7 +41,6 @@ class Drawing:
     layout: list[Row] = field(default_factory=list)
     row_labels: tuple[str, ...] = ()
     column_labels: tuple[str, ...] = ()
-    mover: str = ""  # as JSON beside the board has it, which may count the players from 0 or 1
 
     @property
     def rows(self) -> list[list[Mark]]:
@@ -129,6 +127,7 @@ def numbered_lines(text: str, source: str) -> Iterator[tuple[int, str]]:
         if len(line) > MAX_LINE:
             raise InputError(f"{source}, line {number}, column {MAX_LINE}: too long for a board")
         line = line if line.isascii() else line.lstrip("\ufeff").translate(_PLAIN)
+        line = re.sub(r"^(>|//) ", lambda quote: " " * len(quote[0]), line)
         if _BRACKETED_CELLS.fullmatch(line):  # [X][ ][O] is a frame
             line = re.sub(r"[\])] *[\[(]|[\[\]()]", lambda x: "|".ljust(len(x[0])), line)
         yield number, line
@@ -137,7 +136,7 @@ def numbered_lines(text: str, source: str) -> Iterator[tuple[int, str]]:
 def symbols_in(text: str) -> frozenset[str]:
     """X and O, and those on the first lines that could be rows but could not be a frame."""
     rows = (CELL.findall(x) for x in text[:MAX_BOARD].splitlines() if not _FRAME.fullmatch(x))
-    return frozenset("XOxo").union(*(row for row in rows if len(row) > 4 and len(set(row)) < 4))
+    return frozenset("XOxo").union(*(row for row in rows if len(row) > 4 and 1 < len(set(row)) < 4))
 
 
 def read_name(line: str) -> str | None:
@@ -161,16 +160,16 @@ def _blocks(text: str, source: str, symbols: Symbols) -> Iterator[tuple[str | No
     """Runs of numbered lines, each with the name above it, and without titles or frames."""
     name, block, size, depth = None, Lines(), 0, 0
     for number, line in numbered_lines(text, source):
-        is_gap = not line.strip(" \t\xa0,;") or FENCE.fullmatch(line)
+        is_gap = not line.strip(" \t\xa0" + ",;" * ("," not in symbols)) or FENCE.fullmatch(line)
         is_name = not depth and _is_name(line, symbols)
-        is_list = depth or (not is_name and LIST_START.search(line))
+        is_list = depth or (not is_name and len(block) < 3 and LIST_START.search(line))
         depth = max(depth + sum((c in "[{(") - (c in "]})") for c in line), 0) if is_list else 0
-        is_layout = is_gap or is_name or _is_frame(line, symbols) or _is_title(line, symbols)
-        if is_list or not is_layout:
+        is_break = is_gap or is_name or _is_title(line, symbols)
+        if is_list or not (is_break or _is_frame(line, symbols)):
             block.append((number, line))
             size += len(line)
             _check_size(size, source, block)
-        if block and not depth and (is_gap or is_name or is_list):
+        if block and not depth and (is_break or is_list):
             yield name, block
             name, block, size = None, [], 0
         name = read_name(line) if is_name else name
@@ -241,7 +240,6 @@ def _read_cells(drawing: Drawing, lines: Lines) -> Drawing:
     drawing.column_labels = tuple(next(headers, ()))
     if any(LIST_START.search(line) for _, line in lines):
         drawing.layout = list(cells.read_lists(lines))
-        drawing.mover = "".join(_MOVER.findall(str(lines).lower())[:1])
     else:
         body = [(number, line) for number, line in lines if not _is_header(line)]
         labels = [match[1] for _, line in body if (match := _ROW_LABEL.match(line))]

@@ -15,7 +15,7 @@ from pgx_like.notation.moves import read_chain
 
 BURROW = "○"
 EMPTY = ".·_0" + BURROW + BLANK
-SYMBOLS = "BRMHVFObrmhvfo" + EMPTY
+SYMBOLS = "BRMHVFbrmhvf" + EMPTY
 MAX_MOVERS = 8
 """Bunnies and foxes together: exact search keeps them in one uint64."""
 

@@ -55,7 +55,7 @@ def _fit_any(
     if len(boards) > 1:
         with suppress(InputError):
             board, marks = outline(drawing, peg)
-            if len(board.symmetries) >= 6 and len(board.jumps):
+            if len(board.symmetries) >= 6 and len(board.jumps) and len(set(kinds_of(marks))) > 1:
                 return board, marks, None
     raise max(complaints, key=lambda complaint: not isinstance(complaint, SizeError))
 

@@ -5,6 +5,8 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice, pairwise
 
+import numpy as np
+
 from pgx_like.errors import InputError
 from pgx_like.geometry.pegboard import MAX_HOLES, MAX_SIDE, NAMED, STEPS, Cell, Lattice, Pegboard
 from pgx_like.notation.cells import BLANK, Mark
@@ -128,10 +130,12 @@ def outline(drawing: Drawing, peg: str | None) -> tuple[Pegboard, list[Mark]]:
     _check_two_kinds(drawing, marks := list(holes.values()))
     board = Pegboard(tuple((r - top, c - side) for r, c in holes), lattice)
     if lattice == "square" and all(mark.symbol != "~" for mark in drawing.marks):
-        upright = Pegboard.triangle(board.shape[0]).holes  # drawn flush left, either way up
-        for shear, shape in enumerate((upright, tuple(sorted((c, r) for r, c in upright)))):
-            if tuple((r, c + shear * r) for r, c in board.holes) == shape:
-                return Pegboard(shape, "triangular"), marks
+        grid = np.zeros(board.shape, bool)
+        grid[*np.transpose(board.holes)] = True
+        for turns in range(4):  # a triangle that is drawn flush left or right, either way up
+            if np.array_equal(np.rot90(grid, turns), stairs := np.tri(len(grid))):
+                cells_in = np.argwhere(stairs.T if grid[0].all() else stairs).tolist()
+                return Pegboard(tuple((r, c) for r, c in cells_in), "triangular"), marks
     return board, marks
 
 

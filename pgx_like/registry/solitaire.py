@@ -65,10 +65,12 @@ class SolitaireEntry(PuzzleEntry):
     score: Any = staticmethod(peg_scoring.score)
 
     def spell(self, **options: Any) -> dict[str, Any]:
-        ways = {
-            "board": lambda board: _spell_board(str(board), options.get("peg")),
+        peg = options.get("peg")
+        ways: dict[str, Any] = {
+            "board": lambda board: _spell_board(str(board), peg and str(peg)),
             "start": lambda start: start.strip().lower(),
-            "finish": lambda finish: _spell_finish(str(finish)),
+            "finish": lambda finish: _spell_finish(",".join(map(str, np.ravel(finish)))),
+            "peg": str,
         }
         return {name: ways[name](value) for name, value in options.items() if name in ways}
 
@@ -185,7 +187,8 @@ def _solitaire(
         target, *more = read_positions(finish, "the finish", shape, peg)
         if more:
             raise InputError("`finish` takes a drawing of one board")
-        last = np.flatnonzero(target.pegs).tolist()
+        is_lone = peg is None and (~target.pegs).sum() == 1  # as a position, it would be an opening
+        last = np.flatnonzero(target.pegs ^ is_lone).tolist()
     else:
         last = sorted(holes(finish, usual_finish))
     if len(set(last)) < len(last) or len(last) > len(shape.holes) - 2:
