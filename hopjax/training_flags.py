@@ -64,7 +64,9 @@ def _parser(kind: Any, defaults: dict[str, Any]) -> _Parser:
     settings = {f.name: f for f in fields(kind) if f.compare}
     settings |= {f.name: f for f in fields(Cluster) if "devices" in settings}
     main = parser.add_argument_group("Most used")
-    for name in FIRST:
+    for name in kind.hidden_flags:
+        _add(main, settings.pop(name), defaults, is_hidden=True)
+    for name in (name for name in FIRST if name in settings):
         _add(main, settings.pop(name), defaults)
     add = main.add_argument
     add(
@@ -94,19 +96,19 @@ def _parser(kind: Any, defaults: dict[str, Any]) -> _Parser:
     return parser
 
 
-def _add(group: Any, f: Field[Any], defaults: dict[str, Any]) -> None:
+def _add(group: Any, f: Field[Any], defaults: dict[str, Any], is_hidden: bool = False) -> None:
     default, hint = defaults.get(f.name, f.default), required(f.type)
     shown = " ".join(map(spell, default)) if isinstance(default, tuple) else spell(default)
     text = f.metadata.get("help", "") + f" [{shown}]" * (default not in (None, ()))
-    flag = partial(
-        group.add_argument, "--" + f.name.replace("_", "-"), help=text.replace("%", "%%")
-    )
+    text = argparse.SUPPRESS if is_hidden else text.replace("%", "%%")
+    flag = partial(group.add_argument, "--" + f.name.replace("_", "-"), help=text)
     if hint is bool:
         flag(action=argparse.BooleanOptionalAction)
         return
     is_list = get_origin(hint) is tuple
     item = get_args(hint)[0] if is_list else hint
     metavar = "|".join(get_args(item)) if get_origin(item) is Literal else NAMES[item]
+    metavar = metavar if len(metavar) < 30 else "NAME"
     flag(action=_Typed, const=f.type, nargs="*" if is_list else None, metavar=metavar)
 
 

@@ -135,6 +135,18 @@ class ConnectFour(Game):
         own, other = (self._rows(side, heights) for side in sides)
         return xp.asarray(self._row_pictures)[own | other << self.columns]  # twice as fast
 
+    def pieces(self, position: Discs) -> Array:
+        """Under `vmap`, several times as fast as by way of `observe`."""
+        cells = bitboard.words(self.narrow(self.cells))
+
+        def has(bits: Bits) -> Array:
+            found = (
+                x[..., None, None] & y for x, y in zip(bitboard.words(bits), cells, strict=True)
+            )
+            return (reduce(or_, found) != 0).astype(np.uint8)
+
+        return 2 * has(position.filled) - has(position.mover)
+
     def observe_as(self, position: Discs, player: Array) -> Array:
         is_mover, (mover, filled) = self.current_player(position) == player, position
         return self.observe(Discs(bitboard.where(is_mover, mover, mover ^ filled), filled))

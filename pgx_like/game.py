@@ -68,6 +68,8 @@ class Game(ABC):
     num_players: int = 1
     deterministic: bool = True
     """Whether `apply` ignores its key."""
+    has_perfect_information: bool = True
+    """Whether each player may know all of the position."""
     has_goal: bool = True
     """Whether the game can be won. If not, it is played for its score."""
     alternates: bool = False
@@ -186,6 +188,16 @@ class Game(ABC):
     def transform(self, position: Position, symmetry: Array) -> Position:
         """The image of a position under a row of `action_permutations`."""
         return position
+
+    grid_symmetries: tuple[str, ...] = ()
+    """Of a grid, where there is no `transform` to show them: those of `grids.SYMMETRIES` that
+    leave the value of every position as it is."""
+
+    def pieces(self, position: Position) -> Array:
+        """int[rows, columns]: 1 for a piece of the player to move and 2 for one of the other, as
+        the first two planes of the observation have them."""
+        planes = self.observe(position) != 0
+        return planes[..., 0] + np.uint8(2) * planes[..., 1]
 
     # What follows from the above
 

@@ -9,6 +9,7 @@ import jax
 from pgx_like.errors import InputError
 from pgx_like.extras import need
 from pgx_like.game import Array, Game, Outcome, Position, pack_words
+from pgx_like.geometry.grids import SYMMETRIES
 
 MINATAR = "asterix", "breakout", "freeway", "seaquest", "space_invaders"
 WITH_CHANCE = {"2048": 5000, "backgammon": 5000} | {
@@ -28,6 +29,9 @@ WITHOUT_CHANCE = {
     "shogi": 512,
 }
 """The most moves that each can last. Their two players take turns."""
+GRID_SYMMETRIES = {"hex": ("half-turn",), "connect_four": ("left-right",)} | dict.fromkeys(
+    ("tic_tac_toe", "othello"), SYMMETRIES
+)
 HIDDEN_CARDS = "its cards are hidden, and hopjax's opponents and searches see the whole position"
 REFUSED = {
     "kuhn_poker": HIDDEN_CARDS,
@@ -57,6 +61,7 @@ class PgxGame(Game):
             has_goal=self._env.num_players == 2,
             deterministic=is_board_game,
             alternates=is_board_game,
+            grid_symmetries=GRID_SYMMETRIES.get(self.name, ()),
             time_limit=(WITHOUT_CHANCE | WITH_CHANCE)[self.name],
         )
         _ = self._opening  # now, and not in the middle of a trace

@@ -15,6 +15,14 @@ class Problem(NamedTuple):
     position: Position
 
 
+class Labelled(NamedTuple):
+    """Positions of a two-player game, with the exact truth."""
+
+    positions: Position  # [count]
+    keeps: np.ndarray  # bool[count, num_actions], the moves that keep the position's value
+    sets: list[str]  # the name of each one's group, or ""
+
+
 def starting_problems(game: Game) -> list[Problem]:
     """Of a game that has fixed starts."""
     if type(game).starts is Game.starts:

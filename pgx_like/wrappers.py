@@ -18,7 +18,7 @@ class Wrapper(Game):
 
     def __post_init__(self) -> None:
         facts = "num_players", "deterministic", "has_goal", "alternates", "only_costs", "time_limit"
-        for name in facts:
+        for name in (*facts, "has_perfect_information"):
             object.__setattr__(self, name, getattr(self.inner, name))
 
     @property

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from pgx_like.opponent import Choice
+from pgx_like.opponent import SEATS, Choice, Versus
 from train.blocks import in_blocks
 
 NO_MOVE = -1
@@ -38,6 +39,18 @@ class Agent:
     """The one that it learnt, with its opponent and seat."""
     network: Network
     params: Any
+
+    @property
+    def seat(self) -> int | None:
+        """The one that it has learnt, if it has not learnt them all."""
+        return self.game.seat if isinstance(self.game, Versus) else None
+
+    def require_seat(self, seat: int, name: str = "the policy") -> None:
+        if self.seat not in (None, seat):
+            raise InputError(
+                f"{name} has learnt to move {SEATS[1 - seat]}, and knows nothing of moving "
+                f"{SEATS[seat]}; change the seats"
+            )
 
     def values_at(self, positions: Position) -> np.ndarray:
         """float32[batch, num_actions]. Those of illegal actions mean nothing."""

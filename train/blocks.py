@@ -9,11 +9,11 @@ import numpy as np
 SIZES = 1, 64, 512, 4096
 
 
-def in_blocks(function: Callable[..., Any], *batches: Any) -> Any:
+def in_blocks(function: Callable[..., Any], *batches: Any, sizes: tuple[int, ...] = SIZES) -> Any:
     """Arguments and results are pytrees with one leading axis. The results are in NumPy."""
     batches = jax.tree.map(np.asarray, batches)
     count = len(jax.tree.leaves(batches)[0])
-    size = next((size for size in SIZES if size >= count), SIZES[-1])
+    size = next((size for size in sizes if size >= count), sizes[-1])
     if size == count:
         return jax.tree.map(np.array, function(*batches))
 

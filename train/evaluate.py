@@ -4,11 +4,12 @@ from typing import Any
 
 from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.opponent import Player, Versus
+from pgx_like.opponent import SEATS, Player
 from pgx_like.problems import Problem
 from pgx_like.registry import entry_for
 from train import scoring
 from train.policy import Policy
+from train.search.puct import require_searchable
 from train.task import repeats_exactly
 
 
@@ -20,21 +21,28 @@ def evaluate(
     seed: int = 0,
     opponent: Player | None = None,
     seconds: float = scoring.SOLVER_SECONDS,
+    seat: str | None = None,
+    search: int = 0,
 ) -> dict[str, Any]:
     """Rates and means over `episodes` games from each problem, and each game's result.
 
     The problems are by default the game's starts. A puzzle is played once from each, greedily or
     by a beam of this width; where chance has a part, there are 2,000 greedy games in all.
     On a large Connect Four board, the solver judges as many moves as it can in `seconds`.
+    In a game of two, each of the policy's moves may have `search` simulations.
     """
     game = policy.game
     is_exact = game.deterministic if problems else repeats_exactly(game)
-    if beam is not None and not (is_exact and game.has_goal):
+    require_searchable(game, search)
+    if seat not in (None, *SEATS):
+        raise InputError(f"`seat` must be first or second, not {seat!r}")
+    if beam is not None and not (is_exact and game.has_goal and game.num_players == 1):
         raise InputError("`beam` is for a puzzle with fixed starts and no chance")
-    if isinstance(game, Versus):
-        return scoring.against_opponent(policy, opponent, episodes, seed, problems, seconds)
-    if opponent is not None:
-        raise InputError("`opponent` is for a game of two players")
+    if game.rules.num_players == 2:
+        how = seconds, None if seat is None else SEATS.index(seat), search
+        return scoring.against_opponent(policy, opponent, episodes, seed, problems, *how)
+    if opponent is not None or seat is not None:
+        raise InputError("`opponent` and `seat` are for a game of two players")
     if is_exact:
         return scoring.from_each_start(policy, episodes, problems, beam)
     if problems:

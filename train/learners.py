@@ -22,6 +22,11 @@ LEARNERS = {
         "train.refinements.qtable:RefinedQLearning",
         "train a table by Q-learning",
     ),
+    "selfplay": Listing(
+        "train.configs.selfplay:SelfPlayConfig",
+        "train.selfplay:SelfPlay",
+        "train both seats of a two-player game by self-play",
+    ),
 }
 
 

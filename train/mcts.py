@@ -1,8 +1,4 @@
-"""UCT (Kocsis and Szepesvári, 2006), for many boards of a two-player game at once.
-
-Every board has its own tree, and all grow in step: playout i adds node i + 1. Nodes hold no
-positions, as playing the moves again on the way down is quicker than fetching them.
-"""
+"""UCT (Kocsis and Szepesvári, 2006), for many boards of a two-player game at once."""
 
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -17,29 +13,20 @@ from pgx_like import rng
 from pgx_like.core import apply_all, select
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice
+from train.search import tree as trees
+from train.search.tree import Descent, take
 
-MAX_PLAYOUTS = 30_000
 MAX_ACTIONS = 160
 """The program has a part for each action, so it is slow to compile for many."""
 VISIT = np.uint32(1 << 16)
 """An edge's tally is one word, [ visits | points ], with 2 points for a win and 1 for a draw."""
-BLOCK_BYTES = 2**23
-"""Boards are searched in blocks whose trees are about this large."""
 
 
 class Tree(NamedTuple):
-    """Edges, flat, by (node, action, board). Node 0 is the root."""
+    """Each edge's."""
 
     tally: Array  # uint32, for the player who makes the move
     child: Array  # int16, the node that it leads to; 0 until it is tried
-
-
-class Descent(NamedTuple):
-    depth: Array  # int32[]
-    position: Position  # [boards]
-    node: Array  # int32[boards], -1 once the board has left its tree or ended its game
-    edge: Array  # int32[boards], the last one taken
-    path: Array  # int32[horizon, boards], 2 × edge + the player who took it
 
 
 @dataclass(frozen=True)
@@ -59,59 +46,28 @@ class MCTS:
     @partial(jax.jit, static_argnums=(0, 1))
     def search(self, game: Game, positions: Position, seeds: Array) -> Array:
         """uint32[boards, num_actions], the root's tallies."""
-        count, tree_bytes = len(seeds), 6 * (self.playouts + 1) * game.num_actions
-        blocks = -(-count // max(BLOCK_BYTES // tree_bytes, 64))
-        size = -(-count // blocks)
-
-        def in_blocks(x: Array) -> Array:
-            return jnp.resize(x, (blocks, size, *x.shape[1:]))
-
-        boards = jax.tree.map(in_blocks, (positions, seeds))
-        tallies = lax.map(lambda block: self._search(game, *block), boards)
-        return tallies.reshape(-1, game.num_actions)[:count]
+        tree_bytes = 6 * (self.playouts + 1) * game.num_actions
+        return trees.in_blocks(partial(self._search, game), tree_bytes, 64, positions, seeds)
 
     def _search(self, game: Game, positions: Position, seeds: Array) -> Array:
         shape = self.playouts + 1, game.num_actions, len(seeds)
+        is_open = ~jax.vmap(game.outcome)(positions).terminated
 
         def simulate(i: Array, tree: Tree) -> Tree:
+            def choose(first: Array, position: Position, luck: Array) -> Array:
+                tallies = [take(tree.tally, first + a * len(seeds)) for a in range(shape[1])]
+                return self._select(tallies, _legal(game, position), luck)
+
             seed = rng.fold(seeds, i)
-            leaf = self._descend(game, tree, positions, seed)
+            leaf = trees.descend(game, tree.child, choose, positions, is_open, seed)
             rewards = play_out(game, leaf.position, ~seed)
-            child = tree.child.at[leaf.edge].set((i + 1).astype(jnp.int16), mode="drop")
-            return Tree(_back_up(tree.tally, leaf, rewards), child)
+            return Tree(
+                _back_up(tree.tally, leaf, rewards), trees.attach(tree.child, leaf.edge, i + 1)
+            )
 
         tree = Tree(*(jnp.zeros(np.prod(shape), kind) for kind in (jnp.uint32, jnp.int16)))
         tree = lax.fori_loop(np.int32(0), np.int32(self.playouts), simulate, tree)
         return tree.tally.reshape(shape)[0].T
-
-    def _descend(self, game: Game, tree: Tree, positions: Position, seed: Array) -> Descent:
-        """Follows UCB1 to a move that is untried or ends the game, and plays that too."""
-        count, nowhere = len(seed), len(tree.tally)
-        boards = jnp.arange(count, dtype=jnp.int32)
-
-        def step(at: Descent) -> Descent:
-            first = at.node * game.num_actions * count + boards
-            tallies = [_take(tree.tally, first + a * count) for a in range(game.num_actions)]
-            luck = rng.fold(seed, at.depth)
-            action = self._select(tallies, _legal(game, at.position), luck)
-            inside, edge = at.node >= 0, first + action * count
-            position = select(inside, apply_all(game, at.position, action, luck), at.position)
-            child = _take(tree.child, edge).astype(jnp.int32)
-            goes_on = inside & (child > 0) & ~jax.vmap(game.outcome)(position).terminated
-            edge = jnp.where(inside, edge, nowhere)
-            taken = 2 * edge + jax.vmap(game.current_player)(at.position)
-            return Descent(
-                at.depth + 1,
-                position,
-                jnp.where(goes_on, child, -1),
-                jnp.where(inside, edge, at.edge),
-                lax.dynamic_update_index_in_dim(at.path, taken, at.depth, 0),
-            )
-
-        node = -jax.vmap(game.outcome)(positions).terminated.astype(jnp.int32)
-        path = jnp.zeros((min(game.horizon, self.playouts), count), jnp.int32)
-        root = Descent(np.int32(0), positions, node, jnp.full_like(node, nowhere), path)
-        return lax.while_loop(lambda at: at.node.max() >= 0, step, root)
 
     def _select(self, tallies: list[Array], legal: list[Array], seed: Array) -> Array:
         """An untried move at random, or with none left, the highest upper bound."""
@@ -170,7 +126,3 @@ def _one_of(allowed: list[Array], bits: Array) -> Array:
         counts.append(counts[-1] + ok)
     k = (bits >> 12).astype(jnp.int32) * counts[-1] >> 20
     return sum((count <= k).astype(jnp.int32) for count in counts[:-1])
-
-
-def _take(array: Array, index: Array) -> Array:
-    return array.at[index].get(mode="clip", wrap_negative_indices=False)

@@ -8,7 +8,8 @@ from pgx_like.game import Game
 from pgx_like.opponent import SEATS, Payoffs, Player, RandomPlayer, Versus
 from pgx_like.registry import entry_for
 from train.configs.base import is_built_in
-from train.mcts import MAX_ACTIONS, MAX_PLAYOUTS, MCTS
+from train.mcts import MAX_ACTIONS, MCTS
+from train.search.tree import MAX_SIMULATIONS
 
 
 def built_in(name: str, game: Game) -> Player:
@@ -19,8 +20,8 @@ def built_in(name: str, game: Game) -> Player:
         return RandomPlayer()
     if kind == "perfect":
         return entry_for(game).perfect_player(game)
-    if not re.fullmatch(r"\s*\d{1,9}", playouts) or not 1 <= int(playouts) <= MAX_PLAYOUTS:
-        raise InputError(f"{name!r} needs from 1 to {MAX_PLAYOUTS:,} playouts, as in mcts:40")
+    if not re.fullmatch(r"\s*\d{1,9}", playouts) or not 1 <= int(playouts) <= MAX_SIMULATIONS:
+        raise InputError(f"{name!r} needs from 1 to {MAX_SIMULATIONS:,} playouts, as in mcts:40")
     if game.num_actions > MAX_ACTIONS:
         raise InputError(
             f"mcts plays games of up to {MAX_ACTIONS} actions, not {game.num_actions:,}"

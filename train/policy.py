@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import jax
@@ -12,14 +12,14 @@ import numpy as np
 from pgx_like.boards import read_boards
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from pgx_like.opponent import SEATS, Versus
+from pgx_like.opponent import SEATS, Versus, without_opponent
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, write_line
 from pgx_like.render.svg import Svg
 from train import arena
 from train.agent import NO_MOVE, Agent, Network, masked_argmax, scores
-from train.blocks import batch_of_one, in_blocks
-from train.search import beam, tactics
+from train.blocks import SIZES, batch_of_one, in_blocks
+from train.search import beam, puct, tactics
 from train.search.planner import Planner
 
 SEARCH = 512
@@ -36,7 +36,12 @@ class Policy(Agent):
     """It was trained from the opening alone, and wins from there."""
 
     def best_move(
-        self, board: Any, peg: str | None = None, *, search: int = SEARCH, first: str | None = None
+        self,
+        board: Any,
+        peg: str | None = None,
+        *,
+        search: int | None = None,
+        first: str | None = None,
     ) -> str | None:
         """A move from one board, as `best_moves` gives it."""
         moves = self.best_moves(board, peg, search=search, first=first)
@@ -45,13 +50,19 @@ class Policy(Agent):
         return moves[0]
 
     def best_moves(
-        self, boards: Any, peg: str | None = None, *, search: int = SEARCH, first: str | None = None
+        self,
+        boards: Any,
+        peg: str | None = None,
+        *,
+        search: int | None = None,
+        first: str | None = None,
     ) -> list[str | None]:
         """A move from each board, or None where the game is over or the policy has no answer.
 
         In a puzzle, a move is the first of a line that was played out to a win: greedily, or by a
-        beam of up to `search` positions. Against an opponent, it takes a win in one, and allows
-        none that it can prevent. With `search=0` it is the bare greedy move.
+        beam of up to `search` positions. In a game of two, it is the choice of `search`
+        simulations, which takes a win in one and allows none that it can prevent. None is as much
+        as suits the game. With `search=0` it is the bare greedy move.
         """
         positions, games = read_boards(self.game, boards, peg or first)
         return [
@@ -70,19 +81,27 @@ class Policy(Agent):
         facts = beam.look(self.game, positions)
         return np.where(facts.legal & ~facts.over[:, None], self.values_at(positions), -np.inf)
 
-    def best_actions(self, positions: Position, search: int = SEARCH) -> np.ndarray:
+    def best_actions(self, positions: Position, search: int | None = None) -> np.ndarray:
         """int32[batch], as `best_moves` chooses them, with `NO_MOVE` for None."""
+        if self.game.rules.num_players == 2:
+            search = puct.usual_simulations(self.game) if search is None else search
+            puct.require_searchable(self.game, search)
+        search = SEARCH if search is None else search
         if not (isinstance(search, int | np.integer) and 0 <= search <= beam.MAX_WIDTH):
             raise InputError(f"search must be from 0 to {beam.MAX_WIDTH:,}, not {search!r:.40}")
         self._require_own_turn(positions)
-        if search and self.game.deterministic and self.game.has_goal:
-            return self._planner.winning_actions(positions, int(search))
-        actions, has_answer = in_blocks(self._answer[bool(search)], positions)
+        if self.game.rules.num_players == 1:
+            if search and self.game.deterministic and self.game.has_goal:
+                return self._planner.winning_actions(positions, int(search))
+            search = 0
+        actions, has_answer = in_blocks(
+            self._answer(int(search)), positions, sizes=SIZES[: 3 if search else None]
+        )
         return np.where(has_answer, actions, NO_MOVE)
 
-    def reply(self, position: Position) -> int:
-        """As `best_move` in a two-player game, but a table moves where it has never been, too."""
-        return int(self._answer[True](batch_of_one(position))[0][0])
+    def replies(self, positions: Position, search: int) -> Array:
+        """As `best_actions` in a game of two, but a table moves where it has never been, too."""
+        return self._answer(search)(positions)[0]
 
     def play(self, positions: Position) -> arena.Games:
         """A greedy game from each."""
@@ -113,8 +132,8 @@ class Policy(Agent):
         return Planner(self.game, self.values_at, greedy)
 
     @cached_property
-    def _answer(self) -> dict[bool, Callable[[Position], tuple[Array, Array]]]:
-        return {ahead: self._compiled(partial(_answer, ahead)) for ahead in (False, True)}
+    def _answer(self) -> Callable[[int], Callable[[Position], tuple[Array, Array]]]:
+        return cache(lambda simulations: self._compiled(partial(_answer, simulations)))
 
     def _compiled(self, function: Callable[..., Any]) -> Callable[[Position], Any]:
         """With the game and the network as arguments, every call would hash them."""
@@ -122,15 +141,22 @@ class Policy(Agent):
 
 
 def _answer(
-    looks_ahead: bool, game: Game, network: Network, params: Any, positions: Position
+    simulations: int, game: Game, network: Network, params: Any, positions: Position
 ) -> tuple[Array, Array]:
     """The best move on each board, and whether there is any ground for it."""
-    allowed, is_forced = jax.vmap(game.legal_action_mask)(positions), np.False_
-    if looks_ahead and isinstance(game, Versus) and tactics.can_look_ahead(game.inner):
-        allowed, is_forced = tactics.sound_moves_of_all(game.inner, positions)
-    has_answer = ~jax.vmap(game.outcome)(positions).terminated
-    has_answer &= is_forced | network.has_seen(game, params, positions)
-    return masked_argmax(scores(game, network, params, positions), allowed), has_answer
+    rules = without_opponent(game)
+    is_open = ~jax.vmap(rules.outcome)(positions).terminated
+    has_ground = network.has_seen(game, params, positions)
+    if not simulations:
+        legal = jax.vmap(game.legal_action_mask)(positions)
+        return masked_argmax(scores(game, network, params, positions), legal), is_open & has_ground
+    found = puct.search(game, network, simulations, params, positions)
+    allowed = found.is_candidate
+    if tactics.adds_to_search(rules):
+        sound = tactics.sound_moves_of_all(rules, positions)
+        allowed = jnp.where((allowed & sound).any(axis=1, keepdims=True), allowed & sound, allowed)
+    has_ground |= found.is_proved | (allowed.sum(axis=1) == 1)
+    return masked_argmax(found.preference, allowed), is_open & has_ground
 
 
 def _winning_greedy_action(game: Game, network: Network, params: Any, positions: Position) -> Array:

@@ -1,6 +1,7 @@
 """Reports on an agent's greedy games: their results, and by any solver, their mistakes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,8 +23,10 @@ from pgx_like.registry import (
 from train import arena
 from train.agent import NO_MOVE
 from train.blocks import in_blocks
+from train.players import built_in
 from train.policy import Policy
 from train.search import beam as beams
+from train.search.puct import Searching
 
 MAX_GAMES = 100_000
 SAMPLED_GAMES = 2000
@@ -84,11 +87,13 @@ def against_opponent(
     seed: int = 0,
     problems: list[Problem] | None = None,
     seconds: float = SOLVER_SECONDS,
+    seat: int | None = None,
+    search: int = 0,
 ) -> dict[str, Any]:
     """From the start, or from each problem; by default against its training opponent."""
-    versus = policy.game
-    assert isinstance(versus, Versus)
-    game, seat, opponent = versus.inner, versus.seat, opponent or versus.opponent
+    versus = seated(policy, opponent, seat, problems)
+    game, seat, opponent = versus.inner, versus.seat, versus.opponent
+    player: Player = Searching(policy, search) if search else policy
     episodes = _episodes_each(episodes, len(problems) if problems else 1, SAMPLED_GAMES)
     is_scored = _can_score(versus.rules, opponent)
     if problems:
@@ -98,7 +103,7 @@ def against_opponent(
     else:
         starts = arena.draw_starts(game, episodes, np.uint32(seed))
         asked = [Problem(str(i + 1), versus.rules, None) for i in range(episodes)]
-    players = (opponent, policy) if seat else (policy, opponent)
+    players = (opponent, player) if seat else (player, opponent)
     games = arena.play_match(
         game, players, starts, seed, keep_positions=entry_for(versus.rules).has_solver
     )
@@ -125,6 +130,18 @@ def against_opponent(
             ],
         }
     )
+
+
+def seated(
+    policy: Policy, opponent: Player | None, seat: int | None, problems: list[Problem] | None = None
+) -> Versus:
+    """An agent of both seats moves next unless told, against the game's usual opponent."""
+    if isinstance(game := policy.game, Versus):
+        policy.require_seat(game.seat if seat is None else seat)
+        return replace(game, opponent=opponent or game.opponent)
+    if seat is None:
+        seat = int(game.current_player(position_in(game, problems[0]))) if problems else 0
+    return Versus(game, opponent or built_in(entry_for(game).opponent, game), seat, None)
 
 
 def starts_of(game: Game, problems: list[Problem] | None) -> Position:
@@ -197,7 +214,7 @@ def _own_position(game: Versus, problem: Problem, is_scored: bool) -> Position:
     if rules.outcome(position).terminated or rules.current_player(position) != game.seat:
         raise InputError(
             f"in position {problem.name} it is not the turn of the player who moves "
-            f"{SEATS[game.seat]}, as the policy does"
+            f"{SEATS[game.seat]}, as the policy does here"
         )
     if is_scored and not entry_for(rules).can_arise(rules, position):
         raise InputError(f"no order of moves leads to position {problem.name}")

@@ -49,7 +49,7 @@ class Setting:
 
         return {
             "rates": self.rates,
-            "final": spreads("final", "win_rate", "mean_return"),
+            "final": spreads("final", "win_rate", "mean_return", "ladder_score", "mistake_rate"),
             "best": spreads("best", "win_rate", "mean_return"),
             **spreads("final", "steps"),
             "runs": [result.to_json() for result in self.results],
@@ -164,7 +164,11 @@ def _groups(members: list[run.Member]) -> list[list[run.Member]]:
 
 def _rank(setting: Setting) -> tuple[float, ...]:
     failures = sum(bool(result.failure) for result in setting.results)
-    return failures, -setting.spread("mean_return")[0], setting.spread("steps")[0]
+    # Self-play soon wins every greedy game, so its strength comes first.
+    strength = np.nan_to_num(
+        [setting.spread("mistake_rate")[0], -setting.spread("ladder_score")[0]]
+    )
+    return failures, *strength, -setting.spread("mean_return")[0], setting.spread("steps")[0]
 
 
 def _row(member: run.Member, result: Result) -> dict[str, Any]:

@@ -33,6 +33,9 @@ class Task:
     @classmethod
     def of(cls, config: RunConfig, game: Game) -> "Task":
         """What the settings leave open is settled by what the game declares."""
+        if config.plays_both_seats:
+            _require_self_play(game)
+            return cls(game, False, "return", False)
         fixed = repeats_exactly(game) if config.fixed_starts is None else config.fixed_starts
         goal = config.goal or ("win" if fixed and game.has_goal else "return")
         if fixed and not game.deterministic:
@@ -63,10 +66,16 @@ class Task:
     @property
     def is_sampled(self) -> bool:
         """If so, the best score of many is partly luck, and the final report takes new games."""
-        return self.practice or not self.fixed_starts
+        return (self.practice or not self.fixed_starts) and not self.is_self_play
+
+    @property
+    def is_self_play(self) -> bool:
+        return self.game.num_players == 2
 
     def is_better(self, new: dict[str, float], old: dict[str, float]) -> bool:
         """Of two agents' metrics. With equal returns on a sample, more training decides."""
+        if self.is_self_play:  # it soon wins all of those games, and goes on improving
+            return True
         if self.goal == "win":
             return (new["win_rate"], new["mean_return"]) > (old["win_rate"], old["mean_return"])
         return new["mean_return"] >= old["mean_return"]
@@ -82,6 +91,21 @@ class Task:
             return self
         return replace(
             self, game=replace(self.game, opponent=replace(self.opponent, params=params))
+        )
+
+
+def _require_self_play(game: Game) -> None:
+    if game.num_players != 2:
+        raise InputError("self-play needs a game of two players; for one, use train-dqn")
+    if not game.deterministic:
+        raise InputError(
+            "self-play looks one move ahead by the rules, so it needs a game without chance; "
+            "use train-dqn against an `opponent`"
+        )
+    if not game.has_perfect_information:
+        raise InputError(
+            "self-play looks one move ahead by the rules, and would see what this game hides; "
+            "use train-dqn against an `opponent`"
         )
 
 

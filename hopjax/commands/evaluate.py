@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,7 +21,7 @@ from hopjax.terminal.formatting import (
     plain_console,
 )
 from pgx_like.errors import InputError
-from pgx_like.files import read_text, require_output, source_name, write_output
+from pgx_like.files import read_table, read_text, require_output, source_name, write_output
 from pgx_like.game import Game
 from pgx_like.problems import Problem, starting_problems
 from pgx_like.registry import entry_for, problems_for, size_in_json, write_line
@@ -29,7 +29,7 @@ from train.configs.base import require_seed
 from train.runner.progress import percent
 
 if TYPE_CHECKING:
-    from pgx_like.opponent import Player
+    from pgx_like.opponent import Player, Versus
     from train.policy import Policy
 
 LABELS = {
@@ -56,7 +56,8 @@ class Arguments:
     """Games from each start. None: 1 of a puzzle, whose greedy game is always the same; 2,000 in
     all where chance has a part."""
     positions: str | None = None
-    """A file of positions to play from; - is standard input. None: the game's starts."""
+    """A file of positions to play from; - is standard input. None: the game's starts.
+    For a self-play run, or a table with a column headed best, it gives the mistake rate."""
     peg: str | None = None
     """solitaire: the symbol that stands for a peg, where a drawing leaves it open."""
     first: str | None = None
@@ -79,7 +80,11 @@ class Arguments:
     """Replace --out if it exists."""
     opponent: str | None = None
     """With two players: random, mcts:N, perfect or another run. None: the one it trained against,
-    or for a file, mcts:40."""
+    or else mcts:40 in connect-four and random in other games."""
+    seat: Literal["first", "second"] | None = None
+    """With two players: the policy's. None: the one it learnt, or else the next to move."""
+    search: int = 0
+    """With two players: simulations for each of the policy's moves. 0: it plays greedily."""
     rows: int | None = None
     """connect-four: of a file's board. None: 4."""
     columns: int | None = None
@@ -106,6 +111,8 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "evaluate", argv)
     text = arguments.positions and read_text(arguments.positions)
     jax_setup.configure()
+    from train.search.puct import require_searchable
+
     path, own = arguments.run_or_file, games.own(arguments.game)
     size = {"rows": arguments.rows, "columns": arguments.columns}
     policy, problems = hopjax.load(path, arguments.checkpoint, **size, game=own), None
@@ -113,9 +120,15 @@ def main(argv: list[str]) -> int:
     if arguments.positions:
         source = source_name(arguments.positions)
         problems = problems_for(policy.game, text or "", source, arguments.peg or arguments.first)
-    opponent = _opponent(policy, arguments.opponent, own)
-    if policy.game.rules.num_players == 2:
-        report, words = _against(opponent, policy, problems, arguments)
+    require_searchable(policy.game, arguments.search)
+    has_best = any("best" in row for row in read_table(text or "", "moves").values())
+    wants_games = arguments.opponent or arguments.seat or arguments.render or arguments.episodes
+    is_test = policy.game.rules.num_players == 2 and (has_best or policy.seat is None)
+    if problems and is_test and not wants_games:
+        return _count_mistakes(policy, problems, text or "", arguments)
+    versus = _seated(policy, arguments, problems, own)
+    if versus:
+        report, words = _against(versus, policy, problems, arguments)
     else:
         report, words = (_alone if arguments.samples is None else _sampled)(
             policy, problems, arguments
@@ -123,39 +136,71 @@ def main(argv: list[str]) -> int:
     if arguments.render and entry_for(policy.game.rules).has_solver:
         _render(problems or starting_problems(policy.game.rules), report["games"], arguments.json)
     elif arguments.render:
-        _render_one(policy, opponent, arguments)
+        _render_one(policy, versus, arguments)
     print(json.dumps(report) if arguments.json else words)
     return 0
 
 
-def _opponent(policy: "Policy", name: str | None, own: Game | None) -> "Player | None":
-    from pgx_like.opponent import Versus
+def _seated(
+    policy: "Policy", arguments: Arguments, problems: list[Problem] | None, own: Game | None
+) -> "Versus | None":
+    from pgx_like.opponent import SEATS
     from train.runner import saved
+    from train.scoring import seated
 
-    if not isinstance(game := policy.game, Versus):
-        if name:
-            raise InputError("--opponent is for a game of two players")
+    if policy.game.rules.num_players == 1:
+        if arguments.opponent or arguments.seat:
+            raise InputError("--opponent and --seat are for a game of two players")
         return None
-    return saved.player(name, game.inner, 1 - game.seat, own) if name else game.opponent
+    versus = seated(policy, None, arguments.seat and SEATS.index(arguments.seat), problems)
+    if not arguments.opponent:
+        return versus
+    return replace(
+        versus, opponent=saved.player(arguments.opponent, versus.inner, 1 - versus.seat, own)
+    )
+
+
+def _count_mistakes(
+    policy: "Policy", problems: list[Problem], text: str, arguments: Arguments
+) -> int:
+    from train.mistakes import mistake_rate
+
+    rules = policy.game.rules
+    labelled = entry_for(rules).labelled(rules, problems, text, arguments.seconds)
+    report: dict[str, Any] = size_in_json(rules) | mistake_rate(policy, labelled, arguments.search)
+    if arguments.json:
+        print(json.dumps(report))
+        return 0
+    print(f"Mistakes, {_how(arguments)}: {out_of(report['mistake_rate'], report['positions'])}")
+    for name, rate in report.get("mistake_rate_by_set", {}).items():
+        print(f"  {name:<8} {percent(rate):>6}")
+    if left_out := len(problems) - int(report["positions"]):
+        print(f"Left out, as finished or not solved within --seconds: {left_out:,}")
+    return 0
+
+
+def _how(arguments: Arguments) -> str:
+    return f"with {arguments.search:,} simulations a move" if arguments.search else "with no search"
 
 
 def _against(
-    opponent: "Player | None",
+    game: "Versus",
     policy: "Policy",
     problems: list[Problem] | None,
     arguments: Arguments,
 ) -> tuple[dict[str, Any], str]:
+    from pgx_like.opponent import SEATS
     from train.evaluate import evaluate
 
     if arguments.beam is not None or arguments.samples is not None or arguments.score:
         raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
-    game: Any = policy.game
-    report = evaluate(
-        policy, arguments.episodes, problems, None, arguments.seed, opponent, arguments.seconds
-    )
+    how = game.opponent, arguments.seconds, SEATS[game.seat], arguments.search
+    report = evaluate(policy, arguments.episodes, problems, None, arguments.seed, *how)
     share, count = report["blunder_rate"], len(report["games"])
     lines = [
-        f"Greedy games as {'XO'[game.seat]}{on_board(size_in_json(game.rules))}: {count:,}",
+        f"{'Games' if arguments.search else 'Greedy games'} as {'XO'[game.seat]}"
+        f"{on_board(size_in_json(game.rules))}{f', {_how(arguments)}' * bool(arguments.search)}: "
+        f"{count:,}",
         describe_rates(report, count, ("Wins", "Draws", "Losses")),
         f"Mean return: {report['mean_return']:,.2f}",
     ]
@@ -240,16 +285,18 @@ def _render(problems: list[Problem], played_games: list[Any], on_stderr: bool) -
         )
 
 
-def _render_one(policy: "Policy", opponent: "Player | None", arguments: Arguments) -> None:
+def _render_one(policy: "Policy", versus: "Versus | None", arguments: Arguments) -> None:
     """One more game: chance may have a part, so the moves alone would not tell the boards."""
     import jax
     import numpy as np
 
     from pgx_like.opponent import without_opponent
     from train import arena
+    from train.search.puct import Searching
 
-    game, players = without_opponent(policy.game), [opponent] if opponent else []
-    players.insert(getattr(policy.game, "seat", 0), policy)
+    game, players = without_opponent(policy.game), [versus.opponent] if versus else []
+    player: Player = Searching(policy, arguments.search) if arguments.search else policy
+    players.insert(versus.seat if versus else 0, player)
     if game.has_fixed_starts:
         start = jax.tree.map(lambda x: np.asarray(x)[:1], game.starts)
     else:

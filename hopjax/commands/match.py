@@ -33,6 +33,8 @@ class Arguments:
     """pgx:NAME, or your own as FILE.py:Class or module:Class. None: a run's, or connect-four."""
     games: int = 1000
     """Played all at once. With 1, each move is shown with the value that its player gave it."""
+    search: int = 0
+    """Simulations for each move of a trained player. 0: it plays greedily."""
     rows: int | None = None
     """connect-four. None: a trained run's own, or 4."""
     columns: int | None = None
@@ -79,17 +81,25 @@ def _seat(arguments: Arguments) -> "tuple[Game, tuple[Player, Player]]":
     from train import players
 
     if all(map(is_built_in, names)):  # Flax and Orbax take a second to import
+        if arguments.search:
+            raise InputError("--search is for a trained player; mcts:N has its own playouts")
         return game, (players.built_in(names[0], game), players.built_in(names[1], game))
     from pgx_like.opponent import without_opponent
+    from train.policy import Policy
     from train.runner import saved
+    from train.search.puct import Searching
 
     run = next(name for name in names if not is_built_in(name))
     policy = saved.trained_player(run, *size, own)
     games.require_learnt(arguments.game, policy.game, run)
     game = without_opponent(policy.game)
-    first, second = (
+    seated = (
         saved.player(name, game, seat, own, policy if name == run else None)
         for seat, name in enumerate(names)
+    )
+    search = arguments.search
+    first, second = (
+        Searching(x, search) if search and isinstance(x, Policy) else x for x in seated
     )
     return game, (first, second)
 

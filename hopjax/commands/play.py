@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
@@ -50,6 +50,9 @@ class Arguments(PositionArguments):
     seat: Literal["first", "second"] | None = None
     """With two players: whether you are X, who moves first. None: the side to move, or the one a
     trained opponent leaves you."""
+    search: int | None = None
+    """With two players: a trained opponent's simulations for each move. None: 600 in connect-four,
+    and fewer in a game with more moves."""
     seed: int | None = None
     """Fixes whatever is left to chance. None: a new game every time."""
 
@@ -96,10 +99,11 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     if arguments.run:
         raise InputError("with two players, a trained run is your opponent: use --opponent")
     from hopjax.terminal.connect_four_session import ConnectFourSession
-    from hopjax.terminal.versus_session import VersusSession
+    from hopjax.terminal.versus_session import Replying, VersusSession
     from train import players
     from train.configs.base import is_built_in
 
+    opponent: Any
     name, policy = arguments.opponent or registry.named(arguments.game).opponent, None
     if not is_built_in(name):
         saved = import_module("train.runner.saved")  # Flax and Orbax take a second to import
@@ -110,7 +114,8 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     if arguments.seat:
         seat = int(arguments.seat == "second")
     else:
-        seat = 1 - policy.game.seat if policy else int(game.current_player(position))
+        has_seat = policy and policy.seat is not None
+        seat = 1 - policy.seat if policy and has_seat else int(game.current_player(position))
     if name.strip().lower() == "perfect" and isinstance(game, ConnectFour):
         if (free := int((game.unpack(position) == 0).sum())) > PERFECT_CELLS:
             raise InputError(
@@ -124,6 +129,10 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
             if policy
             else players.built_in(name, game)
         )
+    if policy:
+        opponent = Replying(policy, arguments.search)
+    elif arguments.search is not None:
+        raise InputError("--search is for a trained --opponent; mcts:N has its own playouts")
     table = problem, opponent, seat, arguments.seed
     if isinstance(game, ConnectFour):
         seconds = HINT_SECONDS if arguments.seconds is None else arguments.seconds
@@ -132,8 +141,8 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
 
 
 def _alone(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
-    if arguments.opponent or arguments.seat:
-        raise InputError("--opponent and --seat are for a game of two players")
+    if arguments.opponent or arguments.seat or arguments.search is not None:
+        raise InputError("--opponent, --seat and --search are for a game of two players")
     policy = None
     if arguments.run is not None:
         policy = hopjax.load(arguments.run, game=own)

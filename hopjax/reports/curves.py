@@ -51,11 +51,34 @@ def draw_training(run_dir: Path) -> Path:
     return _save(figure, run_dir / "curves.png")
 
 
+def draw_strength(run_dir: Path) -> Path:
+    """Of self-play: its score against each player, and any mistake rate, by step."""
+    curves = read_scalars(run_dir)
+    random = {step: (1 + x) / 2 for step, x in curves.get("greedy/mean_return", {}).items()}
+    ladder = {tag[7:]: points for tag, points in curves.items() if tag.startswith("ladder/")}
+    panels = {"Score with no search (a draw is half)": {"random": random} | ladder}
+    if mistakes := curves.get("score/mistake_rate"):
+        panels["Mistakes on the test positions"] = {"no search": mistakes}
+    figure = Figure(figsize=(5 * len(panels), 4), layout="constrained")
+    for axes, title in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        for label, points in panels[title].items():
+            axes.plot(
+                list(points), list(points.values()), label=label, marker="." * (len(points) < 30)
+            )
+        axes.set(title=title, xlabel="Steps", ylim=(0, None))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.legend()
+        _tidy(axes)
+    return _save(figure, run_dir / "curves.png")
+
+
 def draw_sweep(folder: Path, settings: dict[str, list[Path]]) -> Path:
     """For each setting, its seeds' mean, and a band from the lowest to the highest."""
     figure = Figure(figsize=(10, 4.5), layout="constrained")
     titles = {"play/mean_return": "Mean return in training", "greedy/mean_return": "Greedy return"}
     curves = {label: [read_scalars(run) for run in runs] for label, runs in settings.items()}
+    if any("score/ladder_score" in run for runs in curves.values() for run in runs):
+        titles = {"train/loss": "Loss", "score/ladder_score": "Score against the ladder"}
     for axes, (tag, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for rank, (label, runs) in enumerate(curves.items()):
             seeds = [run[tag] for run in runs if tag in run]

@@ -14,6 +14,7 @@ from train.runner import hosts
 from train.sweep import TABLE, Setting, Summary
 
 HEADINGS = "", "Final return", "Final wins", "Best return", "Best wins", "Steps", ""
+STRENGTH = "", "Mistakes", "Ladder score", "Wins against random"
 
 
 def show(summary: Summary, as_json: bool) -> None:
@@ -28,12 +29,15 @@ def show(summary: Summary, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary.to_json() | {"picture": str(picture), "table": str(table)}))
     else:
-        rows = [HEADINGS, *map(_row, names, summary.settings)]
+        is_self_play = summary.config.plays_both_seats
+        headings, row = (STRENGTH, _strength_row) if is_self_play else (HEADINGS, _row)
+        rows = [headings, *map(row, names, summary.settings)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for name, *cells in rows:
             print("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
         print(
-            "Greedy games of each run's final policy, by which they are ranked, and of its best.\n"
+            "Greedy play by each run's final policy, by which they are ranked"
+            f"{', and by its best' * (not is_self_play)}.\n"
             f"Means ± standard deviations; seeds: {summary.config.num_seeds}.\n"
             f"A row for each run: {table}\nCurves: {picture}"
         )
@@ -47,10 +51,17 @@ def show(summary: Summary, as_json: bool) -> None:
         raise GoalError("no run of the sweep reached its goal")
 
 
-def _row(name: str, setting: Setting) -> tuple[str, ...]:
-    def cell(spread: tuple[float, float], form: str) -> str:
-        return "-" if math.isnan(spread[0]) else "{:{form}} ± {:{form}}".format(*spread, form=form)
+def _cell(spread: tuple[float, float], form: str) -> str:
+    return "-" if math.isnan(spread[0]) else "{:{form}} ± {:{form}}".format(*spread, form=form)
 
+
+def _strength_row(name: str, setting: Setting) -> tuple[str, ...]:
+    return name, *(
+        _cell(setting.spread(x), ".1%") for x in ("mistake_rate", "ladder_score", "win_rate")
+    )
+
+
+def _row(name: str, setting: Setting) -> tuple[str, ...]:
     def wins(metrics: list[dict[str, float]]) -> str:
         metrics = [one for one in metrics if "win_rate" in one]
         games = sum(one["games"] for one in metrics)
@@ -61,10 +72,10 @@ def _row(name: str, setting: Setting) -> tuple[str, ...]:
     failed = len(setting.results) - len(sound)
     return (
         name,
-        cell(setting.spread("mean_return", "final"), ",.2f"),
+        _cell(setting.spread("mean_return", "final"), ",.2f"),
         wins([result.final for result in sound]),
-        cell(setting.spread("mean_return", "best"), ",.2f"),
+        _cell(setting.spread("mean_return", "best"), ",.2f"),
         wins([result.greedy for result in sound]),
-        cell(setting.spread("steps"), ",.0f"),
+        _cell(setting.spread("steps"), ",.0f"),
         f"({failed} turned NaN)" * bool(failed),
     )

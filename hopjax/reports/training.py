@@ -20,15 +20,18 @@ from pgx_like.shell import quote
 from train.configs import recipes
 from train.configs.base import RunConfig
 from train.runner import hosts
-from train.runner.progress import say
+from train.runner.progress import percent, say
 from train.runner.result import Result
 from train.scoring import describe_games
+from train.search.puct import usual_simulations
 
 
 def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
     """Raises `GoalError` afterwards, if the run gave up."""
     if result.lines:
         _show_each_start(result, config, rules, as_json)
+    elif hosts.is_first() and config.plays_both_seats:
+        _show_strength(result, config, rules, as_json)
     elif hosts.is_first():
         _show_sample(result, config, rules, as_json)
     if is_content(config, result):
@@ -100,6 +103,23 @@ def _show_sample(result: Result, config: RunConfig, rules: Game, as_json: bool) 
     _show_if_best_is_earlier(result)
     print(f"The curves are in {picture}")
     _show_next_steps(result.run_dir, config, rules, "")
+
+
+def _show_strength(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
+    from hopjax.reports import curves
+
+    picture, size, last = curves.draw_strength(result.run_dir), size_in_json(rules), result.final
+    if as_json:
+        print(json.dumps(result.to_json() | size | {"picture": str(picture)}))
+        return
+    print(f"After {_spent(result)}{on_board(size)}, with no search, it")
+    print(f"  wins {out_of(last['win_rate'], last['games'])} against a random player")
+    for tag in (tag for tag in last if tag.startswith("ladder/")):
+        print(f"  scores {percent(last[tag])} against {tag.partition('/')[2]}")
+    if "mistake_rate" in last:
+        print(f"  makes a mistake in {percent(last['mistake_rate'])} of the test positions")
+    print(f"The curves are in {picture}")
+    _show_next_steps(result.run_dir, config, rules, f" --search {usual_simulations(rules)}")
 
 
 def _show_if_best_is_earlier(result: Result) -> None:

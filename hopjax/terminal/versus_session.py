@@ -1,11 +1,25 @@
 """One person against a player of any two-player game, in the terminal."""
 
 from hopjax.terminal.session import Session
-from pgx_like.opponent import Player
+from pgx_like.game import Array, Game, Position
+from pgx_like.opponent import Choice, Player
 from pgx_like.problems import Problem
 from train.blocks import batch_of_one
 from train.mcts import MAX_ACTIONS, MCTS
 from train.policy import Policy
+from train.search.puct import require_searchable, usual_simulations
+
+
+class Replying:
+    """A trained policy as a player of one board, which moves as `best_move` does."""
+
+    def __init__(self, policy: Policy, search: int | None) -> None:
+        self._policy = policy
+        self._search = usual_simulations(policy.game) if search is None else search
+        require_searchable(policy.game, self._search)
+
+    def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
+        return Choice(self._policy.replies(positions, self._search), None)
 
 
 class VersusSession(Session):
@@ -21,6 +35,8 @@ class VersusSession(Session):
         self._players = self._entry.players(self._game)
 
     def begin(self) -> None:
+        if isinstance(self._opponent, Replying):  # so that its first reply is as quick as any
+            self._choose(self._opponent)
         self.restart()
         super().begin()
 
@@ -52,8 +68,6 @@ class VersusSession(Session):
 
     def _choose(self, player: Player | None) -> int:
         assert player is not None
-        if isinstance(player, Policy):
-            return player.reply(self._position)
         return int(player.choose(self._game, batch_of_one(self._position), self._seeds()).action[0])
 
     def _show(self, marked: str = "") -> None:

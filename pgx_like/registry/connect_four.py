@@ -13,7 +13,7 @@ from pgx_like.notation.disc_grids import is_grid
 from pgx_like.problems import Problem
 from pgx_like.registry.entry import Entry
 from pgx_like.render import connect_four as pictures
-from pgx_like.solvers import connect_four, connect_four_levels
+from pgx_like.solvers import connect_four, connect_four_labels, connect_four_levels
 from pgx_like.solvers.screening import Screened
 
 if TYPE_CHECKING:
@@ -77,6 +77,8 @@ class ConnectFourEntry(Entry):
     def can_score(self, game: ConnectFour) -> bool:
         return game.time_limit <= SCORED_CELLS
 
+    labelled: Any = staticmethod(connect_four_labels.labelled)
+    test_positions: Any = staticmethod(connect_four_labels.test_positions)
     late_mistakes: Any = staticmethod(connect_four.late_mistakes)
 
     def players(self, game: ConnectFour) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.geometry.labels import Labels
 from pgx_like.notation.arrays import Readers
-from pgx_like.problems import Problem
+from pgx_like.problems import Labelled, Problem
 from pgx_like.render.observation import draw_observation
 from pgx_like.render.svg import Svg
 from pgx_like.solvers.screening import Screened
@@ -184,6 +184,15 @@ class Entry:
         """Where `can_score` says no: bool, whether each move threw away a win or a draw, for as
         many of the last moves as can be judged in this time."""
         return np.zeros(0, bool)
+
+    def labelled(self, game: Any, problems: list[Problem], text: str, seconds: float) -> Labelled:
+        """Those of the problems that are unfinished, and whose best moves their `text` gives or the
+        solver finds in so many seconds each."""
+        self._lacks("solver")
+
+    def test_positions(self, game: Any) -> Labelled | None:
+        """The same ones every time, to follow an agent's mistakes on."""
+        return None
 
     def perfect_player(self, game: Any) -> "Player":
         self._lacks("solver, and so no perfect player")

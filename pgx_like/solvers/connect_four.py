@@ -69,6 +69,11 @@ class Solver:
             is_whole = verdict.value is not None if self._value_only else verdict.lines
             yield verdict if is_whole else verdict._replace(reason=self.limit_reached)
 
+    def best_columns(self, positions: list[Discs]) -> Iterator[list[int] | None]:
+        """Each verdict's `best` alone."""
+        questions = (partial(_best, node) for node in self._nodes(positions))
+        return self._ask(questions, len(positions))
+
     def hint(self, position: Discs, must_answer: bool = False) -> tuple[int, int] | None:
         """An unfinished position's value, and a column that keeps it: if time allows, the fastest
         win or the slowest loss. With `must_answer`, the clock starts once there is a column."""
@@ -106,7 +111,7 @@ class Solver:
 
     def _ask(self, questions: Iterable[Question[T]], count: int) -> Generator[T | None, None, None]:
         threads = min(self._threads, count if Searcher.patience <= 0 else 1)
-        if not threads:
+        if not threads:  # or there is no question
             yield from [None] * count
             return
         self._searchers += [Searcher(self.game) for _ in range(threads - len(self._searchers))]
@@ -189,6 +194,10 @@ def _verdicts(node: Node, value_only: bool, searcher: Searcher) -> Iterator[Verd
         line.append(next(searcher.keeping(node, score)))
         node, score = searcher.after(node, line[-1]), -score
     yield verdict._replace(lines=[line])
+
+
+def _best(node: Node, searcher: Searcher) -> Iterator[list[int]]:
+    yield next(x.best for x in _verdicts(node, False, searcher) if x.best is not None)
 
 
 def _hints(

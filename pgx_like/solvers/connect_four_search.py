@@ -35,12 +35,16 @@ class Node(NamedTuple):
 
 
 def node_of(game: ConnectFour, position: Discs) -> Node:
-    def spread(bits: int) -> int:
-        column = (1 << game.rows) - 1
-        return sum((bits >> i * game.stride & column) << i * STRIDE for i in range(game.columns))
+    return Node(*(_respaced(bitboard.to_int(bits), game.stride, STRIDE) for bits in position))
 
-    both = map(bitboard.to_int, position)
-    return Node(*(both if game.stride == STRIDE else map(spread, both)))
+
+def position_of(game: ConnectFour, node: Node) -> Discs:
+    return Discs(*(game.narrow(np.uint64(_respaced(x, STRIDE, game.stride))) for x in node))  # type: ignore[arg-type]
+
+
+def _respaced(bits: int, old: int, new: int) -> int:
+    """From so many bits a column to so many."""
+    return bits if old == new else sum((bits >> i * old) % (1 << old) << i * new for i in range(8))
 
 
 class Searcher:
@@ -75,6 +79,12 @@ class Searcher:
 
     def legal(self, node: Node) -> list[int]:
         cells = playable(node.filled, self._every, self._bottom)
+        return [column for column in self.columns if cells >> column * STRIDE & 255]
+
+    def safe(self, node: Node) -> list[int]:
+        """The columns that let the other player no win at once."""
+        danger = threats(node.mover ^ node.filled, STRIDE) & (self._every ^ node.filled)
+        cells = safe_cells(playable(node.filled, self._every, self._bottom), danger)
         return [column for column in self.columns if cells >> column * STRIDE & 255]
 
     def after(self, node: Node, column: int) -> Node:

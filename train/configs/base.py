@@ -54,6 +54,9 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     """The settings that are only numbers in the learner's state, and need no new compilation."""
     of_network: ClassVar[tuple[str, ...]] = ()
     """Those that give the learnt parameters their meaning."""
+    hidden_flags: ClassVar[tuple[str, ...]] = ()
+    """Those that this learner has no use for, which its help leaves out."""
+    plays_both_seats: ClassVar[bool] = False
 
     opponent: str | None = versus(
         None,

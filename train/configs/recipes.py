@@ -190,5 +190,9 @@ def learns_one_line(config: Any) -> bool:
 def export_format(config: Any) -> str | None:
     """One to suggest for a run."""
     return (
-        "torch" if config.learner == "dqn" else "pickle" if config.game == "connect-four" else None
+        "torch"
+        if config.learner != "qtable"
+        else "pickle"
+        if config.game == "connect-four"
+        else None
     )

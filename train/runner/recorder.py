@@ -64,7 +64,16 @@ class Recorder(Tracker):
             began = time.perf_counter()
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
-            self._score_due = began + SCORING_PACE * (time.perf_counter() - began)
+            # The first time is mostly compiling, and says little of the next.
+            pace = SCORING_PACE if self._score_due else 1.5
+            self._score_due = began + pace * (time.perf_counter() - began)
+            if learner.task.is_self_play and self.finished:
+                kept = {
+                    tag.removeprefix("score/"): x
+                    for tag, x in scalars.items()
+                    if tag.startswith(("score/", "ladder/"))
+                }
+                self.result.final = self.result.greedy = self.result.final | kept
         if scalars and self.finished and self._is_ranked:
             self._last = learner.snapshot(params())
         if scalars and self._events:

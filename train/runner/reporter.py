@@ -13,6 +13,7 @@ class Reporter:
     def __init__(self, learner: Learner, folder: Path, place: str = "") -> None:
         self._learner, self._folder, self._place = learner, folder, place
         self._line, self._has_begun = ProgressLine(), False
+        self._scores: dict[str, float] = {}  # which come only now and then
         task = learner.task
         own = entry_for(task.game.rules).progress
         self._shown: dict[str, Callable[[float], str]] = {
@@ -24,7 +25,12 @@ class Reporter:
             "play/mean_return": "return {:,.2f}".format,
             "train/loss": "loss {:.3g}".format,
         }
-        if not task.is_sampled and len(task.game.start_names) == 1:  # it is 0% until the end
+        if task.is_self_play:
+            del self._shown["play/mean_return"], self._shown["greedy/loss_rate"]
+            self._shown["greedy/win_rate"] = lambda share: f"beats random {percent(share, 0)}"
+            self._shown["score/ladder_score"] = lambda share: f"ladder {percent(share, 0)}"
+            self._shown["score/mistake_rate"] = lambda share: f"mistakes {percent(share)}"
+        elif not task.is_sampled and len(task.game.start_names) == 1:  # it is 0% until the end
             del self._shown["greedy/win_rate"]
 
     def __enter__(self) -> "Reporter":
@@ -46,5 +52,7 @@ class Reporter:
             return
         planned = config.planned_steps
         share = f" ({min(100 * result.steps // planned, 100)}%)" if planned else ""
+        self._scores |= {tag: x for tag, x in scalars.items() if tag.startswith("score/")}
+        scalars = self._scores | scalars
         shown = (text(scalars[tag]) for tag, text in self._shown.items() if tag in scalars)
         self._line.show("  ".join([f"{result.steps:,} steps{share}", *shown]))

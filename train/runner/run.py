@@ -11,7 +11,8 @@ from pgx_like.game import Game
 from train import scoring
 from train.configs.base import RunConfig
 from train.configs.grid import spell
-from train.runner import devices, hosts, loop, run_folder, setup
+from train.configs.selfplay import SelfPlayConfig
+from train.runner import devices, hosts, loop, run_folder, setup, strength
 from train.runner.engine import Engine
 from train.runner.learner import Learner
 from train.runner.loop import OnProgress
@@ -121,7 +122,11 @@ def _check(group: list[Member]) -> Any:
         raise InputError(
             "a chunk of 2^31 moves or more cannot be counted; lower `rounds_per_chunk`"
         )
-    return scoring.scorer(learner.task.game) if learner.config.score and hosts.is_first() else None
+    if not (learner.config.score and hosts.is_first()):
+        return None
+    if isinstance(learner.config, SelfPlayConfig):
+        return strength.scorer(learner.config, learner.game)
+    return scoring.scorer(learner.game)
 
 
 def _short_name(game: str) -> str:

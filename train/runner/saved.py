@@ -8,7 +8,7 @@ from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.files import write_atomically
 from pgx_like.game import Game
-from pgx_like.opponent import SEATS, Player, Versus
+from pgx_like.opponent import SEATS, Player, without_opponent
 from train import learners, players
 from train.configs import recipes
 from train.configs.base import RunConfig, is_built_in
@@ -57,7 +57,7 @@ def trained_player(
     if not Path(name).exists():
         raise InputError(f"{name!r} is not random, mcts:N, perfect, a run folder or a table's file")
     policy = load(Path(name), rows=rows, columns=columns, game=game)
-    if not isinstance(policy.game, Versus):
+    if policy.game.rules.num_players != 2:
         raise InputError(f"{name} has learnt a game of one player")
     return policy
 
@@ -70,14 +70,10 @@ def player(
         return players.built_in(name, rules)
     size = registry.size_in_json(rules)
     policy = policy or trained_player(name, size.get("rows"), size.get("columns"), own)
-    assert isinstance(policy.game, Versus)
-    if policy.game.inner.env_id != rules.env_id:
-        raise InputError(f"{name} plays {policy.game.inner.env_id}, not {rules.env_id}")
-    if seat not in (None, policy.game.seat):
-        raise InputError(
-            f"{name} has learnt to move {SEATS[policy.game.seat]}, and knows nothing of moving "
-            f"{SEATS[1 - policy.game.seat]}; change the seats"
-        )
+    if (learnt := without_opponent(policy.game).env_id) != rules.env_id:
+        raise InputError(f"{name} plays {learnt}, not {rules.env_id}; name a run of that game")
+    if seat is not None:
+        policy.require_seat(seat, name)
     return policy
 
 
@@ -85,12 +81,14 @@ def task_of(
     config: RunConfig, rules: Game, folder: Path | None = None, own: Game | None = None
 ) -> Task:
     """`folder` is the run's, if it has one yet. `own` is the game, if that is a user's."""
+    if config.plays_both_seats:
+        return Task.of(config, rules)
     opponent: Any = config.opponent
     seat = config.seat
     if rules.num_players == 2 and opponent and not is_built_in(opponent):
         name = str((folder and opponent_in(folder, opponent)) or opponent)
         opponent = player(name, rules, None if seat is None else 1 - SEATS.index(seat), own)
-        seat = SEATS[1 - opponent.game.seat]  # type: ignore[assignment]
+        seat = seat if opponent.seat is None else SEATS[1 - opponent.seat]  # type: ignore[assignment]
     return Task.of(config, players.for_one(rules, opponent, seat, config.payoffs))
 
 
@@ -105,9 +103,9 @@ def copy_opponent(config: RunConfig, task: Task, folder: Path) -> None:
         if source.is_file():
             write_atomically(copy / source.name, source.read_bytes())
         else:  # its own opponent is not needed
-            assert isinstance(task.opponent.game, Versus)
-            theirs = run_folder.read_config(source, game=task.opponent.game.inner)
-            theirs = replace(theirs, opponent="random", seat=SEATS[task.opponent.game.seat])
+            theirs = run_folder.read_config(source, game=without_opponent(task.opponent.game))
+            if task.opponent.seat is not None:
+                theirs = replace(theirs, opponent="random", seat=SEATS[task.opponent.seat])
             run_folder.write_config(copy, theirs, devices.describe(), None)
     if not source.is_file():
         checkpoints.save(copy, 0, {"best": task.opponent.params}, {"result": {}})

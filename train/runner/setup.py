@@ -25,10 +25,18 @@ OWN_TO_A_RUN = (
     "sweep",
     "start_from",
     "score",
+    "ladder",
     "devices",
 )
 """`start_from` hands on all the other settings."""
-FREE_ON_RESUME = "checkpoint_seconds", "give_up_episodes", "give_up_steps", "score", "devices"
+FREE_ON_RESUME = (
+    "checkpoint_seconds",
+    "give_up_episodes",
+    "give_up_steps",
+    "score",
+    "ladder",
+    "devices",
+)
 
 
 def resumed_folder(run_dir: str | Path | None) -> Path:
@@ -178,6 +186,8 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
 
 def _played(config: RunConfig, game: Game | None) -> Game:
     """With a stand-in for a saved opponent, whose run may be gone."""
+    if config.plays_both_seats:
+        return game or config.build_game()
     opponent = "random" if _rival(config) else config.opponent
     return players.for_one(game or config.build_game(), opponent, config.seat, config.payoffs)
 

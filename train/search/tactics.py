@@ -1,12 +1,12 @@
-"""A two-ply look-ahead in a two-player game without chance: take a win in one, and allow none."""
+"""The moves that neither lose at once nor let the reply win, where a search does not try those."""
 
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from pgx_like.game import Array, Game, Position
+from train.lookahead import MAX_REPLIES, result_for
 
 MAX_ACTIONS = 400
 """It plays every reply to every move, which is too many beyond this."""
@@ -14,32 +14,26 @@ PAIRS = 2**18
 """About how many of those are held at once."""
 
 
-def can_look_ahead(game: Game) -> bool:
-    return game.deterministic and game.num_actions <= MAX_ACTIONS
+def adds_to_search(game: Game) -> bool:
+    return MAX_REPLIES < game.num_actions <= MAX_ACTIONS
 
 
-def sound_moves_of_all(game: Game, positions: Position) -> tuple[Array, Array]:
+def sound_moves_of_all(game: Game, positions: Position) -> Array:
     size = max(PAIRS // game.num_actions**2, 1)
-    return jax.lax.map(partial(sound_moves, game), positions, batch_size=size)
+    return jax.lax.map(partial(_sound_moves, game), positions, batch_size=size)
 
 
-def sound_moves(game: Game, position: Position) -> tuple[Array, Array]:
-    """bool[num_actions]: the moves that win at once; or else those that neither lose at once nor
-    let the reply win; or else all that are legal. And whether that leaves nothing to weigh."""
+def _sound_moves(game: Game, position: Position) -> Array:
     player, actions = game.current_player(position), np.arange(game.num_actions, dtype=np.int32)
 
-    def result(position: Position) -> Array:
-        outcome = game.outcome(position)
-        return jnp.where(outcome.terminated, jnp.asarray(outcome.rewards)[player], 0)
+    def is_lost(position: Position) -> Array:
+        is_over, result = result_for(game, position, player)
+        return is_over & (result < 0)
 
-    def judge(action: Array) -> tuple[Array, Array]:
+    def loses(action: Array) -> Array:
         after = game.apply(position, action)
-        replies = jax.vmap(lambda reply: result(game.apply(after, reply)))(actions)
+        replies = jax.vmap(lambda reply: is_lost(game.apply(after, reply)))(actions)
         can_reply = ~game.outcome(after).terminated & (game.current_player(after) != player)
-        allows = can_reply & (game.legal_action_mask(after) & (replies < 0)).any()
-        return result(after) > 0, (result(after) < 0) | allows
+        return is_lost(after) | can_reply & (game.legal_action_mask(after) & replies).any()
 
-    legal, (wins, loses) = game.legal_action_mask(position), jax.vmap(judge)(actions)
-    wins, safe = legal & wins, legal & ~loses
-    sound = jnp.where(wins.any(), wins, jnp.where(safe.any(), safe, legal))
-    return sound, wins.any() | (sound.sum() == 1)
+    return ~jax.vmap(loses)(actions)

@@ -1,0 +1,164 @@
+"""The settings of self-play. Those left as None are fitted to the game as a run begins."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game
+from pgx_like.geometry.grids import Symmetry, is_group
+from pgx_like.options import GAME_HELP
+from pgx_like.settings import setting
+from train.configs.base import MAX_SIZE, MAX_STEPS, RunConfig, Unused, budget, rounds
+
+network = partial(setting, "Network")
+exploration = partial(setting, "Exploration")
+learning = partial(setting, "Learning")
+
+
+class Hyperparams(NamedTuple):
+    """The settings that are traced, so that changing one needs no new compilation. float32[]"""
+
+    learning_rate: Array
+    td_lambda: Array
+    epsilon: Array
+    temperature: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelfPlayConfig(RunConfig):
+    """Train one agent for both seats of a two-player game, by TD(λ) on its own games.
+
+    examples:
+      hopjax train-selfplay --rows 6 --columns 7
+      hopjax train-selfplay --game my_game.py:MyGame
+      hopjax train-selfplay --game pgx:othello --schedule-steps 5000000
+      hopjax train-selfplay --num-seeds 3 --sweep td-lambda=0.4,0.8
+      hopjax train-selfplay --run-dir logs/RUN --resume
+    """
+
+    learner: ClassVar[str] = "selfplay"
+    plays_both_seats: ClassVar[bool] = True
+    traced: ClassVar = Hyperparams._fields
+    of_network: ClassVar = ("approximator", "channels", "hidden_sizes", "symmetries", "playable")
+    hidden_flags: ClassVar = (
+        *("opponent", "seat", "payoffs", "goal", "fixed_starts"),
+        *("board", "diagonal", "start", "finish", "peg", "puzzles", "slides"),
+    )
+
+    game: str = setting("Boards and puzzles", "connect-four", GAME_HELP)
+
+    schedule_steps: int | None = budget(
+        None,
+        "Train for so many moves, as the learning rate falls. None: by the game's size, which is "
+        "at most some minutes on a laptop.",
+        1,
+        MAX_STEPS,
+    )
+    score: bool = budget(
+        True, "Log how it does against the ladder, and any solver's mistake rate. It is never told."
+    )
+    ladder: tuple[str, ...] | None = budget(
+        None, "Players to score against: mcts:N, perfect or saved runs. None: by the game's size."
+    )
+
+    num_envs: int = rounds(1024, "Boards played at once.", 1, MAX_SIZE)
+    rounds_per_chunk: int | None = rounds(  # type: ignore[assignment]
+        None, "Rounds in one compiled call. None: about a hundredth of the run.", 1, MAX_SIZE
+    )
+    steps_per_round: int = rounds(16, "Moves by each board, before they are learnt.", 1, MAX_SIZE)
+    updates_per_round: int = rounds(4, "Gradient updates, which share those moves.", 1, MAX_SIZE)
+    devices: int | None = rounds(
+        None,
+        "Share the boards among so many devices. None: one for each 256 boards.",
+        1,
+        MAX_SIZE,
+    )
+
+    approximator: Literal["tuples", "mlp"] | None = network(
+        None, "None: tuples where the observation is a grid of the two players' pieces, else mlp."
+    )
+    channels: int = network(16, "tuples: numbers in each entry of a table.", 1, MAX_SIZE)
+    hidden_sizes: tuple[int, ...] | None = network(
+        None, "Widths of the dense layers. None: 16 after tuples, else 128 64.", 1, MAX_SIZE
+    )
+    symmetries: tuple[Symmetry, ...] | None = network(
+        None, "tuples: those that share the tables. None: those that the game declares."
+    )
+    playable: Literal["drop", "legal", "none"] | None = network(
+        None,
+        "tuples: the empty cells that are told from the others: each column's lowest, or those of "
+        "the legal moves. None: as the game's actions suggest.",
+    )
+
+    opening_moves: int | None = exploration(
+        None,
+        "Boards open with from 0 to so many random moves. None: as long as a random game.",
+        0,
+        MAX_SIZE,
+    )
+    epsilon: float = exploration(0.2, "Boards' chances of a random move run from 0 to this.", 0, 1)
+    temperature: float = exploration(0.05, "Of the softmax over the moves' values.", 1e-6)
+    width: int | None = exploration(
+        None,
+        "In training, weigh at most so many legal moves, drawn at random. None: all in a small "
+        "game, else twice the usual number, up to 32.",
+        1,
+        MAX_SIZE,
+    )
+
+    learning_rate: float = learning(3e-3, "RMSProp's, at first. It falls to a fiftieth.", 1e-12)
+    td_lambda: float = learning(0.6, "λ: 0 learns from the next position, 1 from the end.", 0, 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.opponent or self.seat or self.payoffs:
+            raise InputError(
+                "self-play takes no `opponent`, `seat` or `payoffs`. To be scored against a "
+                "player, name it in `ladder`; to learn against one, use train-dqn"
+            )
+        if self.goal == "win" or self.fixed_starts:
+            raise InputError("self-play trains to the end; leave out `goal` and `fixed_starts`")
+        if self.steps_per_round % self.updates_per_round:
+            raise InputError("`steps_per_round` must be a multiple of `updates_per_round`")
+        if self.symmetries is not None and not is_group(self.symmetries):
+            raise InputError("`symmetries` must name each once, and whatever two of them make")
+
+    def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
+        if has_own_network:
+            raise InputError("self-play takes no network of your own; set `hidden_sizes`")
+        if self.approximator != "mlp":
+            return {}
+        return self._unused("the `approximator` is mlp", "channels", "symmetries", "playable")
+
+    def describe_outputs(self, game: Game) -> str:
+        return "the expected result for the player to move, from -1 for a loss to 1 for a win"
+
+    @property
+    def hyperparams(self) -> Hyperparams:
+        return Hyperparams(*(np.float32(getattr(self, name)) for name in Hyperparams._fields))
+
+    @property
+    def stops_early(self) -> bool:
+        return False
+
+    @property
+    def planned_steps(self) -> int | None:
+        return self.total_steps if self.has_budget else self.schedule_steps
+
+    @property
+    def round_steps(self) -> int:
+        return self.num_envs * self.steps_per_round
+
+    @property
+    def chunk_steps(self) -> int:
+        return self.round_steps * (self.rounds_per_chunk or 1)
+
+    def is_spent(self, steps: int, episodes: int) -> bool:
+        if self.has_budget:
+            return super().is_spent(steps, episodes)
+        most = min(self.schedule_steps or math.inf, self.give_up_steps or math.inf)
+        return steps >= most or episodes >= (self.give_up_episodes or math.inf)

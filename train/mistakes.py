@@ -1,0 +1,26 @@
+"""An agent's mistake rate: how often its move fails to keep a position's exact value."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pgx_like.errors import InputError
+from pgx_like.opponent import without_opponent
+from pgx_like.problems import Labelled
+from train.blocks import SIZES, in_blocks
+from train.policy import Policy
+from train.search.puct import Searching
+
+
+def mistake_rate(policy: Policy, labelled: Labelled, search: int = 0) -> dict[str, Any]:
+    """Over all the positions, whoever is to move, and over each set of them."""
+    if not len(labelled.keeps):
+        raise InputError("no position is unfinished and within the solver's reach")
+    player, game = Searching(policy, search) if search else policy, without_opponent(policy.game)
+    choose = partial(player.choose, game, seeds=None)
+    actions = in_blocks(choose, labelled.positions, sizes=SIZES[: 3 if search else None]).action
+    is_mistake, sets = ~labelled.keeps[np.arange(len(actions)), actions], np.array(labelled.sets)
+    by_set = {name: float(is_mistake[sets == name].mean()) for name in dict.fromkeys(labelled.sets)}
+    report = {"positions": len(actions), "search": search, "mistake_rate": float(is_mistake.mean())}
+    return report | ({"mistake_rate_by_set": by_set} if any(by_set) else {})

@@ -1,0 +1,103 @@
+"""An n-tuple network (Lucas, 2008) whose entries are vectors, with a small MLP after their sum.
+
+A tuple is four cells: in a line, or in a square. Their contents pick an entry from the tuple's
+table for the player to move. Its turns and mirror images share the table, so all have one value.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Literal, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like.game import Array, Game, Position
+from pgx_like.geometry.grids import image_of
+from train.networks.dense import MLP, Params
+from train.networks.values import ValueNetwork
+
+Playable: TypeAlias = Literal["drop", "legal", "none"]
+"""Which empty cells count as a fourth kind: each column's lowest, the legal moves', or none."""
+
+CELLS, KINDS = 4, 4
+ENTRIES = KINDS**CELLS
+AT_ONCE = 8
+"""Entries that one kernel adds up. On a CPU that is 14 times as fast as one sum of them all."""
+
+
+@dataclass(frozen=True)
+class TupleNetwork(ValueNetwork):
+    shape: tuple[int, int]
+    symmetries: tuple[str, ...]
+    playable: Playable
+    mlp: MLP
+    """Its inputs are the channels of an entry."""
+
+    @cached_property
+    def tuples(self) -> np.ndarray:
+        """int32[tuples, images, 4], as cells by rows. Stored runs rest on their order."""
+        cells = np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)
+        images = np.array(
+            [image_of(cells, name).ravel() for name in ("identity", *self.symmetries)]
+        )
+        line = np.minimum(range(CELLS), max(self.shape) - 1)  # on a small board, a cell repeats
+        outlines = [np.outer(step, line) for step in ((0, 1), (1, 0), (1, 1), (1, -1))]
+        outlines.append(np.indices((2, 2)).reshape(2, -1))
+        found: dict[tuple[int, ...], np.ndarray] = {}
+        for outline, corner in product(outlines, np.ndindex(self.shape)):
+            places = outline.T + corner
+            if ((places >= 0) & (places < self.shape)).all():
+                each = images[:, cells[*places.T]]
+                found.setdefault(min(tuple(sorted(set(x))) for x in each.tolist()), each)
+        count = len(found) + -len(found) % self._group
+        return np.resize(list(found.values()), (count, len(images), CELLS)).astype(np.int32)
+
+    @property
+    def table_shape(self) -> tuple[int, int, int]:
+        """An entry's index is 256 × the player to move + the sum of kind × 4^i over the cells."""
+        return len(self.tuples), 2 * ENTRIES, self.mlp.sizes[0]
+
+    def initial_params(self, game: Game, seed: int) -> Params:
+        spread = (self.tuples.size / CELLS) ** -0.5 / 10
+        tables = spread * np.random.default_rng(seed).standard_normal(self.table_shape, np.float32)
+        return {"tables": tables, "mlp": self.mlp.initial_params(game, seed)}
+
+    def logits(self, game: Game, params: Params, positions: Position) -> Array:
+        kinds = jax.vmap(lambda one: self._kinds(game, one), out_axes=-1)(positions)
+        entries: Array = sum(_rows(kinds, self.tuples[..., i]) << 2 * i for i in range(CELLS))
+        first = ENTRIES * jax.vmap(game.current_player)(positions).astype(jnp.int32)
+
+        def add(total: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
+            tables, entries = group[0].reshape(-1, total.shape[1]), group[1]
+            for i, image in np.ndindex(entries.shape[:2]):
+                total += _rows(tables, 2 * ENTRIES * i + first + entries[i, image])
+            return total, None
+
+        groups = tuple(
+            x.reshape(-1, self._group, *x.shape[1:]) for x in (params["tables"], entries)
+        )
+        total, _ = lax.scan(add, jnp.zeros((len(first), self.mlp.sizes[0]), jnp.float32), groups)
+        outputs: Array = self.mlp.apply(params["mlp"], jax.nn.relu(total))
+        return outputs[:, 0]
+
+    def _kinds(self, game: Game, position: Position) -> Array:
+        """uint8[cells]: 0 for empty, 1 for the mover's, 2 for the other's and 3 for playable."""
+        kinds = game.pieces(position).astype(jnp.uint8)
+        if self.playable == "drop":
+            is_playable = jnp.concatenate([kinds[1:], jnp.ones_like(kinds[:1])]) > 0
+        elif self.playable == "legal":
+            is_playable = game.legal_action_mask(position)[: kinds.size].reshape(self.shape)
+        else:
+            return kinds.ravel()
+        return jnp.where(is_playable & (kinds == 0), np.uint8(3), kinds).ravel()
+
+    @property
+    def _group(self) -> int:
+        return max(AT_ONCE // (1 + len(self.symmetries)), 1)
+
+
+def _rows(array: Array, index: Array) -> Array:
+    return jnp.asarray(array).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -1,0 +1,139 @@
+"""What the runner asks of self-play, beside its algorithm: its sizes, its network and its games."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pgx_like.core import position_shapes, select
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game
+from pgx_like.geometry.grids import image_of
+from pgx_like.opponent import Choice, RandomPlayer
+from train import arena
+from train.agent import greedy
+from train.arena import Games
+from train.configs.selfplay import SelfPlayConfig
+from train.data.rollout import EnvState
+from train.networks.dense import MLP
+from train.networks.tuples import TupleNetwork
+from train.networks.values import DenseValue, ValueNetwork
+from train.runner.devices import Footprint, Layout
+from train.runner.learner import Learner
+from train.survey import survey
+from train.task import Task
+
+SMALL_GAME, MOST_WIDTH = 16, 32
+"""In actions."""
+WORK = 6e11
+"""About the most that a run does unless told, in arithmetic on one number."""
+
+
+class BothSeats(Learner):
+    config: SelfPlayConfig
+
+    @classmethod
+    def complete(cls, config: SelfPlayConfig, task: Task) -> SelfPlayConfig:
+        game, seen = task.game, survey(task.game)
+        if config.approximator == "tuples" and not seen.is_grid:
+            raise InputError(
+                "`approximator` tuples needs an observation of [rows, columns, planes], with the "
+                "two players' pieces in its first two planes and no others; use mlp"
+            )
+        is_small, is_tuples = game.num_actions <= SMALL_GAME, seen.is_grid
+        is_tuples = is_tuples and config.approximator != "mlp"
+        fitted: dict[str, Any] = {
+            "approximator": "tuples" if is_tuples else "mlp",
+            "hidden_sizes": (16,) if is_tuples else (128, 64),
+            "opening_moves": round(seen.length),
+            "width": game.num_actions if is_small else min(round(2 * seen.choices), MOST_WIDTH),
+            "ladder": ("mcts:40", "mcts:400")
+            if is_small
+            else ("mcts:10",) * (game.num_actions < 128),
+        }
+        fitted |= {"symmetries": seen.symmetries, "playable": seen.playable} if is_tuples else {}
+        config = _filled_in(config, fitted).without_unused(game, False)
+        config = _filled_in(config, {"schedule_steps": _schedule(config, game)})
+        rounds = (config.planned_steps or config.schedule_steps or 0) // (100 * config.round_steps)
+        return _filled_in(config, {"rounds_per_chunk": min(max(rounds, 1), 32)})
+
+    @staticmethod
+    def build_network(config: SelfPlayConfig, game: Game, module: Any) -> ValueNetwork:
+        hidden = config.hidden_sizes or ()
+        if config.approximator != "tuples":
+            return DenseValue(MLP((math.prod(game.observation_shape) + 1, *hidden, 1), True))
+        rows, columns, _ = game.observation_shape
+        for name in config.symmetries or ():
+            if image_of(np.empty((rows, columns)), name).shape != (rows, columns):
+                raise InputError(f"`symmetries` {name} needs a square board")
+        if config.playable == "legal" and game.num_actions < rows * columns:
+            raise InputError("`playable` legal needs an action for each cell")
+        how = config.symmetries or (), config.playable or "none"
+        return TupleNetwork((rows, columns), *how, MLP((config.channels, *hidden, 1)))
+
+    def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
+        """Greedy games against a random player, in each seat by turns. Results are the agent's."""
+        game, seat = self.game, np.arange(count) % 2
+
+        def choose(env_state: EnvState, seeds: Array) -> Choice:
+            now = env_state.position
+            own = greedy(game, self.network, params, now)
+            is_own = jax.vmap(game.current_player)(now) == seat
+            return select(is_own, own, RandomPlayer().choose(game, now, seeds))
+
+        games = arena.play(game, [choose] * 2, self.task.eval_starts(~seed, count), seed)
+        wins, losses = (games.metrics[name] for name in ("win_rate", "loss_rate"))
+        wins, losses = jnp.where(seat, losses, wins), jnp.where(seat, wins, losses)
+        own = {"win_rate": wins, "loss_rate": losses, "mean_return": 1.0 * wins - losses}
+        return games._replace(metrics=games.metrics | own, values=games.values[:, :1], last=None)
+
+    @property
+    def eval_games(self) -> int:
+        """So many that they cost about a twentieth of a chunk."""
+        weighed = self.config.chunk_steps * (self.config.width or 1)
+        return min(max(weighed // (40 * self.game.horizon * self.game.num_actions), 2), 256)
+
+    def choose_layout(self) -> Layout:
+        config = self.config
+        return Layout.choose(config.num_envs, config.num_envs, config.devices, ("env_state",))
+
+    def params_size(self) -> int:
+        tables = math.prod(self.network.table_shape) if self.config.approximator == "tuples" else 0  # type: ignore[attr-defined]
+        return 4 * (tables + _dense_weights(self.network))
+
+    def footprint(self) -> Footprint:
+        """The weights and RMSProp's; then the gradients, and each board's successors and record."""
+        config, shapes = self.config, jax.tree.leaves(position_shapes(self.game))
+        board = sum(x.size * x.dtype.itemsize for x in shapes)
+        each = 2 * board + 8 * sum(self.network.mlp.sizes) + 8 * _lookups(self.network)  # type: ignore[attr-defined]
+        held = config.num_envs * ((config.width or 1) + 2 * config.steps_per_round)
+        return Footprint(
+            2 * self.params_size() + config.num_envs * board, self.params_size() + held * each
+        )
+
+
+def _filled_in(config: SelfPlayConfig, fitted: dict[str, Any]) -> SelfPlayConfig:
+    return replace(
+        config, **{name: x for name, x in fitted.items() if getattr(config, name) is None}
+    )
+
+
+def _schedule(config: SelfPlayConfig, game: Game) -> int:
+    """More moves for a longer game, as far as `WORK` allows, to two digits."""
+    network = BothSeats.build_network(config, game, None)
+    rules = 20 * math.prod(game.observation_shape) * (game.num_actions > SMALL_GAME)
+    each = _lookups(network) * config.channels + _dense_weights(network) / 4 + rules
+    steps = min(1500 * game.horizon**3, WORK / (each * ((config.width or 1) + 4)))
+    return int(float(f"{max(steps, 1e5):.2g}"))
+
+
+def _lookups(network: Any) -> int:
+    return math.prod(network.tuples.shape[:2]) if isinstance(network, TupleNetwork) else 0
+
+
+def _dense_weights(network: Any) -> int:
+    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(network.mlp.sizes))

@@ -1,0 +1,181 @@
+"""Self-play by TD(λ) on afterstates (Sutton, 1988; Tesauro, 1995), on thousands of boards at once.
+
+    for each round:
+        play    a few moves on every board, for both seats. A move's value is that of the position
+                that it leaves, or where the rules settle it, the result.
+        learn   move each position's value toward its λ-return, which follows the game for as long
+                as the moves were nearly the best (Watkins's Q(λ))
+
+There is no replay and no target network. Every method is a pure function of arrays.
+"""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import lax
+
+from pgx_like import rng
+from pgx_like.game import Array, Position
+from train import lookahead
+from train.configs.selfplay import Hyperparams, SelfPlayConfig
+from train.data import rollout
+from train.data.rollout import EnvState, Transition
+from train.networks.dense import Params
+from train.networks.values import ValueNetwork
+from train.runner import run
+from train.runner.both_seats import BothSeats
+from train.runner.learner import Metrics
+
+MARGIN = 0.15
+"""A move that is worth this much less than the best cuts the return."""
+LAST_RATE = 0.02
+"""Of the first learning rate."""
+
+
+class Weights(NamedTuple):
+    params: Params
+    optimizer_state: optax.OptState
+
+
+class State(NamedTuple):
+    weights: Weights
+    env_state: EnvState
+    hyperparams: Hyperparams
+    seed: Array  # uint32[]
+    rounds: Array  # uint32[]
+
+
+class Choices(NamedTuple):
+    """float32[boards], for the player who moved."""
+
+    best: Array  # the best move's value
+    chosen: Array  # that of the move that was made
+    onward: Array  # what the next position's value counts for: -1, 1 after an extra turn, or 0
+
+
+class SelfPlay(BothSeats):
+    network: ValueNetwork
+    params_path = "weights.params"
+    optimizer = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
+
+    def init(self) -> State:
+        config, params = self.config, self.initial_params()
+        zeros = jax.eval_shape(self.optimizer.init, params)
+        return State(
+            Weights(params, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), zeros)),
+            rollout.empty_env_state(self.game, config.num_envs),
+            config.hyperparams,
+            np.uint32(config.seed),
+            np.uint32(0),
+        )
+
+    def round(self, state: State, seed: Array) -> tuple[State, Transition, Metrics]:
+        env_state, (transitions, choices) = self.play(state, seed)
+        returns = lambda_returns(choices, state.hyperparams.td_lambda)
+        weights, metrics = self.learn(state, transitions.position, returns, choices)
+        return state._replace(weights=weights, env_state=env_state), transitions, metrics
+
+    # Playing
+
+    def play(self, state: State, seed: Array) -> tuple[EnvState, tuple[Transition, Choices]]:
+        """The records are [steps, boards]."""
+        starts = self.starts(state, ~seed)
+
+        def step(env_state: EnvState, seed: Array) -> tuple[EnvState, Any]:
+            env_state = rollout.reset(env_state, starts)
+            action, choices = self.choose(state, env_state, seed)
+            env_state, moved = rollout.step(
+                self.game, env_state, action, seed, self.game.time_limit
+            )
+            return env_state, (moved, choices._replace(onward=choices.onward * ~moved.done))
+
+        return lax.scan(step, state.env_state, rng.bits(seed, (self.config.steps_per_round,)))
+
+    def choose(self, state: State, env_state: EnvState, seed: Array) -> tuple[Array, Choices]:
+        """By a softmax over the values; or at random, among the moves that the rules leave open."""
+        config, hyperparams, boards = (
+            self.config,
+            state.hyperparams,
+            np.arange(self.config.num_envs),
+        )
+        actions, legal = self.candidates(env_state.position, rng.fold(seed, 0))
+        after = lookahead.successors(self.game, env_state.position, actions)
+        values = after.values(self.network.values(self.game, state.weights.params, after.positions))
+        chex.assert_shape([values, legal], (None, config.num_envs))
+
+        is_opening = env_state.episode_length < boards % ((config.opening_moves or 0) + 1)
+        epsilon = hyperparams.epsilon * np.float32(boards / len(boards))
+        is_random = is_opening | (rng.uniform(rng.fold(seed, 1), boards.shape) < epsilon)
+        by_rules = np.float32(50) * ((after.most > -1).astype(jnp.float32) + (after.least > 0))
+        logits = jnp.where(is_random, by_rules, values / hyperparams.temperature)
+        gumbel = -jnp.log(-jnp.log(rng.uniform(rng.fold(seed, 2), values.shape) + 1e-9))
+        move = lax.argmax(jnp.where(legal, logits + gumbel, -jnp.inf), 0, jnp.int32)
+
+        def of_move(x: Array) -> Array:
+            return jnp.take_along_axis(x, move[None], axis=0, mode="clip")[0]
+
+        best, chosen = values.max(axis=0, where=legal, initial=-1), of_move(values)
+        is_followed = of_move(after.least < after.most) & (chosen >= best - MARGIN)
+        return of_move(actions), Choices(best, chosen, of_move(after.sign) * is_followed)
+
+    def candidates(self, positions: Position, seed: Array) -> tuple[Array, Array]:
+        """[width, boards] twice: the actions to weigh, and which of them are legal."""
+        legal, width = self.legal(positions), self.config.width or self.game.num_actions
+        if width >= self.game.num_actions:
+            return lookahead.every_action(self.game, len(legal)), legal.T
+        tickets, actions = lax.top_k(legal + rng.uniform(seed, legal.shape) / 2, width)
+        return actions.T, tickets.T >= 1
+
+    # Learning
+
+    def learn(
+        self, state: State, positions: Position, returns: Array, choices: Choices
+    ) -> tuple[Weights, Metrics]:
+        """Each update takes every nth move of every board."""
+        config = self.config
+        done = state.rounds * np.float32(config.round_steps / (config.schedule_steps or 1))
+        rate = state.hyperparams.learning_rate * jnp.maximum(1 - done, LAST_RATE)
+
+        def update(weights: Weights, batch: Any) -> tuple[Weights, Metrics]:
+            loss, grads = jax.value_and_grad(self.loss)(weights.params, *batch)
+            steps, optimizer_state = self.optimizer.update(grads, weights.optimizer_state)
+            params = jax.tree.map(lambda x, step: x - rate * step, weights.params, steps)
+            return Weights(params, optimizer_state), {"loss": loss}
+
+        def in_batches(x: Array) -> Array:
+            x = jnp.moveaxis(x.reshape(-1, config.updates_per_round, *x.shape[1:]), 0, 2)
+            return x.reshape(len(x), -1, *x.shape[3:])
+
+        # Where the rules see a win in one for themselves, the network is never asked.
+        is_asked = (choices.best < 1) | (self.game.num_actions > lookahead.MAX_REPLIES)
+        batches = jax.tree.map(in_batches, (positions, returns, is_asked))
+        weights, metrics = lax.scan(update, state.weights, batches)
+        return weights, metrics | {"updates": np.int32(config.updates_per_round)}
+
+    def loss(self, params: Params, positions: Position, returns: Array, is_asked: Array) -> Array:
+        values = self.network.values(self.game, params, positions)
+        chex.assert_equal_shape([values, returns])
+        return (is_asked * (values - returns) ** 2).mean()
+
+
+def lambda_returns(choices: Choices, td_lambda: Array) -> Array:
+    """float32[steps, boards]: the best move's value, and λ of what the game went on to show."""
+
+    def back(later: Array, now: Choices) -> tuple[Array, Array]:
+        surprise = jnp.where(now.onward == 0, 0, now.onward * later - now.chosen)
+        return (jnp.clip(now.best + td_lambda * surprise, -1, 1),) * 2
+
+    unsurprising = choices.onward[-1] * choices.chosen[-1]
+    return lax.scan(back, unsurprising, choices, reverse=True)[1]
+
+
+def train(
+    config: SelfPlayConfig | None = None, run_dir: str | Path | None = None, **how: Any
+) -> run.Result:
+    """`run.train` lists the keywords."""
+    return run.train(SelfPlayConfig, config, run_dir, **how)

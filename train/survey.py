@@ -1,0 +1,70 @@
+"""What some random games show of a two-player game: its length, its choices, and its grid."""
+
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from pgx_like import rng
+from pgx_like.core import start_all
+from pgx_like.game import Array, Game, Position
+from pgx_like.geometry.grids import SYMMETRIES, image_of
+from train.data import rollout
+from train.networks.tuples import Playable
+
+BOARDS, MOST_MOVES = 32, 128
+
+
+class Survey(NamedTuple):
+    length: float
+    """Of a game, in moves."""
+    choices: float
+    """Legal moves in a position."""
+    is_grid: bool
+    """Whether the observation is two planes of pieces, and any others say the same everywhere."""
+    playable: Playable = "none"
+    symmetries: tuple[str, ...] = ()
+
+
+@lru_cache(maxsize=4)
+def survey(game: Game) -> Survey:
+    done, legal, observations, images = jax.device_get(_random_games(game))
+    found = Survey(len(done) / max(done.sum(), BOARDS), legal.sum(axis=1).mean(), False)
+    if observations.ndim != 4 or observations.shape[3] < 2 or min(observations.shape[1:3]) < 2:
+        return found
+    own, other, *rest = planes = np.moveaxis(observations, -1, 0)
+    is_plain = np.isin(planes[:2], (0, 1)).all() and not np.logical_and(own, other).any()
+    if not is_plain or any((plane != plane[:, :1, :1]).any() for plane in rest):
+        return found
+    empty, cells = ~np.logical_or(own, other).reshape(len(own), -1), own[0].size
+    playable: Playable = "drop" if game.num_actions == own.shape[2] else "none"
+    if game.num_actions in (cells, cells + 1) and (empty != legal[:, :cells]).any():
+        playable = "legal"
+    shown = (
+        name
+        for name in SYMMETRIES
+        for image in images
+        if np.array_equal(image_of(planes, name), np.moveaxis(image, -1, 0))
+    )
+    symmetries = game.grid_symmetries or tuple(dict.fromkeys(shown))
+    return found._replace(is_grid=True, playable=playable, symmetries=symmetries)
+
+
+@partial(jax.jit, static_argnums=0)
+def _random_games(game: Game) -> tuple[Any, ...]:
+    """For each move: whether it ended a game, and the mask, observation and images before it."""
+
+    def act(positions: Position, seed: Array) -> Array:
+        return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
+
+    starts, moves = start_all(game, np.uint32(0), BOARDS), min(2 * game.horizon, MOST_MOVES)
+    first = rollout.begin(game, starts)
+    _, played = rollout.collect(game, first, starts, act, np.uint32(0), moves, game.time_limit)
+    positions = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), played.position)
+    images = [
+        jax.vmap(lambda one, i=i: game.observe(game.transform(one, jax.numpy.int32(i))))(positions)
+        for i in range(1, len(game.action_permutations))
+    ]
+    legal, observations = (jax.vmap(f)(positions) for f in (game.legal_action_mask, game.observe))
+    return played.done.ravel(), legal, observations, images
