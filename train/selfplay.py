@@ -9,6 +9,8 @@
 There is no replay and no target network. Every method is a pure function of arrays.
 """
 
+from functools import reduce
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +27,7 @@ from train import lookahead
 from train.configs.selfplay import Hyperparams, SelfPlayConfig
 from train.data import rollout
 from train.data.rollout import EnvState, Transition
+from train.lookahead import Successors
 from train.networks.dense import Params
 from train.networks.values import ValueNetwork
 from train.runner import run
@@ -104,8 +107,8 @@ class SelfPlay(BothSeats):
             np.arange(self.config.num_envs),
         )
         actions, legal = self.candidates(env_state.position, rng.fold(seed, 0))
-        after = lookahead.successors(self.game, env_state.position, actions)
-        values = after.values(self.network.values(self.game, state.weights.params, after.positions))
+        weigh = self.layout.by_share(self.weigh)
+        values, after = weigh(state.weights.params, env_state.position, actions)
         chex.assert_shape([values, legal], (None, config.num_envs))
 
         is_opening = env_state.episode_length < boards % ((config.opening_moves or 0) + 1)
@@ -113,8 +116,7 @@ class SelfPlay(BothSeats):
         is_random = is_opening | (rng.uniform(rng.fold(seed, 1), boards.shape) < epsilon)
         by_rules = np.float32(50) * ((after.most > -1).astype(jnp.float32) + (after.least > 0))
         logits = jnp.where(is_random, by_rules, values / hyperparams.temperature)
-        gumbel = -jnp.log(-jnp.log(rng.uniform(rng.fold(seed, 2), values.shape) + 1e-9))
-        move = lax.argmax(jnp.where(legal, logits + gumbel, -jnp.inf), 0, jnp.int32)
+        move = draw(jnp.where(legal, logits, -jnp.inf), rng.fold(seed, 2))
 
         def of_move(x: Array) -> Array:
             return jnp.take_along_axis(x, move[None], axis=0, mode="clip")[0]
@@ -122,6 +124,13 @@ class SelfPlay(BothSeats):
         best, chosen = values.max(axis=0, where=legal, initial=-1), of_move(values)
         is_followed = of_move(after.least < after.most) & (chosen >= best - MARGIN)
         return of_move(actions), Choices(best, chosen, of_move(after.sign) * is_followed)
+
+    def weigh(
+        self, params: Params, positions: Position, actions: Array
+    ) -> tuple[Array, Successors]:
+        after = lookahead.successors(self.game, positions, actions)
+        values = after.values(self.network.values(self.game, params, after.positions))
+        return values, after._replace(positions=None)
 
     def candidates(self, positions: Position, seed: Array) -> tuple[Array, Array]:
         """[width, boards] twice: the actions to weigh, and which of them are legal."""
@@ -137,7 +146,7 @@ class SelfPlay(BothSeats):
         self, state: State, positions: Position, returns: Array, choices: Choices
     ) -> tuple[Weights, Metrics]:
         """Each update takes every nth move of every board."""
-        config = self.config
+        config, updates = self.config, self.config.updates_per_round or 1
         done = state.rounds * np.float32(config.round_steps / (config.schedule_steps or 1))
         rate = state.hyperparams.learning_rate * jnp.maximum(1 - done, LAST_RATE)
 
@@ -148,19 +157,27 @@ class SelfPlay(BothSeats):
             return Weights(params, optimizer_state), {"loss": loss}
 
         def in_batches(x: Array) -> Array:
-            x = jnp.moveaxis(x.reshape(-1, config.updates_per_round, *x.shape[1:]), 0, 2)
+            x = jnp.moveaxis(x.reshape(-1, updates, *x.shape[1:]), 0, 2)
             return x.reshape(len(x), -1, *x.shape[3:])
 
         # Where the rules see a win in one for themselves, the network is never asked.
         is_asked = (choices.best < 1) | (self.game.num_actions > lookahead.MAX_REPLIES)
         batches = jax.tree.map(in_batches, (positions, returns, is_asked))
         weights, metrics = lax.scan(update, state.weights, batches)
-        return weights, metrics | {"updates": np.int32(config.updates_per_round)}
+        return weights, metrics | {"updates": np.int32(updates)}
 
     def loss(self, params: Params, positions: Position, returns: Array, is_asked: Array) -> Array:
         values = self.network.values(self.game, params, positions)
         chex.assert_equal_shape([values, returns])
         return (is_asked * (values - returns) ** 2).mean()
+
+
+def draw(logits: Array, seed: Array) -> Array:
+    """A row of [moves, boards] for each board, by its softmax. By rows, so that XLA vectorises it."""
+    weights = jnp.exp(logits - reduce(jnp.maximum, logits))
+    *below, total = accumulate(weights)
+    luck = rng.uniform(seed, total.shape) * total
+    return sum(((x <= luck) & (x < total) for x in below), jnp.zeros(total.shape, jnp.int32))
 
 
 def lambda_returns(choices: Choices, td_lambda: Array) -> Array:

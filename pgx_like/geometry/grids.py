@@ -30,4 +30,5 @@ def is_group(symmetries: tuple[str, ...]) -> bool:
     """Whether they are distinct, and one after another is always one of them, or the identity."""
     images = [image_of(np.arange(4).reshape(2, 2), name) for name in ("identity", *symmetries)]
     twice = {image_of(image, name).tobytes() for image in images for name in symmetries}
-    return not symmetries or len(twice) == len({x.tobytes() for x in images}) == len(images)
+    once = {image.tobytes() for image in images}
+    return twice <= once and len(once) == len(images)

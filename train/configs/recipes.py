@@ -122,6 +122,7 @@ _RECIPES: dict[tuple[str, Preset, str], dict[str, Any]] = {
     ("dqn", "general", "jumpin"): _DQN_JUMPIN,
     ("dqn", "fast", "connect-four"): _DQN_CONNECT_FOUR,
     ("dqn", "general", "connect-four"): _DQN_CONNECT_FOUR,
+    ("selfplay", "fast", "connect-four"): {"num_envs": 2048, "steps_per_round": 8},
     ("qtable", "reference", "jumpin"): _QTABLE_REFERENCE,
     ("qtable", "reference", "solitaire"): _QTABLE_REFERENCE,
     ("qtable", "fast", "connect-four"): _QTABLE_CONNECT_FOUR,

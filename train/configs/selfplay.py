@@ -70,7 +70,9 @@ class SelfPlayConfig(RunConfig):
         None, "Rounds in one compiled call. None: about a hundredth of the run.", 1, MAX_SIZE
     )
     steps_per_round: int = rounds(16, "Moves by each board, before they are learnt.", 1, MAX_SIZE)
-    updates_per_round: int = rounds(4, "Gradient updates, which share those moves.", 1, MAX_SIZE)
+    updates_per_round: int | None = rounds(
+        None, "Gradient updates, which share those moves. None: more in a short run.", 1, MAX_SIZE
+    )
     devices: int | None = rounds(
         None,
         "Share the boards among so many devices. None: one for each 256 boards.",
@@ -81,9 +83,11 @@ class SelfPlayConfig(RunConfig):
     approximator: Literal["tuples", "mlp"] | None = network(
         None, "None: tuples where the observation is a grid of the two players' pieces, else mlp."
     )
-    channels: int = network(16, "tuples: numbers in each entry of a table.", 1, MAX_SIZE)
+    channels: int | None = network(
+        None, "tuples: numbers in each entry of a table. None: 16 or 32.", 1, MAX_SIZE
+    )
     hidden_sizes: tuple[int, ...] | None = network(
-        None, "Widths of the dense layers. None: 16 after tuples, else 128 64.", 1, MAX_SIZE
+        None, "Widths of the dense layers. None: 16 or 32 after tuples, else 128 64.", 1, MAX_SIZE
     )
     symmetries: tuple[Symmetry, ...] | None = network(
         None, "tuples: those that share the tables. None: those that the game declares."
@@ -96,7 +100,7 @@ class SelfPlayConfig(RunConfig):
 
     opening_moves: int | None = exploration(
         None,
-        "Boards open with from 0 to so many random moves. None: as long as a random game.",
+        "Boards open with from 0 to so many random moves. None: a random game's length, up to 24.",
         0,
         MAX_SIZE,
     )
@@ -110,7 +114,7 @@ class SelfPlayConfig(RunConfig):
         MAX_SIZE,
     )
 
-    learning_rate: float = learning(3e-3, "RMSProp's, at first. It falls to a fiftieth.", 1e-12)
+    learning_rate: float = learning(2e-3, "RMSProp's, at first. It falls to a fiftieth.", 1e-12)
     td_lambda: float = learning(0.6, "λ: 0 learns from the next position, 1 from the end.", 0, 1)
 
     def __post_init__(self) -> None:
@@ -122,7 +126,7 @@ class SelfPlayConfig(RunConfig):
             )
         if self.goal == "win" or self.fixed_starts:
             raise InputError("self-play trains to the end; leave out `goal` and `fixed_starts`")
-        if self.steps_per_round % self.updates_per_round:
+        if self.steps_per_round % (self.updates_per_round or 1):
             raise InputError("`steps_per_round` must be a multiple of `updates_per_round`")
         if self.symmetries is not None and not is_group(self.symmetries):
             raise InputError("`symmetries` must name each once, and whatever two of them make")

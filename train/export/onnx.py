@@ -2,6 +2,8 @@
 
 In: `observation` float32[batch, inputs] and `mask` bool[batch, moves].
 Out: `q_values` float32[batch, moves], and `action` int64[batch], the best of those in the mask.
+
+A value network also takes `player` int64[batch], and gives `value` float32[batch] alone.
 """
 
 import json
@@ -11,59 +13,105 @@ from typing import Any
 import numpy as np
 
 from pgx_like.extras import need
-from train.export.portable import portable
+from train.export.portable import Portable, portable
+from train.networks.tuples import CELLS, ENTRIES, KINDS
 from train.policy import Policy
 
 OPSET, IR_VERSION = 17, 8
 """Those of ONNX 1.12, so that old runtimes open the file."""
 
 
-def write(policy: Policy) -> bytes:
-    network, onnx = portable(policy), need("onnx")
-    helper, kinds = onnx.helper, onnx.TensorProto
-    nodes: list[Any] = []
-    constants: list[Any] = []
+class Graph:
+    def __init__(self) -> None:
+        self.onnx, self.nodes, self.constants = need("onnx"), list[Any](), list[Any]()
+        self.kinds = self.onnx.TensorProto
 
-    def node(operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+    def node(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
         """Inputs are other nodes' names, or arrays."""
-        names = []
-        for given in inputs:
-            if not isinstance(given, str):
-                constants.append(onnx.numpy_helper.from_array(given, f"constant{len(constants)}"))
-            names.append(given if isinstance(given, str) else constants[-1].name)
-        name = name or f"value{len(nodes)}"
-        nodes.append(helper.make_node(operator, names, [name], **attributes))
+        names = [x if isinstance(x, str) else self._constant(np.asarray(x)) for x in inputs]
+        name = name or f"node{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(operator, names, [name], **attributes))
         return name
 
-    x = "observation"
-    if network.effects is not None:  # [batch, moves, inputs]
-        x = node("Add", node("Unsqueeze", x, np.array([1])), network.effects)
-    if network.convolutions:
-        x = node("Reshape", x, np.array([-1, *network.card["grid"]]))
-        x = node("Transpose", x, perm=[0, 3, 1, 2])
-        for kernel, bias in network.convolutions:
-            x = node("Relu", node("Conv", x, kernel, bias, pads=[1] * 4))
-        x = node("Flatten", x)
-    for i, (kernel, bias) in enumerate(network.layers):
-        x = node("Add", node("MatMul", node("Relu", x) if i else x, kernel), bias)
-    values = node("Flatten", x, name="q_values")
-    masked = node("Where", "mask", values, np.array(-np.inf, np.float32))
-    node("ArgMax", masked, name="action", axis=1, keepdims=0)
+    def dense(self, x: str, network: Portable) -> str:
+        for i, (kernel, bias) in enumerate(network.layers):
+            x = self.node(
+                "Add", self.node("MatMul", self.node("Relu", x) if i else x, kernel), bias
+            )
+        return x
+
+    def _constant(self, array: np.ndarray) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(self.onnx.numpy_helper.from_array(array, name))
+        return name
+
+
+def write(policy: Policy) -> bytes:
+    network, graph = portable(policy), Graph()
+    helper, kinds, moves = graph.onnx.helper, graph.kinds, len(network.card["moves"])
 
     def port(name: str, kind: int, *shape: int) -> Any:
         return helper.make_tensor_value_info(name, kind, ["batch", *shape])
 
-    inputs, moves = math.prod(policy.game.observation_shape), len(network.card["moves"])
-    graph = helper.make_graph(
-        nodes,
-        "hopjax",
-        [port("observation", kinds.FLOAT, inputs), port("mask", kinds.BOOL, moves)],
-        [port("q_values", kinds.FLOAT, moves), port("action", kinds.INT64)],
-        constants,
-    )
-    opsets = [helper.make_opsetid("", OPSET)]
+    size = math.prod(policy.game.observation_shape)
+    inputs = [port("observation", kinds.FLOAT, size), port("mask", kinds.BOOL, moves)]
+    if network.look_ups is None:
+        _q_values(graph, network)
+        outputs = [port("q_values", kinds.FLOAT, moves), port("action", kinds.INT64)]
+    else:
+        _value(graph, network)
+        inputs, outputs = [*inputs, port("player", kinds.INT64)], [port("value", kinds.FLOAT)]
     model = helper.make_model(
-        graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="hopjax"
+        helper.make_graph(graph.nodes, "hopjax", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="hopjax",
     )
     helper.set_model_props(model, {"hopjax": json.dumps(network.card)})
     return model.SerializeToString()
+
+
+def _q_values(graph: Graph, network: Portable) -> None:
+    node, x = graph.node, "observation"
+    if network.effects is not None:  # [batch, moves, inputs]
+        x = node("Add", node("Unsqueeze", x, [1]), network.effects)
+    if network.convolutions:
+        x = node("Transpose", node("Reshape", x, [-1, *network.card["grid"]]), perm=[0, 3, 1, 2])
+        for kernel, bias in network.convolutions:
+            x = node("Relu", node("Conv", x, kernel, bias, pads=[1] * 4))
+        x = node("Flatten", x)
+    values = node("Flatten", graph.dense(x, network), name="q_values")
+    masked = node("Where", "mask", values, np.float32(-np.inf))
+    node("ArgMax", masked, name="action", axis=1, keepdims=0)
+
+
+def _value(graph: Graph, network: Portable) -> None:
+    node, player = graph.node, graph.node("Unsqueeze", "player", [1])
+    if network.look_ups:
+        tuples, tables = network.look_ups["tuples"], network.look_ups["tables"]
+        kinds = node("Gather", _kinds(graph, network.card), tuples.reshape(-1, CELLS), axis=1)
+        entries = node("MatMul", kinds, KINDS ** np.arange(CELLS, dtype=np.float32))
+        firsts = np.repeat(np.arange(len(tuples)) * tables.shape[1], tuples.shape[1])
+        firsts_now = node("Add", node("Mul", player, ENTRIES), firsts)
+        rows = node("Add", node("Cast", entries, to=graph.kinds.INT64), firsts_now)
+        found = node("Gather", tables.reshape(-1, tables.shape[2]), rows)
+        x = node("Relu", node("ReduceSum", found, [1], keepdims=0))
+    else:
+        x = node("Concat", "observation", node("Cast", player, to=graph.kinds.FLOAT), axis=1)
+    node("Tanh", node("Squeeze", graph.dense(x, network), [1]), name="value")
+
+
+def _kinds(graph: Graph, card: dict[str, Any]) -> str:
+    """float32[batch, cells]"""
+    node, (rows, columns, planes) = graph.node, card["grid"]
+    cells, weights = np.arange(rows * columns), np.float32([1, 2, *[0] * (planes - 2)])
+    kinds = node("MatMul", node("Reshape", "observation", [-1, len(cells), planes]), weights)
+    is_empty = node("Equal", kinds, np.float32(0))
+    if card["playable"] == "drop":
+        is_over_empty = node("Gather", is_empty, (cells + columns) % len(cells), axis=1)
+        is_playable = node("Or", node("Not", is_over_empty), cells >= len(cells) - columns)
+    elif card["playable"] == "legal":
+        is_playable = node("Gather", "mask", cells, axis=1)
+    else:
+        return kinds
+    return node("Where", node("And", is_empty, is_playable), np.float32(3), kinds)

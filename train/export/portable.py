@@ -7,9 +7,11 @@ import numpy as np
 from pgx_like.errors import InputError
 from pgx_like.opponent import SEATS, Versus, without_opponent
 from pgx_like.registry import entry_for
+from train.export import value
 from train.networks.afterstate import Afterstate
 from train.networks.conv import ConvNet
 from train.networks.dense import MLP, Layer
+from train.networks.values import ValueNetwork
 from train.policy import Policy
 
 CONVOLUTIONS = (
@@ -26,11 +28,13 @@ class Portable(NamedTuple):
     """float32[moves, inputs], for a network that values the board after each move."""
     convolutions: list[Layer]
     """Before the layers. A kernel is [outputs, inputs, 3, 3], as PyTorch and ONNX have it."""
+    look_ups: dict[str, np.ndarray] | None = None
+    """Of a value network: its `tuples` and `tables`, if it has them."""
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """As in `torch.nn.Sequential`s called `convolutions` and `network`, ReLUs counted."""
         parts = {"convolutions": self.convolutions, "network": [(k.T, b) for k, b in self.layers]}
-        return {
+        return (self.look_ups or {}) | {
             name: np.ascontiguousarray(array)
             for part, layers in parts.items()
             for i, layer in enumerate(layers)
@@ -39,6 +43,9 @@ class Portable(NamedTuple):
 
 
 def portable(policy: Policy) -> Portable:
+    if isinstance(policy.network, ValueNetwork):
+        layers, described, look_ups = value.parts(policy)
+        return Portable(layers, described, None, [], look_ups)
     game, network, params = without_opponent(policy.game), policy.network, policy.params
     effects, convolutions, more = None, [], {}
     if isinstance(network, Afterstate):
@@ -50,7 +57,7 @@ def portable(policy: Policy) -> Portable:
         network, params = network.mlp, params["mlp"]
     if not isinstance(network, MLP):
         raise InputError(
-            "this format needs a built-in network of train-dqn. A Q-table has no network; "
+            "this format needs a built-in network of train-dqn or train-selfplay. A Q-table has no network; "
             "for Connect Four it has `format` pickle"
         )
     layers, entry = network.plain_layers(params), entry_for(game)

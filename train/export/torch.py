@@ -41,7 +41,8 @@ def write(policy: Policy) -> bytes:
         network.card["sizes"][-1] = len(bias)
     weights = {name: torch.tensor(array) for name, array in network.state_dict().items()}
     file = io.BytesIO()
-    torch.save({"q_network": weights, "target_network": weights, **more, **network.card}, file)
+    names = ("q_network", "target_network") if network.look_ups is None else ("value_network",)
+    torch.save(dict.fromkeys(names, weights) | more | network.card, file)
     return file.getvalue()
 
 
@@ -50,6 +51,8 @@ def read(path: Path) -> Policy:
     torch = need("torch")
     try:
         card = torch.load(path, map_location="cpu", weights_only=True)
+        if "value_network" in card:
+            raise InputError(f"{path} is for other programs; name its run's folder instead")
         weights = card["q_network"]
         layers: list[Layer] = []
         for i in range(len(weights) // 2):
@@ -57,7 +60,7 @@ def read(path: Path) -> Policy:
             layers.append((kernel.T, bias))
         sizes = (len(layers[0][0]), *(len(bias) for _, bias in layers))
         moves = [str(move) for move in card.get("moves", REFERENCE_MOVES)]
-    except (PermissionError, MemoryError):
+    except (PermissionError, MemoryError, InputError):
         raise
     except Exception:  # a damaged file fails in the zip reader, the unpickler or any lookup above
         raise InputError(

@@ -66,8 +66,13 @@ class TupleNetwork(ValueNetwork):
         return {"tables": tables, "mlp": self.mlp.initial_params(game, seed)}
 
     def logits(self, game: Game, params: Params, positions: Position) -> Array:
-        kinds = jax.vmap(lambda one: self._kinds(game, one), out_axes=-1)(positions)
-        entries: Array = sum(_rows(kinds, self.tuples[..., i]) << 2 * i for i in range(CELLS))
+        kinds = self._kinds(game, positions)
+        shape = -1, self._group, *self.tuples.shape[1:]
+        # A loop, or XLA would work out a cell's kind anew for each tuple that it is in.
+        entries = lax.map(
+            lambda cells: sum(_rows(kinds, cells[..., i]) << 2 * i for i in range(CELLS)),
+            self.tuples.reshape(shape),
+        )
         first = ENTRIES * jax.vmap(game.current_player)(positions).astype(jnp.int32)
 
         def add(total: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
@@ -76,23 +81,28 @@ class TupleNetwork(ValueNetwork):
                 total += _rows(tables, 2 * ENTRIES * i + first + entries[i, image])
             return total, None
 
-        groups = tuple(
-            x.reshape(-1, self._group, *x.shape[1:]) for x in (params["tables"], entries)
-        )
+        groups = params["tables"].reshape(-1, self._group, *self.table_shape[1:]), entries
         total, _ = lax.scan(add, jnp.zeros((len(first), self.mlp.sizes[0]), jnp.float32), groups)
         outputs: Array = self.mlp.apply(params["mlp"], jax.nn.relu(total))
         return outputs[:, 0]
 
-    def _kinds(self, game: Game, position: Position) -> Array:
-        """uint8[cells]: 0 for empty, 1 for the mover's, 2 for the other's and 3 for playable."""
-        kinds = game.pieces(position).astype(jnp.uint8)
-        if self.playable == "drop":
-            is_playable = jnp.concatenate([kinds[1:], jnp.ones_like(kinds[:1])]) > 0
-        elif self.playable == "legal":
-            is_playable = game.legal_action_mask(position)[: kinds.size].reshape(self.shape)
-        else:
-            return kinds.ravel()
-        return jnp.where(is_playable & (kinds == 0), np.uint8(3), kinds).ravel()
+    def _kinds(self, game: Game, positions: Position) -> Array:
+        """uint8[cells, batch]: 0 for empty, 1 for the mover's, 2 for the other's, 3 for playable."""
+        kinds = jax.vmap(game.pieces, out_axes=-1)(positions).astype(jnp.uint8)
+
+        def marked(is_playable: Array, kinds: Array) -> Array:
+            return jnp.where(is_playable & (kinds == 0), np.uint8(3), kinds)
+
+        if self.playable == "drop":  # row by row, which XLA vectorises, as it does no shifted copy
+            floor = jnp.ones_like(kinds[0])
+            kinds = lax.scan(
+                lambda below, row: (row, marked(below > 0, row)), floor, kinds, reverse=True
+            )[1]
+        kinds = kinds.reshape(-1, kinds.shape[2])
+        if self.playable == "legal":
+            legal = jax.vmap(game.legal_action_mask, out_axes=-1)(positions)
+            kinds = marked(legal[: len(kinds)], kinds)
+        return kinds
 
     @property
     def _group(self) -> int:

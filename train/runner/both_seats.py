@@ -29,8 +29,11 @@ from train.task import Task
 
 SMALL_GAME, MOST_WIDTH = 16, 32
 """In actions."""
-WORK = 6e11
-"""About the most that a run does unless told, in arithmetic on one number."""
+MOST_OPENING = 24
+WORK = 4.7e12
+"""About the most arithmetic that a run does unless told: eight minutes' on two cores."""
+UPDATES = 12_000
+"""A run has at least so many, if its rounds allow."""
 
 
 class BothSeats(Learner):
@@ -46,20 +49,33 @@ class BothSeats(Learner):
             )
         is_small, is_tuples = game.num_actions <= SMALL_GAME, seen.is_grid
         is_tuples = is_tuples and config.approximator != "mlp"
+        channels = (
+            32 if is_small and game.horizon > 24 else 16
+        )  # where a run has the moves to fill them
         fitted: dict[str, Any] = {
             "approximator": "tuples" if is_tuples else "mlp",
-            "hidden_sizes": (16,) if is_tuples else (128, 64),
-            "opening_moves": round(seen.length),
+            "hidden_sizes": (channels,) if is_tuples else (128, 64),
+            "opening_moves": min(round(seen.length), MOST_OPENING),
             "width": game.num_actions if is_small else min(round(2 * seen.choices), MOST_WIDTH),
             "ladder": ("mcts:40", "mcts:400")
             if is_small
             else ("mcts:10",) * (game.num_actions < 128),
         }
-        fitted |= {"symmetries": seen.symmetries, "playable": seen.playable} if is_tuples else {}
+        fitted |= (
+            {"channels": channels, "symmetries": seen.symmetries, "playable": seen.playable}
+            if is_tuples
+            else {}
+        )
         config = _filled_in(config, fitted).without_unused(game, False)
         config = _filled_in(config, {"schedule_steps": _schedule(config, game)})
-        rounds = (config.planned_steps or config.schedule_steps or 0) // (100 * config.round_steps)
-        return _filled_in(config, {"rounds_per_chunk": min(max(rounds, 1), 32)})
+        rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
+        steps = config.steps_per_round
+        updates = (n for n in range(1, steps + 1) if not steps % n and n * rounds >= UPDATES)
+        fitted = {
+            "updates_per_round": next(updates, steps),
+            "rounds_per_chunk": min(max(rounds // 100, 1), 32),
+        }
+        return _filled_in(config, fitted)
 
     @staticmethod
     def build_network(config: SelfPlayConfig, game: Game, module: Any) -> ValueNetwork:
@@ -73,7 +89,7 @@ class BothSeats(Learner):
         if config.playable == "legal" and game.num_actions < rows * columns:
             raise InputError("`playable` legal needs an action for each cell")
         how = config.symmetries or (), config.playable or "none"
-        return TupleNetwork((rows, columns), *how, MLP((config.channels, *hidden, 1)))
+        return TupleNetwork((rows, columns), *how, MLP((config.channels or 1, *hidden, 1)))
 
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
         """Greedy games against a random player, in each seat by turns. Results are the agent's."""
@@ -93,9 +109,9 @@ class BothSeats(Learner):
 
     @property
     def eval_games(self) -> int:
-        """So many that they cost about a twentieth of a chunk."""
+        """So many that they cost about a fiftieth of a chunk."""
         weighed = self.config.chunk_steps * (self.config.width or 1)
-        return min(max(weighed // (40 * self.game.horizon * self.game.num_actions), 2), 256)
+        return min(max(weighed // (100 * self.game.horizon * self.game.num_actions), 2), 256)
 
     def choose_layout(self) -> Layout:
         config = self.config
@@ -125,9 +141,9 @@ def _filled_in(config: SelfPlayConfig, fitted: dict[str, Any]) -> SelfPlayConfig
 def _schedule(config: SelfPlayConfig, game: Game) -> int:
     """More moves for a longer game, as far as `WORK` allows, to two digits."""
     network = BothSeats.build_network(config, game, None)
-    rules = 20 * math.prod(game.observation_shape) * (game.num_actions > SMALL_GAME)
-    each = _lookups(network) * config.channels + _dense_weights(network) / 4 + rules
-    steps = min(1500 * game.horizon**3, WORK / (each * ((config.width or 1) + 4)))
+    rules = (9000 + 5 * math.prod(game.observation_shape)) * (game.num_actions > SMALL_GAME)
+    each = _lookups(network) * (config.channels or 0) + _dense_weights(network) / 4 + rules
+    steps = min(2000 * game.horizon**3, WORK / (each * ((config.width or 1) + 4)))
     return int(float(f"{max(steps, 1e5):.2g}"))
 
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +70,16 @@ class Layout:
 
     def share_out(self, tree: Any, axis: int) -> Any:
         return jax.lax.with_sharding_constraint(tree, self.along(axis)) if self.count > 1 else tree
+
+    def by_share(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """`function(shared, boards, by_move)`, on each device for its own boards. `by_move` and the
+        result are [moves, boards]; left alone, the partitioner would gather them to flatten them."""
+        if self.count == 1:
+            return function
+        specs, mesh = (P(), P("envs"), P(None, "envs")), self.along(None).mesh
+        return jax.shard_map(
+            function, mesh=mesh, in_specs=specs, out_specs=specs[2], check_vma=False
+        )
 
     def along(self, axis: int | None) -> NamedSharding:
         mesh = Mesh(jax.devices()[: self.count], ("envs",))

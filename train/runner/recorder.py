@@ -14,7 +14,8 @@ from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
 from train.runner.tracker import Tracker
 
 SCORING_PACE = 10
-"""Scoring against the solver takes at most one part in so many of the time."""
+"""Scoring against the solver takes at most one part in so many of the time; in
+self-play, where it is on by default, half of that."""
 
 Score: TypeAlias = Callable[[Policy], dict[str, float]]
 
@@ -65,7 +66,7 @@ class Recorder(Tracker):
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
             # The first time is mostly compiling, and says little of the next.
-            pace = SCORING_PACE if self._score_due else 1.5
+            pace = SCORING_PACE * (1 + learner.task.is_self_play) if self._score_due else 1.5
             self._score_due = began + pace * (time.perf_counter() - began)
             if learner.task.is_self_play and self.finished:
                 kept = {
