@@ -20,6 +20,10 @@ def main(puzzles: Path = SHIPPED, seeds: int = 5, study: Path | None = None) -> 
     optima = [len(json.loads(line)["moves"]) for line in solved.output.splitlines()]
     print(f"solve, {len(optima)} puzzles: {solved}")
 
+    made = hopjax("generate", "--length", 2, "--max-length", 64, "--count", 60)
+    assert made.output == (HERE.parent / "pgx_like" / "puzzles.txt").read_text()
+    print(f"generate, the shipped puzzles again: {made}")
+
     plain = python(HERE / "dict_baseline.py", puzzles, 0)
     steps, lengths = json.loads(plain.output)
     assert lengths == optima

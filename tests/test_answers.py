@@ -110,7 +110,7 @@ def test_no_answer_passes_up_a_win_in_one_or_allows_one(game):
 
     positions = [x for x in random_positions(game, 500) if game.current_player(x) == 1]
     policy, mended = Policy(Versus(game, RandomPlayer()), Arbitrary(), None), 0
-    answers = zip(policy.best_moves(positions), policy.best_moves(positions, search=0), strict=True)
+    answers = zip(*(policy.best_moves(positions, search=n) for n in (1, 0)), strict=True)
     for position, (move, greedy) in zip(positions, answers, strict=True):
         safe = {move for move, x in following(position).items() if not wins(x)}
         sound = wins(position) or safe or following(position)

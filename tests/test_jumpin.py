@@ -160,15 +160,11 @@ def test_no_shipped_puzzle_is_an_official_one(data):
     assert not taken & {tuple(rows(SHIPPED.board, puzzle)) for puzzle in SHIPPED.puzzles}
 
 
-def test_the_shipped_puzzles_are_graded_distinct_and_remade_by_their_command(hopjax):
+def test_the_shipped_puzzles_are_graded_and_distinct():
     lines = [answer.lines[0] for answer in Solver(SHIPPED).solve_all(SHIPPED.starts)]
     assert [len(line) for line in lines] == [round(2 + 62 * i / 59) for i in range(60)]
     assert replay(SHIPPED, lines).all()
     assert len({min(images(rows(SHIPPED.board, puzzle))) for puzzle in SHIPPED.puzzles}) == 60
-    assert (
-        game_of(hopjax("generate", "--length", 2, "--max-length", 64, "--count", 60).stdout)
-        == SHIPPED
-    )
 
 
 @pytest.mark.parametrize("flags", ["--slides", "--size 7 --bunnies 2 --mushrooms 6", "--bunnies 4"])

@@ -21,11 +21,12 @@ from hopjax.reports import sweep as sweep_report
 from pgx_like import GameOptions, rng
 from pgx_like.errors import InputError
 from train import dqn, presets, sweep
+from train.configs.selfplay import SelfPlayConfig
 from train.dqn import DQNConfig
 from train.runner import checkpoints, devices
 from train.runner.events import read_scalars
 from train.runner.result import Result
-from train.runner.setup import build_learner
+from train.runner.setup import build_learner, settle
 
 SMALL = DQNConfig(num_envs=64, hidden_sizes=(16,), total_steps=32_768)
 FLAGS = ["--num-envs", "64", "--hidden-sizes", "16", "--run-dir", "run", "--json"]
@@ -166,6 +167,7 @@ jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-6, rtol=1e-5)
 small = "--num-envs 64 --total-steps 1 --rounds-per-chunk 2 --hidden-sizes 16 --devices 4 --run-dir"
 assert cli.run(f"train-dqn --preset general --num-seeds 2 {small} sweep".split()) == 0
 assert cli.run("train-dqn --run-dir run --json --devices 4".split()) == 0
+assert cli.run("train-selfplay --devices 4 --num-envs 64 --total-steps 1 --no-score".split()) == 0
 assert cli.run("train-dqn --num-envs 66 --devices 4".split()) == 2
 """
 
@@ -284,6 +286,7 @@ LEARNERS = {
         DQNConfig(game="connect-four", num_envs=64, opponent="mcts:2")
     ),
     "table": lambda: build_learner(presets.qtable("fast", num_envs=64)),
+    "self-play": lambda: build_learner(settle(SelfPlayConfig, None, None, None, None)),
     "study": lambda: build_learner(presets.qtable("reference")),
     "table, connect four": lambda: build_learner(
         presets.qtable("fast", game="connect-four", opponent="perfect", columns=4)

@@ -8,7 +8,7 @@ import numpy as np
 from pgx_like.errors import InputError
 from pgx_like.opponent import without_opponent
 from pgx_like.problems import Labelled
-from train.blocks import SIZES, in_blocks
+from train.blocks import in_blocks
 from train.policy import Policy
 from train.search.puct import Searching
 
@@ -17,9 +17,11 @@ def mistake_rate(policy: Policy, labelled: Labelled, search: int = 0) -> dict[st
     """Over all the positions, whoever is to move, and over each set of them."""
     if not len(labelled.keeps):
         raise InputError("no position is unfinished and within the solver's reach")
-    player, game = Searching(policy, search) if search else policy, without_opponent(policy.game)
-    choose = partial(player.choose, game, seeds=None)
-    actions = in_blocks(choose, labelled.positions, sizes=SIZES[: 3 if search else None]).action
+    if search:
+        actions = Searching(policy, search).choose(policy.game, labelled.positions, None).action
+    else:
+        choose = partial(policy.choose, without_opponent(policy.game), seeds=None)
+        actions = in_blocks(choose, labelled.positions).action
     is_mistake, sets = ~labelled.keeps[np.arange(len(actions)), actions], np.array(labelled.sets)
     by_set = {name: float(is_mistake[sets == name].mean()) for name in dict.fromkeys(labelled.sets)}
     report = {"positions": len(actions), "search": search, "mistake_rate": float(is_mistake.mean())}

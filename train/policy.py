@@ -95,7 +95,7 @@ class Policy(Agent):
                 return self._planner.winning_actions(positions, int(search))
             search = 0
         actions, has_answer = in_blocks(
-            self._answer(int(search)), positions, sizes=SIZES[: 3 if search else None]
+            self._answer(int(search)), positions, sizes=(1, puct.BLOCK) if search else SIZES
         )
         return np.where(has_answer, actions, NO_MOVE)
 

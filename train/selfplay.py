@@ -173,7 +173,7 @@ class SelfPlay(BothSeats):
 
 
 def draw(logits: Array, seed: Array) -> Array:
-    """A row of [moves, boards] for each board, by its softmax. By rows, so that XLA vectorises it."""
+    """For each board, a move of [moves, boards] by its softmax. XLA vectorises it row by row."""
     weights = jnp.exp(logits - reduce(jnp.maximum, logits))
     *below, total = accumulate(weights)
     luck = rng.uniform(seed, total.shape) * total

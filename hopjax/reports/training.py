@@ -119,7 +119,9 @@ def _show_strength(result: Result, config: RunConfig, rules: Game, as_json: bool
     if "mistake_rate" in last:
         print(f"  makes a mistake in {percent(last['mistake_rate'])} of the test positions")
     print(f"The curves are in {picture}")
-    _show_next_steps(result.run_dir, config, rules, f" --search {usual_simulations(rules)}")
+    _show_next_steps(
+        result.run_dir, config, rules, f" --search {usual_simulations(rules)} --episodes 100"
+    )
 
 
 def _show_if_best_is_earlier(result: Result) -> None:

@@ -104,7 +104,7 @@ def _value(graph: Graph, network: Portable) -> None:
 def _kinds(graph: Graph, card: dict[str, Any]) -> str:
     """float32[batch, cells]"""
     node, (rows, columns, planes) = graph.node, card["grid"]
-    cells, weights = np.arange(rows * columns), np.float32([1, 2, *[0] * (planes - 2)])
+    cells, weights = np.arange(rows * columns), np.array([1, 2, *[0] * (planes - 2)], np.float32)
     kinds = node("MatMul", node("Reshape", "observation", [-1, len(cells), planes]), weights)
     is_empty = node("Equal", kinds, np.float32(0))
     if card["playable"] == "drop":

@@ -57,8 +57,8 @@ def portable(policy: Policy) -> Portable:
         network, params = network.mlp, params["mlp"]
     if not isinstance(network, MLP):
         raise InputError(
-            "this format needs a built-in network of train-dqn or train-selfplay. A Q-table has no network; "
-            "for Connect Four it has `format` pickle"
+            "this format needs a built-in network of train-dqn or train-selfplay. A Q-table has "
+            "no network; for Connect Four it has `format` pickle"
         )
     layers, entry = network.plain_layers(params), entry_for(game)
     (layout, actions), moves = entry.describe(game), entry.export_order(game)

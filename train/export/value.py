@@ -12,8 +12,8 @@ from train.policy import Policy
 
 DENSE = "The observation with the number of the player to move after it; then "
 TUPLES = (
-    "Each cell of `grid` has a kind: 1 or 2 if it is set in the first or the second plane, and else "
-    "0, or 3 if it is `playable` (drop: it is over a piece or in the last row; legal: its move is). "
+    "Each cell of `grid` has a kind: 1 or 2 if it is set in the first or the second plane; else 3 "
+    "if it is `playable` (drop: over a piece, or in the last row; legal: its move is); else 0. "
     f"For each tuple t and each image in tuples[t], take tables[t, {ENTRIES} * player + the sum "
     "over its cells i of kind * 4^i]. Add these up; ReLU; then "
 )

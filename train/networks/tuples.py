@@ -87,7 +87,7 @@ class TupleNetwork(ValueNetwork):
         return outputs[:, 0]
 
     def _kinds(self, game: Game, positions: Position) -> Array:
-        """uint8[cells, batch]: 0 for empty, 1 for the mover's, 2 for the other's, 3 for playable."""
+        """uint8[cells, batch]: 0 is empty, 1 the mover's, 2 the other's and 3 playable."""
         kinds = jax.vmap(game.pieces, out_axes=-1)(positions).astype(jnp.uint8)
 
         def marked(is_playable: Array, kinds: Array) -> Array:

@@ -73,7 +73,7 @@ class Layout:
 
     def by_share(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """`function(shared, boards, by_move)`, on each device for its own boards. `by_move` and the
-        result are [moves, boards]; left alone, the partitioner would gather them to flatten them."""
+        result are [moves, boards]; the partitioner would gather those to flatten them."""
         if self.count == 1:
             return function
         specs, mesh = (P(), P("envs"), P(None, "envs")), self.along(None).mesh

@@ -15,14 +15,16 @@ import numpy as np
 from jax import lax
 
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position
+from pgx_like.game import Array, Game, Position, pack_words
 from pgx_like.opponent import Choice, Versus, without_opponent
 from train import lookahead
 from train.agent import Agent, Network, masked_argmax
+from train.blocks import in_blocks
 from train.search import tree as trees
 from train.search.tree import MAX_SIMULATIONS, Descent, take
 
 EXPLORATION, PRIOR_TEMPERATURE = 1.5, 0.4
+BLOCK = 64
 ILLEGAL = -2
 """Both bounds of such an edge."""
 WORK = 4200
@@ -70,8 +72,23 @@ class Searching:
         require_searchable(self.agent.game, self.simulations)
 
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
-        agent = self.agent
-        return _choose(agent.game, agent.network, self.simulations, agent.device_params, positions)
+        """Not for use under `jit`: it searches each unfinished position once, a block at a time."""
+        agent, positions = self.agent, jax.device_get(positions)
+        keys, is_over = map(np.asarray, _look(without_opponent(agent.game), positions))
+        _, firsts, places = np.unique(keys * ~is_over[:, None], True, True, axis=0)
+        one_block = partial(
+            _choose, agent.game, agent.network, self.simulations, agent.device_params
+        )
+        distinct = jax.tree.map(lambda x: x[firsts], positions)
+        found = in_blocks(one_block, distinct, sizes=(min(len(keys), BLOCK),))
+        return Choice(*(x[places.ravel()] for x in found))
+
+
+@partial(jax.jit, static_argnums=0)
+def _look(game: Game, positions: Position) -> tuple[Array, Array]:
+    """Each position's bits and a 1, and whether its game is over."""
+    keys = jnp.pad(jax.vmap(pack_words)(positions), ((0, 0), (0, 1)), constant_values=1)
+    return keys, jax.vmap(game.outcome)(positions).terminated
 
 
 def usual_simulations(game: Game) -> int:
