@@ -114,7 +114,7 @@ def test_no_answer_passes_up_a_win_in_one_or_allows_one(game):
     for position, (move, greedy) in zip(positions, answers, strict=True):
         safe = {move for move, x in following(position).items() if not wins(x)}
         sound = wins(position) or safe or following(position)
-        assert move == greedy if greedy in sound else move in sound
+        assert move == greedy if greedy in safe and not wins(position) else move in sound
         mended += move != greedy
     assert mended > 20
 
@@ -145,12 +145,12 @@ def test_a_table_takes_a_win_whatever_it_holds_but_is_evaluated_bare(hopjax, mon
         ("172737", "hint", "Hint: 4. Against perfect play, you win"),
     ],
 )
-def test_the_standard_board_warns_as_far_as_a_short_search_sees(
+def test_where_the_solver_has_no_time_a_short_search_warns(
     hopjax, monkeypatch, moves, typed, words
 ):
     Path("p.txt").write_text(moves)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    flags = "--rows", 6, "--columns", 7, "--opponent", "random", "--warn"
+    flags = "--rows", 6, "--columns", 7, "--opponent", "random", "--warn", "--seconds", 1e-9
     assert words in hopjax("play", "connect-four", "p.txt", *flags).stdout
 
 
@@ -222,3 +222,15 @@ def test_rows_of_bytes_are_a_grid(winner):
     grid = policy.game.observe(policy.game.start()).reshape(7, 7)
     assert policy.best_move(list(grid.astype(np.uint8))) == winner["moves"][0]
     assert policy.best_moves(np.zeros((0, 49))) == []
+
+
+def test_the_solver_warns_and_hints_far_beyond_a_short_search(hopjax, monkeypatch):
+    Path("p.txt").write_text("444444353")
+    solution = api.solve("connect-four", "444444353")
+    wrong = min({1, 2, 3, 5, 6, 7} - {*solution.best})
+    monkeypatch.setattr("sys.stdin", io.StringIO(f"hint\n{wrong}"))
+    shown = hopjax(
+        "play", "connect-four", "p.txt", "--opponent", "random", "--warn", "--seconds", 60
+    ).stdout
+    assert len(solution.moves) > 11 and f"Hint: {solution.moves[0]}. Against perfect" in shown
+    assert f"column {wrong} threw away" in shown

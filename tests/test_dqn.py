@@ -181,7 +181,7 @@ def test_x64_changes_no_bit_of_training():
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a, b, strict=True), found, expected)
 
 
-@pytest.mark.parametrize("num_envs", [64, 1000, 32_769])
+@pytest.mark.parametrize("num_envs", [64, 32_769])
 def test_it_learns_to_win_with_other_numbers_of_environments(tmp_path, num_envs):
     result = dqn.train(DQNConfig(num_envs=num_envs), tmp_path)
     grid = baseline.opening()

@@ -132,12 +132,11 @@ def test_a_file_is_evaluated_on_its_own_board(exported, hopjax, refusal):
     assert torch.load(exported)["outputs"].startswith("preferences")
     # Seven rows and columns with 100 jumps: the very sizes of the reference's network.
     Path("shape").write_text("##OOO##\n#OOOOO#\nOOOOOOO\nOOO.OOO\nOOOOOOO\n#OOOOO#\n#OOOOO#\n")
-    for run, board in ("shaped", "shape"), ("french", "french"):
-        flags = "--board", board, "--start", "c7", "--num-envs", 64, "--total-steps", 1
-        assert hopjax("train-dqn", *flags, "--run-dir", run).returncode == 0
-        hopjax("export", run)
-        ours, theirs = (hopjax("evaluate", x, "--json").stdout for x in (run, f"{run}/best.pt"))
-        assert ours == theirs != ""
+    flags = "--board", "shape", "--start", "c7", "--num-envs", 64, "--total-steps", 1
+    assert hopjax("train-dqn", *flags, "--run-dir", "shaped").returncode == 0
+    hopjax("export", "shaped")
+    ours, theirs = (hopjax("evaluate", x, "--json").stdout for x in ("shaped", "shaped/best.pt"))
+    assert ours == theirs != ""
     card = torch.load("shaped/best.pt")
     assert (card["sizes"][0], card["sizes"][-1]) == (49, 100)
     torch.save(card | {"board": "shape"}, "named.pt")

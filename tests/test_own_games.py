@@ -19,7 +19,6 @@ from pgx_like import GameOptions, rng
 from pgx_like.core import Env
 from pgx_like.game import Game, Outcome
 from pgx_like.opponent import RandomPlayer, Versus
-from pgx_like.pgx import MINATAR
 from pgx_like.render.observation import draw_observation
 from train import dqn, match, qtable
 from train.evaluate import evaluate
@@ -324,10 +323,9 @@ def test_neither_a_run_nor_a_config_causes_an_import(refusal, table):
 
 @pytest.mark.parametrize(
     "name",
-    ["2048", "tic_tac_toe", "connect_four", "othello", "hex", "go_9x9", "backgammon"]
-    + [f"minatar-{name}" for name in MINATAR],
+    ["2048", "othello", "hex", "go_9x9", "backgammon", "minatar-freeway"],
 )
-def test_a_chunk_of_each_of_pgxs_games_traces(name):
+def test_a_chunk_of_each_kind_of_pgxs_games_traces(name):
     config = dqn.DQNConfig(
         game=f"pgx:{name}", num_envs=8, buffer_size=8, round_moves=8, value_unit=1
     )

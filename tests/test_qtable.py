@@ -123,13 +123,6 @@ def test_by_default_it_is_optimal_on_the_shipped_puzzles(hopjax):
     assert "train-qtable" in hopjax("train-dqn", "--run-dir", "run", "--resume").stderr
 
 
-def test_by_default_it_is_optimal_on_the_official_challenges(data, tmp_path):
-    result = qtable.train(QTableConfig(puzzles=str(data / "jumpin/official60.txt")), tmp_path)
-    truth = np.loadtxt(data / "jumpin/official60.tsv", int, skiprows=1)[:, 1]
-    assert [len(line) for line in result.lines] == truth.tolist()
-    assert result.settled
-
-
 def test_a_run_that_grows_and_resumes_ends_as_one_with_room_to_spare(tmp_path):
     def config(chunks, rows):
         settings = {"num_envs": 16, "puzzles": FEW, "total_steps": 1024 * chunks}

@@ -57,11 +57,13 @@ class ConnectFourSession(VersusSession):
             return
         with self._progress:
             found = self._solver.hint(self._position)
+        scores = self._solver.short_scores(self._position)
+        if not found and scores.max():
+            found = int(np.sign(scores.max())), int(scores.argmax())
         if found:
             fate = ("draw", "win", "lose")[found[0]]
             print(f"Hint: {self._name(found[1])}. Against perfect play, you {fate}.")
             return
-        scores = self._solver.short_scores(self._position)
         tallies = self.ADVISER.search(self._game, batch_of_one(self._position), self._seeds())[0]
         best = np.flatnonzero(scores == scores.max())
         action = best[np.asarray(tallies)[best].argmax()]
