@@ -111,7 +111,7 @@ class BothSeats(Learner):
     def eval_games(self) -> int:
         """So many that they cost about a fiftieth of a chunk."""
         weighed = self.config.chunk_steps * (self.config.width or 1)
-        return min(max(weighed // (100 * self.game.horizon * self.game.num_actions), 2), 256)
+        return min(max(weighed // (100 * self.game.horizon * self.game.num_actions), 8), 256)
 
     def choose_layout(self) -> Layout:
         config = self.config
