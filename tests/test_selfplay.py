@@ -24,7 +24,7 @@ from pgx_like.geometry.grids import SYMMETRIES
 from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.pgx import make
 from pgx_like.solvers.perfect import column_scores
-from train import arena, selfplay
+from train import arena, selfplay, sweep
 from train.configs.selfplay import SelfPlayConfig
 from train.export import onnx as onnx_export
 from train.export import torch as torch_export
@@ -183,7 +183,7 @@ def test_lambda_returns_follow_the_game_until_they_are_cut():
     best, chosen, onward = np.float32([[0.2, 0.5, 0.1, 1], [0.1, 0.5, -0.6, 1], [-1, 1, 0, 0]])[
         ..., None
     ]
-    returns = selfplay.lambda_returns(selfplay.Choices(best, chosen, onward), 0.5)[:, 0]
+    returns = selfplay.lambda_returns(selfplay.Choices(best, chosen, onward, best < 1), 0.5)[:, 0]
     second = 0.5 + 0.5 * (0.1 - 0.5)
     np.testing.assert_allclose(returns, [0.2 + 0.5 * (-second - 0.1), second, 0.1, 1], atol=1e-6)
 
@@ -275,6 +275,11 @@ def test_the_export_command_writes_the_same_tensors_in_each_format(hopjax, refus
         np.testing.assert_array_equal, dict(tensors), safetensors.numpy.load_file("a.safetensors")
     )
     assert "run's folder" in refusal("evaluate", "a.pt")
+
+
+def test_a_sweeps_member_resumes_with_the_ladder_that_was_fitted_to_it(learnt):
+    resumed = sweep._alone(SelfPlayConfig(num_seeds=2), {"seed": 0}, learnt, None, None)
+    assert resumed.ladder == ("random",) and resumed.width is None
 
 
 def test_a_chunk_has_no_loop_of_unknown_length_so_a_gpu_waits_for_nothing():

@@ -54,11 +54,12 @@ class State(NamedTuple):
 
 
 class Choices(NamedTuple):
-    """float32[boards], for the player who moved."""
+    """[boards], for the player who moved."""
 
     best: Array  # the best move's value
     chosen: Array  # that of the move that was made
     onward: Array  # what the next position's value counts for: -1, 1 after an extra turn, or 0
+    is_asked: Array  # whether a look-ahead would ask the network about this position
 
 
 class SelfPlay(BothSeats):
@@ -123,7 +124,10 @@ class SelfPlay(BothSeats):
 
         best, chosen = values.max(axis=0, where=legal, initial=-1), of_move(values)
         is_followed = of_move(after.least < after.most) & (chosen >= best - MARGIN)
-        return of_move(actions), Choices(best, chosen, of_move(after.sign) * is_followed)
+        # In a small game the rules see a win in one for themselves, unless it takes an extra turn.
+        is_asked = (best < 1) | (legal & (after.sign > 0) & (after.least > 0)).any(axis=0)
+        is_asked |= self.game.num_actions > lookahead.MAX_REPLIES
+        return of_move(actions), Choices(best, chosen, of_move(after.sign) * is_followed, is_asked)
 
     def weigh(
         self, params: Params, positions: Position, actions: Array
@@ -160,9 +164,7 @@ class SelfPlay(BothSeats):
             x = jnp.moveaxis(x.reshape(-1, updates, *x.shape[1:]), 0, 2)
             return x.reshape(len(x), -1, *x.shape[3:])
 
-        # Where the rules see a win in one for themselves, the network is never asked.
-        is_asked = (choices.best < 1) | (self.game.num_actions > lookahead.MAX_REPLIES)
-        batches = jax.tree.map(in_batches, (positions, returns, is_asked))
+        batches = jax.tree.map(in_batches, (positions, returns, choices.is_asked))
         weights, metrics = lax.scan(update, state.weights, batches)
         return weights, metrics | {"updates": np.int32(updates)}
 

@@ -130,6 +130,8 @@ def _alone(
     if resumed is not None and (resumed / run_folder.CONFIG).exists():
         free = {*setup.FREE_ON_RESUME, "total_steps", "episodes"} & config.settings().keys()
         now = {name: getattr(config, name) for name in free - changes.keys()}
+        if now.get("ladder", ()) is None:  # the member's own was fitted to the game
+            del now["ladder"]
         was = run_folder.open_config(resumed, game, network)
         return replace(was, **now, game=config.game if game else was.game)
     if game is not None and "game" in changes:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from pgx_like.game import Array, Game
 from pgx_like.geometry.grids import Symmetry, is_group
 from pgx_like.options import GAME_HELP
 from pgx_like.settings import setting
-from train.configs.base import MAX_SIZE, MAX_STEPS, RunConfig, Unused, budget, rounds
+from train.configs.base import MAX_SIZE, MAX_STEPS, RunConfig, Unused, budget, is_built_in, rounds
 
 network = partial(setting, "Network")
 exploration = partial(setting, "Exploration")
@@ -124,6 +125,9 @@ class SelfPlayConfig(RunConfig):
                 "self-play takes no `opponent`, `seat` or `payoffs`. To be scored against a "
                 "player, name it in `ladder`; to learn against one, use train-dqn"
             )
+        if self.ladder:  # so that the run resumes from any folder
+            whole = (x if is_built_in(x) else str(Path(x).resolve()) for x in self.ladder)
+            object.__setattr__(self, "ladder", tuple(whole))
         if self.goal == "win" or self.fixed_starts:
             raise InputError("self-play trains to the end; leave out `goal` and `fixed_starts`")
         if self.steps_per_round % (self.updates_per_round or 1):

@@ -56,7 +56,7 @@ class BothSeats(Learner):
             "approximator": "tuples" if is_tuples else "mlp",
             "hidden_sizes": (channels,) if is_tuples else (128, 64),
             "opening_moves": min(round(seen.length), MOST_OPENING),
-            "width": game.num_actions if is_small else min(round(2 * seen.choices), MOST_WIDTH),
+            "width": None if is_small else min(round(2 * seen.choices), MOST_WIDTH),
             "ladder": ("mcts:40", "mcts:400")
             if is_small
             else ("mcts:10",) * (game.num_actions < 128),
@@ -110,7 +110,7 @@ class BothSeats(Learner):
     @property
     def eval_games(self) -> int:
         """So many that they cost about a fiftieth of a chunk."""
-        weighed = self.config.chunk_steps * (self.config.width or 1)
+        weighed = self.config.chunk_steps * (self.config.width or self.game.num_actions)
         return min(max(weighed // (100 * self.game.horizon * self.game.num_actions), 8), 256)
 
     def choose_layout(self) -> Layout:
@@ -126,7 +126,9 @@ class BothSeats(Learner):
         config, shapes = self.config, jax.tree.leaves(position_shapes(self.game))
         board = sum(x.size * x.dtype.itemsize for x in shapes)
         each = 2 * board + 8 * sum(self.network.mlp.sizes) + 8 * _lookups(self.network)  # type: ignore[attr-defined]
-        held = config.num_envs * ((config.width or 1) + 2 * config.steps_per_round)
+        held = config.num_envs * (
+            (config.width or self.game.num_actions) + 2 * config.steps_per_round
+        )
         return Footprint(
             2 * self.params_size() + config.num_envs * board, self.params_size() + held * each
         )
@@ -143,7 +145,7 @@ def _schedule(config: SelfPlayConfig, game: Game) -> int:
     network = BothSeats.build_network(config, game, None)
     rules = (9000 + 5 * math.prod(game.observation_shape)) * (game.num_actions > SMALL_GAME)
     each = _lookups(network) * (config.channels or 0) + _dense_weights(network) / 4 + rules
-    steps = min(2000 * game.horizon**3, WORK / (each * ((config.width or 1) + 4)))
+    steps = min(2000 * game.horizon**3, WORK / (each * ((config.width or game.num_actions) + 4)))
     return int(float(f"{max(steps, 1e5):.2g}"))
 
 

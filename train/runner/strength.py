@@ -26,7 +26,7 @@ def scorer(config: SelfPlayConfig, game: Game) -> Callable[[Policy], dict[str, f
     count = min(max(MOVES // (game.horizon * game.num_actions), 8), 128)
 
     def scalars(policy: Policy) -> dict[str, float]:
-        found = {}
+        found: dict[str, float] = {}
         for name, player in ladder.items():
             results = []
             for seat in {0, 1} - {getattr(player, "seat", None)}:
@@ -36,6 +36,7 @@ def scorer(config: SelfPlayConfig, game: Game) -> Callable[[Policy], dict[str, f
                     (1 - 2 * seat) * arena.play_match(game, players, starts, seat).results
                 )
             tag = re.sub(r"[^\w:.=-]", "_", name if is_built_in(name) else PurePath(name).name)
+            tag += f"-{len(found) + 1}" * (f"ladder/{tag}" in found)
             found[f"ladder/{tag}"] = (float(np.mean(results)) + 1) / 2
         if found:
             found["score/ladder_score"] = float(np.mean(list(found.values())))
