@@ -57,15 +57,15 @@ class ConnectFourSession(VersusSession):
             return
         with self._progress:
             found = self._solver.hint(self._position)
-        scores = self._solver.short_scores(self._position)
-        if not found and scores.max():
-            found = int(np.sign(scores.max())), int(scores.argmax())
         if found:
-            fate = ("draw", "win", "lose")[found[0]]
-            print(f"Hint: {self._name(found[1])}. Against perfect play, you {fate}.")
+            self._show_proved_hint(*found)
+            return
+        scores = self._solver.short_scores(self._position)
+        if scores.max():
+            self._show_proved_hint(int(np.sign(scores.max())), int(scores.argmax()))
             return
         tallies = self.ADVISER.search(self._game, batch_of_one(self._position), self._seeds())[0]
-        best = np.flatnonzero(scores == scores.max())
+        best = np.flatnonzero(scores == 0)
         action = best[np.asarray(tallies)[best].argmax()]
         print(f"Hint from {self.ADVISER.playouts:,} playouts, not proved: {self._name(action)}")
 
@@ -97,6 +97,10 @@ class ConnectFourSession(VersusSession):
                 f"{SHORT_SEARCH} moves."
             )
         return None
+
+    def _show_proved_hint(self, value: int, action: int) -> None:
+        fate = ("draw", "win", "lose")[value]
+        print(f"Hint: {self._name(action)}. Against perfect play, you {fate}.")
 
     def _step(self, action: int) -> tuple[Position, float]:
         return self._game.apply(self._position, action), 0

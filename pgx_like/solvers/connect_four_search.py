@@ -78,17 +78,14 @@ class Searcher:
         return bool(fours(node.mover ^ node.filled, STRIDE)) or not self.free(node)
 
     def legal(self, node: Node) -> list[int]:
-        cells = playable(node.filled, self._every, self._bottom)
-        return [column for column in self.columns if cells >> column * STRIDE & 255]
+        return self._columns_of(self._playable(node))
 
     def safe(self, node: Node) -> list[int]:
         """The columns that let the other player no win at once."""
-        danger = threats(node.mover ^ node.filled, STRIDE) & (self._every ^ node.filled)
-        cells = safe_cells(playable(node.filled, self._every, self._bottom), danger)
-        return [column for column in self.columns if cells >> column * STRIDE & 255]
+        return self._columns_of(safe_cells(self._playable(node), self._danger(node)))
 
     def after(self, node: Node, column: int) -> Node:
-        cell = playable(node.filled, self._every, self._bottom) & 255 << column * STRIDE
+        cell = self._playable(node) & 255 << column * STRIDE
         return Node(node.mover ^ node.filled, node.filled | cell)
 
     def value(self, node: Node) -> int:
@@ -110,8 +107,7 @@ class Searcher:
     def reaches(self, node: Node, target: int) -> bool:
         """Whether the score is at least the target."""
         (mover, filled), free = node, self.free(node)
-        cells = playable(filled, self._every, self._bottom)
-        danger = threats(mover ^ filled, STRIDE) & (self._every ^ filled)
+        cells, danger = self._playable(node), self._danger(node)
         if fours(mover ^ filled, STRIDE):
             return -1 - free >= target
         if cells & threats(mover, STRIDE):
@@ -127,6 +123,16 @@ class Searcher:
             if (answer := self._search_on()) != UNFINISHED:
                 return answer == YES
         raise OutOfTimeError
+
+    def _playable(self, node: Node) -> int:
+        return playable(node.filled, self._every, self._bottom)
+
+    def _danger(self, node: Node) -> int:
+        """The free cells where the other player would have four."""
+        return threats(node.mover ^ node.filled, STRIDE) & (self._every ^ node.filled)
+
+    def _columns_of(self, cells: int) -> list[int]:
+        return [column for column in self.columns if cells >> column * STRIDE & 255]
 
     def _search_on(self) -> int:
         board: Any = self._every, self._top_cells

@@ -118,8 +118,9 @@ class BothSeats(Learner):
         return Layout.choose(config.num_envs, config.num_envs, config.devices, ("env_state",))
 
     def params_size(self) -> int:
-        tables = math.prod(self.network.table_shape) if self.config.approximator == "tuples" else 0  # type: ignore[attr-defined]
-        return 4 * (tables + _dense_weights(self.network))
+        network = self.network
+        tables = math.prod(network.table_shape) if isinstance(network, TupleNetwork) else 0
+        return 4 * (tables + _dense_weights(network))
 
     def footprint(self) -> Footprint:
         """The weights and RMSProp's; then the gradients, and each board's successors and record."""
