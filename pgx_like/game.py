@@ -192,6 +192,8 @@ class Game(ABC):
     grid_symmetries: tuple[str, ...] = ()
     """Of a grid, where there is no `transform` to show them: those of `grids.SYMMETRIES` that
     leave the value of every position as it is."""
+    is_hexagonal: bool = False
+    """Of a grid: whether a cell also touches those at its upper right and lower left, as in Hex."""
 
     def pieces(self, position: Position) -> Array:
         """int[rows, columns]: 1 for a piece of the player to move and 2 for one of the other, as

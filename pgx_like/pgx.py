@@ -62,6 +62,7 @@ class PgxGame(Game):
             deterministic=is_board_game,
             alternates=is_board_game,
             grid_symmetries=GRID_SYMMETRIES.get(self.name, ()),
+            is_hexagonal=self.name == "hex",
             time_limit=(WITHOUT_CHANCE | WITH_CHANCE)[self.name],
         )
         _ = self._opening  # now, and not in the middle of a trace

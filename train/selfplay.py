@@ -28,7 +28,9 @@ from train.configs.selfplay import Hyperparams, SelfPlayConfig
 from train.data import rollout
 from train.data.rollout import EnvState, Transition
 from train.lookahead import Successors
+from train.networks import translation
 from train.networks.dense import Params
+from train.networks.tuples import TupleNetwork
 from train.networks.values import ValueNetwork
 from train.runner import run
 from train.runner.both_seats import BothSeats
@@ -65,7 +67,13 @@ class Choices(NamedTuple):
 class SelfPlay(BothSeats):
     network: ValueNetwork
     params_path = "weights.params"
-    optimizer = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
+
+    @property
+    def optimizer(self) -> optax.GradientTransformation:
+        rms = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
+        if isinstance(self.network, TupleNetwork) and self.config.shared_rate:
+            return translation.shared_steps(rms, self.network.outline_of, self.config.shared_rate)
+        return rms
 
     def init(self) -> State:
         config, params = self.config, self.initial_params()
@@ -102,11 +110,8 @@ class SelfPlay(BothSeats):
 
     def choose(self, state: State, env_state: EnvState, seed: Array) -> tuple[Array, Choices]:
         """By a softmax over the values; or at random, among the moves that the rules leave open."""
-        config, hyperparams, boards = (
-            self.config,
-            state.hyperparams,
-            np.arange(self.config.num_envs),
-        )
+        config, hyperparams = self.config, state.hyperparams
+        boards = np.arange(config.num_envs)
         actions, legal = self.candidates(env_state.position, rng.fold(seed, 0))
         weigh = self.layout.by_share(self.weigh)
         values, after = weigh(state.weights.params, env_state.position, actions)
@@ -169,9 +174,14 @@ class SelfPlay(BothSeats):
         return weights, metrics | {"updates": np.int32(updates)}
 
     def loss(self, params: Params, positions: Position, returns: Array, is_asked: Array) -> Array:
-        values = self.network.values(self.game, params, positions)
+        network = self.network
+        if isinstance(network, TupleNetwork) and self.config.shared_rate:
+            sums = network.sums(self.game, params, positions)
+            values, penalty = jnp.tanh(network.head(params, sums)), translation.off_centre(sums)
+        else:
+            values, penalty = network.values(self.game, params, positions), 0
         chex.assert_equal_shape([values, returns])
-        return (is_asked * (values - returns) ** 2).mean()
+        return (is_asked * (values - returns) ** 2).mean() + penalty
 
 
 def draw(logits: Array, seed: Array) -> Array:

@@ -33,6 +33,8 @@ class Hyperparams(NamedTuple):
 class SelfPlayConfig(RunConfig):
     """Train one agent for both seats of a two-player game, by TD(λ) on its own games.
 
+    A wide game, with more than 32 legal moves on a grid, has other defaults: see docs/self-play.md.
+
     examples:
       hopjax train-selfplay --rows 6 --columns 7
       hopjax train-selfplay --game my_game.py:MyGame
@@ -44,7 +46,9 @@ class SelfPlayConfig(RunConfig):
     learner: ClassVar[str] = "selfplay"
     plays_both_seats: ClassVar[bool] = True
     traced: ClassVar = Hyperparams._fields
-    of_network: ClassVar = ("approximator", "channels", "hidden_sizes", "symmetries", "playable")
+    of_network: ClassVar = (
+        *("approximator", "channels", "hidden_sizes", "outlines", "symmetries", "playable"),
+    )
     hidden_flags: ClassVar = (
         *("opponent", "seat", "payoffs", "goal", "fixed_starts"),
         *("board", "diagonal", "start", "finish", "peg", "puzzles", "slides"),
@@ -90,6 +94,9 @@ class SelfPlayConfig(RunConfig):
     hidden_sizes: tuple[int, ...] | None = network(
         None, "Widths of the dense layers. None: 16 or 32 after tuples, else 128 64.", 1, MAX_SIZE
     )
+    outlines: Literal["lines", "rhombi"] | None = network(
+        None, "tuples: those beside the squares. None: rhombi on a hexagonal grid, else lines."
+    )
     symmetries: tuple[Symmetry, ...] | None = network(
         None, "tuples: those that share the tables. None: those that the game declares."
     )
@@ -110,12 +117,18 @@ class SelfPlayConfig(RunConfig):
     width: int | None = exploration(
         None,
         "In training, weigh at most so many legal moves, drawn at random. None: all in a small "
-        "game, else twice the usual number, up to 32.",
+        "game, 12 in a wide one, else twice the usual number, up to 32.",
         1,
         MAX_SIZE,
     )
 
     learning_rate: float = learning(2e-3, "RMSProp's, at first. It falls to a fiftieth.", 1e-12)
+    shared_rate: float | None = learning(
+        None,
+        "tuples: each table also takes this many times the step of all those of its outline "
+        "together. None: 4 in a wide game, else 0.",
+        0,
+    )
     td_lambda: float = learning(0.6, "λ: 0 learns from the next position, 1 from the end.", 0, 1)
 
     def __post_init__(self) -> None:
@@ -140,7 +153,8 @@ class SelfPlayConfig(RunConfig):
             raise InputError("self-play takes no network of your own; set `hidden_sizes`")
         if self.approximator != "mlp":
             return {}
-        return self._unused("the `approximator` is mlp", "channels", "symmetries", "playable")
+        of_tuples = "channels", "outlines", "symmetries", "playable", "shared_rate"
+        return self._unused("the `approximator` is mlp", *of_tuples)
 
     def describe_outputs(self, game: Game) -> str:
         return "the expected result for the player to move, from -1 for a loss to 1 for a win"

@@ -1,6 +1,6 @@
 """An n-tuple network (Lucas, 2008) whose entries are vectors, with a small MLP after their sum.
 
-A tuple is four cells: in a line, or in a square. Their contents pick an entry from the tuple's
+A tuple is four cells, such as a line or a square. Their contents pick an entry from the tuple's
 table for the player to move. Its turns and mirror images share the table, so all have one value.
 """
 
@@ -21,9 +21,13 @@ from train.networks.values import ValueNetwork
 
 Playable: TypeAlias = Literal["drop", "legal", "none"]
 """Which empty cells count as a fourth kind: each column's lowest, the legal moves', or none."""
+Outlines: TypeAlias = Literal["lines", "rhombi"]
+"""The tuples beside the squares: four in a row, or what else on a hexagonal grid is a rhombus."""
 
 CELLS, KINDS = 4, 4
 ENTRIES = KINDS**CELLS
+RHOMBUS = np.array([[0, 0, 1, 1], [1, 2, 0, 1]])
+"""Its cells' rows, and their columns."""
 AT_ONCE = 8
 """Entries that one kernel adds up. On a CPU that is 14 times as fast as one sum of them all."""
 
@@ -35,25 +39,39 @@ class TupleNetwork(ValueNetwork):
     playable: Playable
     mlp: MLP
     """Its inputs are the channels of an entry."""
+    outlines: Outlines = "lines"
 
-    @cached_property
+    @property
     def tuples(self) -> np.ndarray:
         """int32[tuples, images, 4], as cells by rows. Stored runs rest on their order."""
+        return self._placed[0]
+
+    @property
+    def outline_of(self) -> np.ndarray:
+        """int32[tuples], the same for those that are one another moved across the board."""
+        return self._placed[1]
+
+    @cached_property
+    def _placed(self) -> tuple[np.ndarray, np.ndarray]:
         cells = np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)
         images = np.array(
             [image_of(cells, name).ravel() for name in ("identity", *self.symmetries)]
         )
         line = np.minimum(range(CELLS), max(self.shape) - 1)  # on a small board, a cell repeats
         outlines = [np.outer(step, line) for step in ((0, 1), (1, 0), (1, 1), (1, -1))]
+        outlines = [RHOMBUS, RHOMBUS[::-1]] if self.outlines == "rhombi" else outlines
         outlines.append(np.indices((2, 2)).reshape(2, -1))
-        found: dict[tuple[int, ...], np.ndarray] = {}
-        for outline, corner in product(outlines, np.ndindex(self.shape)):
+        found: dict[tuple[int, ...], tuple[np.ndarray, int]] = {}
+        for (i, outline), corner in product(enumerate(outlines), np.ndindex(self.shape)):
             places = outline.T + corner
             if ((places >= 0) & (places < self.shape)).all():
                 each = images[:, cells[*places.T]]
-                found.setdefault(min(tuple(sorted(set(x))) for x in each.tolist()), each)
-        count = len(found) + -len(found) % self._group
-        return np.resize(list(found.values()), (count, len(images), CELLS)).astype(np.int32)
+                found.setdefault(min(tuple(sorted(set(x))) for x in each.tolist()), (each, i))
+        padded = np.arange(len(found) + -len(found) % self._group) % len(found)
+        tuples, outline_of = (
+            np.array(x, np.int32)[padded] for x in zip(*found.values(), strict=True)
+        )
+        return tuples, outline_of
 
     @property
     def table_shape(self) -> tuple[int, int, int]:
@@ -66,6 +84,10 @@ class TupleNetwork(ValueNetwork):
         return {"tables": tables, "mlp": self.mlp.initial_params(game, seed)}
 
     def logits(self, game: Game, params: Params, positions: Position) -> Array:
+        return self.head(params, self.sums(game, params, positions))
+
+    def sums(self, game: Game, params: Params, positions: Position) -> Array:
+        """float32[batch, channels]: those of the entries that each position picks."""
         kinds = self._kinds(game, positions)
         shape = -1, self._group, *self.tuples.shape[1:]
         # A loop, or XLA would work out a cell's kind anew for each tuple that it is in.
@@ -82,8 +104,10 @@ class TupleNetwork(ValueNetwork):
             return total, None
 
         groups = params["tables"].reshape(-1, self._group, *self.table_shape[1:]), entries
-        total, _ = lax.scan(add, jnp.zeros((len(first), self.mlp.sizes[0]), jnp.float32), groups)
-        outputs: Array = self.mlp.apply(params["mlp"], jax.nn.relu(total))
+        return lax.scan(add, jnp.zeros((len(first), self.mlp.sizes[0]), jnp.float32), groups)[0]
+
+    def head(self, params: Params, sums: Array) -> Array:
+        outputs: Array = self.mlp.apply(params["mlp"], jax.nn.relu(sums))
         return outputs[:, 0]
 
     def _kinds(self, game: Game, positions: Position) -> Array:

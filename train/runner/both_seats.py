@@ -30,6 +30,18 @@ from train.task import Task
 SMALL_GAME, MOST_WIDTH = 16, 32
 """In actions."""
 MOST_OPENING = 24
+WIDE_GAME = {
+    "num_envs": 256,
+    "steps_per_round": 32,
+    "opening_moves": 6,
+    "epsilon": 0.05,
+    "temperature": 0.005,
+    "width": 12,
+    "learning_rate": 7e-4,
+    "shared_rate": 4.0,
+    "td_lambda": 0.85,
+}
+"""For a grid with more legal moves than `MOST_WIDTH`, where a run has few games for each cell."""
 WORK = 4.7e12
 """About the most arithmetic that a run does unless told: eight minutes' on two cores."""
 UPDATES = 12_000
@@ -49,9 +61,8 @@ class BothSeats(Learner):
             )
         is_small, is_tuples = game.num_actions <= SMALL_GAME, seen.is_grid
         is_tuples = is_tuples and config.approximator != "mlp"
-        channels = (
-            32 if is_small and game.horizon > 24 else 16
-        )  # where a run has the moves to fill them
+        # More only where a run has the moves to fill them.
+        channels = 32 if is_small and game.horizon > 24 else 16
         fitted: dict[str, Any] = {
             "approximator": "tuples" if is_tuples else "mlp",
             "hidden_sizes": (channels,) if is_tuples else (128, 64),
@@ -61,11 +72,16 @@ class BothSeats(Learner):
             if is_small
             else ("mcts:10",) * (game.num_actions < 128),
         }
-        fitted |= (
-            {"channels": channels, "symmetries": seen.symmetries, "playable": seen.playable}
-            if is_tuples
-            else {}
-        )
+        if is_tuples:
+            fitted |= {
+                "channels": channels,
+                "outlines": "rhombi" if game.is_hexagonal else "lines",
+                "symmetries": seen.symmetries,
+                "playable": seen.playable,
+                "shared_rate": 0.0,
+            }
+        if is_tuples and seen.choices > MOST_WIDTH and not config.start_from:
+            config = config.rebased(config.settings() | WIDE_GAME)
         config = _filled_in(config, fitted).without_unused(game, False)
         config = _filled_in(config, {"schedule_steps": _schedule(config, game)})
         rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
@@ -89,7 +105,8 @@ class BothSeats(Learner):
         if config.playable == "legal" and game.num_actions < rows * columns:
             raise InputError("`playable` legal needs an action for each cell")
         how = config.symmetries or (), config.playable or "none"
-        return TupleNetwork((rows, columns), *how, MLP((config.channels or 1, *hidden, 1)))
+        mlp = MLP((config.channels or 1, *hidden, 1))
+        return TupleNetwork((rows, columns), *how, mlp, config.outlines or "lines")
 
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
         """Greedy games against a random player, in each seat by turns. Results are the agent's."""
