@@ -23,7 +23,10 @@ from train.blocks import in_blocks
 from train.search import tree as trees
 from train.search.tree import MAX_SIMULATIONS, Descent, take
 
-EXPLORATION, PRIOR_TEMPERATURE = 1.5, 0.4
+EXPLORATION, PRIOR_TEMPERATURE = (1.5, 0.1), (0.4, 0.1)
+"""In most positions, and in one with more than `MANY_MOVES`, where a search that tried them all
+would never look deeper."""
+MANY_MOVES = 32
 BLOCK = 64
 ILLEGAL = -2
 """Both bounds of such an edge."""
@@ -168,8 +171,15 @@ def _is_open(game: Game) -> bool:
     return game.deterministic and game.has_perfect_information
 
 
+def _by_width(pair: tuple[float, float], legal: Array) -> Array:
+    if len(legal) <= MANY_MOVES:
+        return pair[0]
+    return jnp.where(legal.sum(axis=0) <= MANY_MOVES, *np.float32(pair))
+
+
 def _select(edges: Edges) -> Array:
-    bonus = EXPLORATION * edges.prior * jnp.sqrt(edges.visits.sum(axis=0)) / edges.visits
+    exploration = _by_width(EXPLORATION, edges.least > ILLEGAL)
+    bonus = exploration * edges.prior * jnp.sqrt(edges.visits.sum(axis=0)) / edges.visits
     return lax.argmax(jnp.where(edges.is_candidate, edges.value + bonus, -jnp.inf), 0, jnp.int32)
 
 
@@ -182,7 +192,7 @@ def _expand(game: Game, network: Network, params: Any, positions: Position) -> E
     else:
         values = after.values(network.values(game, params, after.positions))  # type: ignore[attr-defined]
     values = jnp.where(legal, values, ILLEGAL)
-    prior = jax.nn.softmax(values / PRIOR_TEMPERATURE, axis=0, where=legal)
+    prior = jax.nn.softmax(values / _by_width(PRIOR_TEMPERATURE, legal), axis=0, where=legal)
     bounds = (jnp.where(legal, bound, ILLEGAL) for bound in (after.least, after.most))
     return Edges(values, jnp.ones_like(values), prior, *bounds)
 
