@@ -125,6 +125,25 @@ def jumpin(puzzles: Path | None = None, seeds: int = 3) -> None:
             print(flush=True)
 
 
+def strategy(run: Path, puzzles: Path, seed: int = 1) -> None:
+    """Trains on random layouts into RUN, unless it exists, and tries it on the puzzles."""
+    run, puzzles = run.resolve(), puzzles.resolve()
+    if not run.exists():
+        flags = "--game", "jumpin", "--preset", "general", "--seed", seed, "--run-dir", run
+        print("Training:", hopjax("train-dqn", *flags))
+
+    def lengths(*order: object) -> np.ndarray:
+        lines = hopjax("solve", "jumpin", puzzles, *order, "--json").output.splitlines()
+        return np.array([len(json.loads(line)["moves"]) for line in lines])
+
+    optima = lengths()
+    for order in run, "burrowed":
+        ratio = np.exp(np.log(lengths("--order", order) / optima).mean())
+        print(f"Depth-first by {order}: {ratio:.2f} times the optimum")
+    wins = len(optima) * report(run, "--positions", puzzles)["win_rate"]
+    print(f"Greedy play solves {wins:.0f} of {len(optima)}")
+
+
 def connect_four(seeds: int = 3) -> None:
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as run:
@@ -143,5 +162,10 @@ def connect_four(seeds: int = 3) -> None:
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {"solitaire": solitaire, "jumpin": jumpin, "connect-four": connect_four}
+        {
+            "solitaire": solitaire,
+            "jumpin": jumpin,
+            "strategy": strategy,
+            "connect-four": connect_four,
+        }
     )

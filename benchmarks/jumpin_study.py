@@ -1,13 +1,28 @@
 """JumpIN' as whole commands: the solver, the Q-table beside a Python dict, and `analyze`."""
 
 import json
+import tempfile
 from pathlib import Path
 from statistics import median
 
 import tyro
 from processes import HERE, hopjax, median_of_three, python
 
+from hopjax import load
+from pgx_like.solvers.jumpin_search import distances, graph
+from pgx_like.solvers.levels import Limits
+
 SHIPPED = HERE.parent / "pgx_like" / "puzzles.txt"
+
+
+def check_every_position(run: str) -> str:
+    policy, positions, wrong = load(run), 0, 0
+    for start in policy.game.starts:
+        whole = graph(policy.game, start, Limits())
+        is_right = policy.values_at(whole.positions) == -1 - distances(whole)[whole.successors]
+        positions += len(whole.won)
+        wrong += (~is_right & (whole.successors >= 0)).any(axis=1).sum()
+    return f"{wrong:,} of {positions:,} positions have a value that is not the solver's"
 
 
 def main(puzzles: Path = SHIPPED, seeds: int = 5, study: Path | None = None) -> None:
@@ -29,9 +44,12 @@ def main(puzzles: Path = SHIPPED, seeds: int = 5, study: Path | None = None) -> 
     assert lengths == optima
     print(f"Python dict: {plain}, {steps:,} steps", flush=True)
 
-    runs = [
-        hopjax("train-qtable", "--puzzles", puzzles, "--seed", s, "--json") for s in range(seeds)
-    ]
+    runs = []
+    for seed in range(seeds):
+        with tempfile.TemporaryDirectory() as folder:
+            flags = "--puzzles", puzzles, "--seed", seed, "--run-dir", folder, "--json"
+            runs.append(hopjax("train-qtable", *flags))
+            print(f"Seed {seed}: {check_every_position(folder)}", flush=True)
     results = [json.loads(run.output) for run in runs]
     perfect = sum([len(game["moves"]) for game in r["games"]] == optima for r in results)
     times = [run.seconds for run in runs]

@@ -76,6 +76,8 @@ class Game(ABC):
     """Whether two players are sure to take turns, player 0 first. That saves some work."""
     only_costs: bool = False
     """Whether no reward is above 0."""
+    is_reversible: bool = False
+    """Whether every move can be undone, so that no move spoils a puzzle."""
 
     def current_player(self, position: Position) -> Array:
         """int32[]. A player may move several times running."""
@@ -154,6 +156,11 @@ class Game(ABC):
     def has_practice_starts(self) -> bool:
         return type(self).practice_start is not Game.practice_start
 
+    @property
+    def for_practice(self) -> "Game":
+        """The same game, with room for all that `practice_start` makes."""
+        return self
+
     def test_starts(self, count: int, seed: int) -> Position:
         """Unfinished positions that can be won, to judge an agent on that has had practice."""
         import jax
@@ -178,6 +185,15 @@ class Game(ABC):
     @property
     def action_effects(self) -> np.ndarray | None:
         """float32[num_actions, *observation_shape], if each action always adds the same to it."""
+        return None
+
+    def features(self, position: Position) -> Array:
+        """float32[F], for a network that values positions, where the observation suits it less."""
+        raise NotImplementedError
+
+    @property
+    def feature_symmetries(self) -> np.ndarray | None:
+        """With `features`, int32[S, F]: what each becomes under each symmetry, identity first."""
         return None
 
     @property

@@ -5,9 +5,9 @@ A position is uint8[pieces]: the bunnies, the foxes and the mushrooms, each sort
 functions run on NumPy and JAX arrays alike, and broadcast over leading axes.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from itertools import starmap
+from itertools import pairwise, product, starmap
 from operator import and_, or_
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from pgx_like.geometry.jumpin_board import BUNNY_MOVES, JumpInBoard
 from pgx_like.geometry.labels import Labels
 
 MOVE = np.float32(-1)
+BOX = (4, 2, 3)
+"""The most bunnies, foxes and mushrooms that an edition of the game has."""
 
 
 class Puzzle(NamedTuple):
@@ -42,7 +44,7 @@ class JumpIn(Game):
     """For bunnies, foxes and mushrooms. By default, the most that any of the puzzles has."""
     own_labels: Labels | None = None
     """Those of the drawings that it was read from, where they are not the usual ones."""
-    only_costs = True
+    only_costs = is_reversible = True
 
     def __post_init__(self) -> None:
         kinds = list(zip(*self.puzzles, strict=True))[1:]
@@ -94,6 +96,15 @@ class JumpIn(Game):
             jax.random.bits(key, (), np.uint32) % len(self.starts)
         ]
 
+    def practice_start(self, key: Array, level: Array) -> Array:
+        from pgx_like import jumpin_layouts  # here, as it imports JAX
+
+        return jumpin_layouts.scrambled(self, key, level)
+
+    @cached_property
+    def for_practice(self) -> "JumpIn":
+        return replace(self, room=tuple(map(max, self.room, BOX)))
+
     def legal_action_mask(self, position: Array) -> Array:
         pieces, moves = self.actions
         return self._targets(position, position[..., pieces], moves) != self.board.absent
@@ -123,6 +134,31 @@ class JumpIn(Game):
         grids = xp.concat([grids[..., :movers, :], mushrooms], axis=-2)
         return grids.reshape(*position.shape[:-1], -1)
 
+    def features(self, position: Array) -> Array:
+        """A grid for each kind of piece: bunnies, mushrooms, foxes that lie along a row, and foxes
+        along a column. Unlike the observation, it means the same in every puzzle."""
+        xp, movers = position.__array_namespace__(), sum(self.room[:2])
+        bunnies, foxes, mushrooms = (
+            [xp.asarray(self._grids)[position[..., i]] for i in range(*ends)]
+            for ends in pairwise((0, self.room[0], movers, sum(self.room)))
+        )
+        along_row = position[..., self.room[0] : movers, None] < self.board.first_upright_fox
+        kinds = (
+            bunnies,
+            mushrooms,
+            [fox * along_row[..., i, :] for i, fox in enumerate(foxes)],
+            [fox * ~along_row[..., i, :] for i, fox in enumerate(foxes)],
+        )
+        none = xp.zeros_like(bunnies[0])
+        return xp.concat([sum(grids, none) for grids in kinds], axis=-1)
+
+    @cached_property
+    def feature_symmetries(self) -> np.ndarray:
+        grids = np.arange(4 * self.board.size**2).reshape(4, self.board.size, -1)
+        turned = grids[[0, 1, 3, 2]].swapaxes(1, 2)
+        steps = product((grids, turned), (1, -1), (1, -1))
+        return np.array([x[:, ::down, ::right].ravel() for x, down, right in steps], np.int32)
+
     def is_won(self, position: Array) -> Array:
         homes = (*self.board.burrows, self.board.absent)
         bunnies = (position[..., i] for i in range(self.room[0]))
@@ -139,6 +175,13 @@ class JumpIn(Game):
         words = (codes[i : i + 4] for i in range(0, len(codes), 4))
         return xp.stack([reduce(lambda a, b: a << 8 | b, word) for word in words], axis=-1)
 
+    def from_key(self, key: Array) -> Array:
+        """The inverse of `key`."""
+        xp, pieces = key.__array_namespace__(), np.arange(sum(self.room))
+        last_in_word = np.minimum(pieces | 3, len(pieces) - 1)
+        codes = key[..., pieces // 4] >> np.uint32(8 * (last_in_word - pieces)) & 255
+        return xp.astype(codes, np.uint8)
+
     def position_of(self, puzzle: Puzzle) -> np.ndarray:
         kinds = zip(puzzle[1:], self.room, strict=True)
         padded = (
@@ -152,8 +195,14 @@ class JumpIn(Game):
 
     def target(self, position: np.ndarray, action: int) -> tuple[int, int]:
         """The code of the piece that a legal action moves, before and after."""
-        piece, move = self.actions[:, [action]]
-        return int(position[piece[0]]), int(self._targets(position, position[piece], move)[0])
+        before, after = self.targets(position[None], np.array([action]))
+        return int(before[0]), int(after[0])
+
+    def targets(self, positions: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same for a batch."""
+        pieces, moves = self.actions[:, actions, None]
+        codes = np.take_along_axis(positions, pieces, axis=1)
+        return codes[:, 0], self._targets(positions, codes, moves)[:, 0]
 
     def _targets(self, position: Array, codes: Array, moves: Array) -> Array:
         """uint8[..., n]: where each of n pieces gets to by its move, or `absent`."""

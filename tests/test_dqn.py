@@ -11,6 +11,7 @@ import torch_baseline as baseline
 from pgx_like.conformance import x64
 from pgx_like.solitaire import Solitaire
 from train import dqn, presets
+from train.agent import masked_argmax
 from train.data import replay
 from train.dqn import DQN, DQNConfig
 from train.networks.dense import to_params
@@ -110,15 +111,8 @@ def test_acting_is_legal_greedy_and_random_as_epsilon_says():
     legal = np.flatnonzero(GAME.legal_action_mask(GAME.start()))
     values = np.asarray(learner.network.scores(GAME, state.weights.params, positions[:1]))[0]
     assert values.argmax() not in legal
-    shares = (
-        np.bincount(
-            learner.explore(
-                state, np.tile(values, (4096, 1)), learner.legal(positions), np.uint32(3)
-            ),
-            minlength=76,
-        )
-        / 4096
-    )
+    ranking = learner.ranking(state, np.tile(values, (4096, 1)), np.uint32(3))
+    shares = np.bincount(masked_argmax(ranking, learner.legal(positions)), minlength=76) / 4096
     assert shares[legal].sum() == 1
     expected = np.where(legal == legal[values[legal].argmax()], 0.7, 0.1)
     np.testing.assert_allclose(shares[legal], expected, atol=0.025)

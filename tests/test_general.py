@@ -302,9 +302,9 @@ def test_a_policy_of_one_line_says_so(hopjax, winner):
 
 
 def test_a_schedule_has_as_many_updates_with_more_environments():
-    for game in ("solitaire", "jumpin", "connect-four"):
+    for game, moves in ("solitaire", 171), ("jumpin", 171), ("connect-four", 256):
         configs = [presets.dqn("general", game=game, num_envs=n) for n in (64, 1024, 65_536)]
-        assert {c.num_envs * c.round_length / c.round_updates for c in configs} == {256}
+        assert {round(c.num_envs * c.round_length / c.round_updates) for c in configs} == {moves}
 
 
 def test_flags_are_checked_against_the_preset_and_not_the_defaults(hopjax, refusal, tmp_path):

@@ -181,7 +181,8 @@ def test_a_table_that_cannot_grow_saves_the_run_and_says_so(hopjax, monkeypatch)
 
     real = devices.require_memory
     monkeypatch.setattr(devices, "require_memory", full)
-    done = hopjax("train-qtable", "--run-dir", "run", "--table-rows", 2, "--num-envs", 16)
+    flags = "--run-dir run --table-rows 2 --num-envs 16 --no-all-positions"
+    done = hopjax("train-qtable", *flags.split())
     assert done.returncode == 1
     assert "the run is saved, but cannot grow" in done.stderr
     assert checkpoints.load(Path("run")).notes["result"]["steps"] > 0

@@ -232,6 +232,27 @@ def test_tuples_and_symmetries_come_from_the_games_shape_and_declarations():
     assert len(tuples) == 52 and int((tuples.ravel() * np.arange(tuples.size)).sum()) == 1_815_266
 
 
+def test_a_wide_hexagonal_game_gets_rhombi_that_hold_each_bridge_and_learn_together():
+    given = SelfPlayConfig(game="pgx:hex", td_lambda=0.6)
+    learner = setup.build_learner(setup.settle(SelfPlayConfig, given, None, None, None))
+    config, network = learner.config, learner.network
+    assert (config.td_lambda, config.width) == (0.6, 12) and config.shared_rate
+    held = {frozenset(x) for x in network.tuples.reshape(-1, 4).tolist()}
+    near = [60 + step for step in (-11, -10, 1, 11, 10, -1)]  # round the centre
+    assert all(
+        {60, a, b, a + b - 60} in held for a, b in zip(near, near[1:] + near[:1], strict=True)
+    )
+
+    params = network.initial_params(learner.game, 0)
+    grads = jax.tree.map(np.zeros_like, params)
+    grads["tables"][5, 7, 0] = 3
+    steps = jax.jit(lambda: learner.optimizer.update(grads, learner.optimizer.init(params))[0])()
+    expected = config.shared_rate * (network.outline_of == network.outline_of[5])
+    expected[5] += 1  # RMSProp's first step is 1
+    np.testing.assert_allclose(steps["tables"][:, 7, 0], expected, rtol=1e-4)
+    assert np.count_nonzero(steps["tables"]) == np.count_nonzero(expected) < len(expected) / 2
+
+
 def documented_value():
     text = (ROOT / "docs/export.md").read_text()
     scope = {}

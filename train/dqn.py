@@ -77,27 +77,31 @@ class DQN(Learner):
     # Playing
 
     def play(self, state: State, seed: Array) -> tuple[State, Transition]:
-        config, hyperparams = self.config, state.hyperparams
+        config = self.config
 
         def act(positions: Position, seed: Array) -> Array:
             q_values = self.network.scores(self.game, state.weights.params, positions)
-            return self.explore(state, q_values, self.legal(positions), seed)
+            return masked_argmax(self.ranking(state, q_values, seed), self.legal(positions))
 
         starts, limit = self.starts(state, ~seed), config.episode_limit or self.game.time_limit
         env_state, transitions = rollout.collect(
             self.game, state.env_state, starts, act, seed, config.round_length, limit
         )
-        episodes_each = transitions.done.sum(dtype=jnp.float32) / config.num_envs
+        return self.after_play(state, env_state, transitions), transitions
+
+    def after_play(self, state: State, env_state: EnvState, transitions: Transition) -> State:
+        hyperparams = state.hyperparams
+        episodes_each = transitions.done.sum(dtype=jnp.float32) / self.config.num_envs
         epsilon = state.epsilon * hyperparams.epsilon_decay**episodes_each
         epsilon = jnp.maximum(epsilon, hyperparams.epsilon_end)
-        return state._replace(env_state=env_state, epsilon=epsilon), transitions
+        return state._replace(env_state=env_state, epsilon=epsilon)
 
-    def explore(self, state: State, q_values: Array, legal: Array, seed: Array) -> Array:
+    def ranking(self, state: State, q_values: Array, seed: Array) -> Array:
         """Epsilon-greedy. The argmax of random numbers is a random legal move."""
-        chex.assert_shape([q_values, legal], (None, self.game.num_actions))
+        chex.assert_shape(q_values, (None, self.game.num_actions))
         noise = rng.uniform(rng.fold(seed, 0), q_values.shape)
         is_random = rng.uniform(rng.fold(seed, 1), (len(q_values), 1)) < state.epsilon
-        return masked_argmax(jnp.where(is_random, noise, q_values), legal)
+        return jnp.where(is_random, noise, q_values)
 
     def remember(self, state: State, transitions: Transition) -> State:
         return state._replace(replay=replay.add(state.replay, transitions))

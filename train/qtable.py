@@ -77,7 +77,7 @@ class QLearning(Learner):
         drawn = self.pick_starts(state, rng.fold(seed, 0))
         env_state = rollout.reset(state.env_state, jax.tree.map(lambda x: x[drawn], starts))
         row = jnp.where(env_state.episode_length == 0, start_rows[drawn], state.rows)
-        action = self.act(state.table.values[row], state.hyperparams.epsilon, rng.fold(seed, 1))
+        action = self.act(self.q_values(state, row), state.hyperparams.epsilon, rng.fold(seed, 1))
         env_state, transition = rollout.step(
             self.game, env_state, action, rng.fold(seed, 2), self.config.episode_limit
         )
@@ -91,6 +91,9 @@ class QLearning(Learner):
     def pick_starts(self, state: State, seed: Array) -> Array:
         """For each board, the place in the pool where its next episode would begin."""
         return rng.below(seed, state.rows.shape, self.config.num_envs)
+
+    def q_values(self, state: State, rows: Array) -> Array:
+        return state.table.values[rows]
 
     def act(self, q_values: Array, epsilon: Array, seed: Array) -> Array:
         """Epsilon-greedy, with ties broken at random."""

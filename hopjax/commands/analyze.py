@@ -8,7 +8,7 @@ from typing import Literal
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
-from hopjax import jax_setup
+from hopjax import jax_setup, orders
 from hopjax.arguments import parse
 from pgx_like.errors import InputError
 from pgx_like.files import require_local, to_csv
@@ -31,6 +31,8 @@ class Arguments:
     """A file of puzzles. None: the 60 that come with hopjax."""
     slides: FlagCreatePairsOff[bool] = False
     """A fox's whole slide is one move."""
+    order: Path | None = None
+    """A run whose agent is set beside the five move orders."""
     out: Path | None = None
     """A new or empty folder. None: a new one under logs."""
     seed: int = 0
@@ -65,15 +67,19 @@ def main(argv: list[str]) -> int:
     for line in screened.describe(whole):
         print(line, file=sys.stderr)
     assert isinstance(screened.game, JumpIn)
+    jax_setup.configure()
+    agent = orders.of_run(arguments.order) if arguments.order else None
+    if agent:
+        agent.require_fit(screened.game)
     out = out or run_folder.create_default("jumpin", "study")
     out.mkdir(parents=True, exist_ok=True)
 
-    jax_setup.configure()
     from hopjax.study import figures, measures, report
 
     budget = measures.Budget(*sizes)
     with (progress := ProgressLine()):
-        study = measures.measure(screened.game, budget, arguments.seed, Limits(1, progress.show))
+        limits = Limits(1, progress.show)
+        study = measures.measure(screened.game, budget, arguments.seed, limits, agent)
     for name in ("puzzles", "orders", "kendall", "sweeps"):
         (out / f"{name}.csv").write_text(to_csv(getattr(study, name)), encoding="utf-8")
     for name, figure in figures.draw(study):

@@ -27,8 +27,9 @@ class Arguments:
     """A game of your own, as FILE.py:Class or module:Class. A run knows any other."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
-    format: Literal["torch", "safetensors", "onnx", "pickle"] | None = None
-    """torch, safetensors and onnx hold a DQN's network; pickle, a Connect Four Q-table.
+    format: Literal["torch", "safetensors", "onnx", "json", "pickle"] | None = None
+    """torch, safetensors and onnx hold a network; json, a JumpIN' table;
+    pickle, a Connect Four one.
     None: as the name of --out ends; with no ending, torch."""
     out: Path | None = None
     """The file to write. None: in the run's folder, best.pt, best.onnx or the like, or

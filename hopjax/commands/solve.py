@@ -12,6 +12,7 @@ from pathlib import Path
 from rich.console import Console
 from tyro.conf import FlagCreatePairsOff
 
+from hopjax import orders
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
 from hopjax.terminal.formatting import (
@@ -27,7 +28,6 @@ from pgx_like.registry import entry_for
 from pgx_like.solution import Solution
 from pgx_like.solvers.answers import Answer, Verdict
 from pgx_like.solvers.levels import Limits
-from pgx_like.solvers.move_orders import Order
 from train.runner.progress import ProgressLine
 
 
@@ -46,8 +46,9 @@ class Arguments(PositionArguments):
     """connect-four: the time for each position. None: 10."""
     value_only: FlagCreatePairsOff[bool] = False
     """connect-four: give the value alone, which is much quicker."""
-    order: Order | None = None
-    """jumpin: search depth-first in this move order. None: breadth-first, for a shortest line."""
+    order: str | None = None
+    """jumpin: search depth-first, in a run's move order or in fox-first, bunny-first, random,
+    euclid or burrowed. None: breadth-first, for a shortest line."""
     render: FlagCreatePairsOff[bool] = False
     """Show each board of the first line (on stderr, with --json)."""
     svg: Path | None = None
@@ -92,6 +93,8 @@ def _answers(
     options = arguments.solver_options(
         "solutions", "fewest_moves", "order", "seconds", "value_only"
     )
+    if "order" in options:
+        options["order"] = orders.named(str(arguments.order))
     solver_for = cache(lambda game: entry_for(game).solver(game, limits, **options))
     groups = groupby(problems, lambda problem: problem.game)
     for game, group in groups:

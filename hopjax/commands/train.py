@@ -57,9 +57,9 @@ def _config(kind: Any, flags: dict[str, Any], resumed: Path | None, game: Game |
             f"add{games.game_flag(name)}"
         )
     if "preset" in written:
-        repeated |= recipes.preset(kind, written.pop("preset"), name)
+        repeated |= recipes.preset(kind, written.pop("preset"), name, given.get("puzzles"))
     if preset is not None:
-        recipe = recipes.preset(kind, preset, name)
+        recipe = recipes.preset(kind, preset, name, given.get("puzzles"))
         repeated, written = repeated | recipe, {k: v for k, v in written.items() if k not in recipe}
     chosen = written | flags
     from_preset = tuple(pair for pair in repeated.items() if pair[0] not in chosen)

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from hopjax.study.learning import SWEEP_VALUES
 from hopjax.study.measures import SIGNIFICANT, Rows, Study, power_law
-from pgx_like.solvers.move_orders import ORDERS
 
 RATES = {"alpha": "α", "gamma": "γ", "epsilon": "ε"}
 OPTIMUM = "Optimal length (moves)"
@@ -35,7 +34,7 @@ def random_play(figure: Figure, study: Study) -> None:
 
 def move_orders(figure: Figure, study: Study) -> None:
     axes, x = figure.subplots(), _column(study.puzzles, "optimal")
-    for order, marker in zip(ORDERS, "ov+xs", strict=True):
+    for order, marker in zip(_column(study.orders, "order"), "ov+xs*", strict=False):
         axes.loglog(
             x, _column(study.puzzles, f"depth_first_{order}"), marker, ms=4, alpha=0.8, label=order
         )
@@ -61,8 +60,8 @@ def sweeps(figure: Figure, study: Study) -> None:
 
 def kendall_tau(figure: Figure, study: Study) -> None:
     figure.set_size_inches(13, 3.5)
-    panels = figure.subplots(1, len(ORDERS), sharey=True)
-    for axes, order in zip(panels, ORDERS, strict=True):
+    panels = figure.subplots(1, len(study.orders), sharey=True)
+    for axes, order in zip(panels, _column(study.orders, "order"), strict=True):
         rows = [row for row in study.kendall if row["order"] == order]
         axes.bar(_column(rows, "tau"), _column(rows, "states"), 0.09, label="all")
         axes.bar(
@@ -75,7 +74,7 @@ def kendall_tau(figure: Figure, study: Study) -> None:
 
 def top_moves(figure: Figure, study: Study) -> None:
     axes = figure.subplots()
-    bars = axes.bar(ORDERS, 100 * _column(study.orders, "top_move_match"))
+    bars = axes.bar(_column(study.orders, "order"), 100 * _column(study.orders, "top_move_match"))
     axes.bar_label(bars, fmt="%.0f%%")
     axes.set(title="The order's top move is the table's", ylabel="% of moves in optimal games")
 

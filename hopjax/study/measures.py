@@ -9,13 +9,15 @@ from hopjax.study import walks
 from hopjax.study.kendall import kendall_tau
 from hopjax.study.learning import Trainer
 from pgx_like.jumpin import JumpIn, Puzzle
+from pgx_like.solvers import jumpin_search
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
-from pgx_like.solvers.move_orders import ORDERS, Order, depth_first, preferences
+from pgx_like.solvers.move_orders import ORDERS, Order, Scores, depth_first, preferences
 from train.policy import Policy
 from train.refinements.episodic import LOG_ZERO
 
 Rows: TypeAlias = list[dict[str, Any]]
+Orders: TypeAlias = dict[str, Order | Scores]
 
 TAU_EDGES = np.linspace(-1.05, 1.05, 22)
 SIGNIFICANT = 0.1
@@ -53,9 +55,13 @@ class Learnt(NamedTuple):
         return int(self.distances[self.graph.start])
 
 
-def measure(game: JumpIn, budget: Budget, seed: int, limits: Limits) -> Study:
+def measure(
+    game: JumpIn, budget: Budget, seed: int, limits: Limits, agent: Scores | None = None
+) -> Study:
+    compared: Orders = {name: name for name in ORDERS}
+    compared |= {"agent": agent} if agent else {}
     graphs = [graph(game, start, limits) for start in game.starts]
-    distances = [_distances(whole) for whole in graphs]
+    distances = [jumpin_search.distances(whole) for whole in graphs]
     optima = np.array([far[whole.start] for far, whole in zip(distances, graphs, strict=True)], int)
     limits.on_progress("Playing at random")
     undoing = walks.random_lengths(graphs, budget.random_games, True, seed)
@@ -66,27 +72,35 @@ def measure(game: JumpIn, budget: Budget, seed: int, limits: Limits) -> Study:
     learnt = [_learnt(policy, *parts) for parts in zip(graphs, distances, lines, strict=True)]
 
     puzzles = [
-        _puzzle_row(game, *parts, seed)
+        _puzzle_row(game, compared, *parts, seed)
         for parts in zip(game.puzzles, learnt, undoing, onward, strict=True)
     ]
     orders: Rows = []
     kendall: Rows = []
-    for order in ORDERS:
-        limits.on_progress(f"Ranking moves: {order}")
-        ratios = [row[f"depth_first_{order}"] / row["optimal"] for row in puzzles]
-        summary, histogram = _order_rows(game, order, learnt, seed)
+    for name, order in compared.items():
+        limits.on_progress(f"Ranking moves: {name}")
+        ratios = [row[f"depth_first_{name}"] / row["optimal"] for row in puzzles]
+        summary, histogram = _order_rows(game, name, order, learnt, seed)
         orders.append(summary | {"depth_first_over_optimal": geometric_mean(ratios)})
         kendall += histogram
     return Study(puzzles, orders, kendall, trainer.sweep(budget.sweep_steps, optima), iterations)
 
 
 def _puzzle_row(
-    game: JumpIn, puzzle: Puzzle, learnt: Learnt, undoing: np.ndarray, onward: np.ndarray, seed: int
+    game: JumpIn,
+    orders: Orders,
+    puzzle: Puzzle,
+    learnt: Learnt,
+    undoing: np.ndarray,
+    onward: np.ndarray,
+    seed: int,
 ) -> dict[str, Any]:
     whole = learnt.graph
     best = np.nanargmax(learnt.values[learnt.known], axis=1)
     wins, moves = walks.distilled_play(game, whole)
-    lines = {order: depth_first(whole, preferences(game, whole, order, seed)) for order in ORDERS}
+    lines = {
+        name: depth_first(whole, preferences(game, whole, x, seed)) for name, x in orders.items()
+    }
     return {
         "name": puzzle.name,
         "optimal": learnt.optimum,
@@ -106,7 +120,7 @@ def _puzzle_row(
 
 
 def _order_rows(
-    game: JumpIn, order: Order, learnt: list[Learnt], seed: int
+    game: JumpIn, name: str, order: Order | Scores, learnt: list[Learnt], seed: int
 ) -> tuple[dict[str, Any], Rows]:
     """How far an order agrees with the table: a summary, and the histogram of τ over states."""
     with_table, with_truth, matches = [], [], []
@@ -119,7 +133,7 @@ def _order_rows(
     tau, p = np.concatenate(with_table, axis=1)
     tau, p = tau[~np.isnan(tau)], p[~np.isnan(tau)]
     summary = {
-        "order": order,
+        "order": name,
         "mean_tau": _mean(tau),
         "positive_tau_share": _mean(tau > 0),
         "negative_tau_share": _mean(tau < 0),
@@ -128,7 +142,7 @@ def _order_rows(
     }
     counts = (np.histogram(x, TAU_EDGES)[0] for x in (tau, tau[p < SIGNIFICANT]))
     return summary, [
-        {"order": order, "tau": tenths / 10, "states": states, "significant": significant}
+        {"order": name, "tau": tenths / 10, "states": states, "significant": significant}
         for tenths, states, significant in zip(range(-10, 11), *counts, strict=True)
     ]
 
@@ -150,16 +164,6 @@ def _learnt(policy: Policy, whole: Graph, distances: np.ndarray, actions: list[i
     for action in actions:
         line.append(int(whole.successors[line[-1], action]))
     return Learnt(whole, distances, values, line[:-1] if whole.won[line[-1]] else [])
-
-
-def _distances(whole: Graph) -> np.ndarray:
-    distances = np.where(whole.won, 0, np.inf)
-    while True:
-        after = np.where(whole.successors < 0, np.inf, distances[whole.successors])
-        closer = np.minimum(distances, 1 + after.min(axis=1))
-        if (closer == distances).all():
-            return distances
-        distances = closer
 
 
 def _match(liking: np.ndarray, values: np.ndarray) -> float:

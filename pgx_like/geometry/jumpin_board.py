@@ -50,6 +50,11 @@ class JumpInBoard:
     def absent(self) -> int:
         return len(self.cells) - 1
 
+    @property
+    def first_upright_fox(self) -> int:
+        """The least code of a fox that lies along a column."""
+        return self.size**2 + self.size * (self.size - 1)
+
     @cached_property
     def fox_moves(self) -> tuple[int, ...]:
         """Distances to slide: -1, 1, -2, 2 and so on."""

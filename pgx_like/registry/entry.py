@@ -129,6 +129,9 @@ class Entry:
         """For an export: the flat observation's layout in words, and what each action does."""
         return f"{list(game.observation_shape)}, flattened", game.action_names
 
+    def describe_features(self, game: Any) -> str:
+        return "the game's `features`"
+
     def export_order(self, game: Any) -> list[str]:
         """The moves, in the order of an export's outputs."""
         return self.describe(game)[1]

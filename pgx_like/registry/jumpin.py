@@ -71,6 +71,12 @@ class JumpInEntry(PuzzleEntry):
                 return game.position_of(puzzle)
         return super().position_in(game, problem)
 
+    def describe_features(self, game: JumpIn) -> str:
+        return (
+            f"4 grids of {game.board.size} by {game.board.size}, each by rows from the top, with 1 "
+            "where a piece is: bunnies, mushrooms, horizontal foxes, vertical foxes"
+        )
+
     def optima(self, game: JumpIn, starts: Position) -> tuple[list[int | None], dict[int, str]]:
         return screening.assess(replace(game, puzzles=tuple(map(game.puzzle_at, starts))))
 

@@ -11,14 +11,14 @@ from pgx_like.solvers import levels
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.jumpin_search import BATCH, Search, graph
 from pgx_like.solvers.levels import Limits, MemoryLimitError
-from pgx_like.solvers.move_orders import Order, depth_first, preferences
+from pgx_like.solvers.move_orders import Order, Scores, depth_first, preferences
 
 
 class Solver(PuzzleSolver):
     """Breadth-first, and so shortest; or with an `order`, depth-first."""
 
     def __init__(
-        self, game: JumpIn, limits: Limits | None = None, order: Order | None = None
+        self, game: JumpIn, limits: Limits | None = None, order: Order | Scores | None = None
     ) -> None:
         self.game, self.limits, self.order = game, limits or Limits(), order
 

@@ -1,5 +1,6 @@
 """The five move orders of the JumpIN' study, and depth-first search under them."""
 
+from collections.abc import Callable
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -9,9 +10,11 @@ from pgx_like.solvers.jumpin_search import Graph
 
 Order: TypeAlias = Literal["fox-first", "bunny-first", "random", "euclid", "burrowed"]
 ORDERS: tuple[Order, ...] = get_args(Order)
+Scores: TypeAlias = Callable[[JumpIn, np.ndarray], np.ndarray]
+"""An agent's order: from positions to float[positions, num_actions], higher for better moves."""
 
 
-def preferences(game: JumpIn, graph: Graph, order: Order, seed: int = 0) -> np.ndarray:
+def preferences(game: JumpIn, graph: Graph, order: Order | Scores, seed: int = 0) -> np.ndarray:
     """float[states, num_actions]: how much the order likes each move; NaN where it is illegal."""
     board, is_fox = game.board, game.actions[0] >= game.room[0]
     cells = np.array(list(np.ndindex(board.size, board.size)))
@@ -32,6 +35,8 @@ def preferences(game: JumpIn, graph: Graph, order: Order, seed: int = 0) -> np.n
             ]
         case "burrowed":
             liking = -(away > 0).sum(axis=1)[graph.successors]
+        case _:
+            liking = order(game, graph.positions)
     return np.where(graph.successors >= 0, liking, np.nan)
 
 

@@ -4,16 +4,21 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.jumpin import JumpIn
 from pgx_like.solitaire import Solitaire
-from pgx_like.solvers import jumpin, solitaire
+from pgx_like.solvers import jumpin, levels, solitaire
+from pgx_like.solvers.jumpin_search import BATCH, Search
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.peg_invariants import parity_objection
 
 LIMITS = Limits(memory_gb=0.1)
 """A puzzle too large for this stays in, with no known optimum."""
+MOST_EACH, MOST_IN_ALL = 100_000, 2_000_000
+"""The positions of a puzzle, and of all a table's, that it will learn every one of."""
 
 
 class Screened(NamedTuple):
@@ -92,3 +97,28 @@ def assess(game: JumpIn) -> tuple[list[int | None], dict[int, str]]:
         elif optimum and optimum > game.time_limit:
             notes[i] = f"needs more than the {game.time_limit} moves of an episode"
     return optima, notes
+
+
+@lru_cache(maxsize=4)
+def small_puzzles(game: JumpIn) -> dict[int, int]:
+    """By their places, those that a table can learn whole, and how many positions each reaches."""
+    small: dict[int, int] = {}
+    room = MOST_IN_ALL
+    for places in levels.blocks(np.arange(len(game.puzzles)), BATCH):
+        for place, size in zip(places.tolist(), _sizes(game, game.starts[places]), strict=True):
+            if size <= min(MOST_EACH, room):
+                small[place], room = size, room - size
+    return small
+
+
+def _sizes(game: JumpIn, starts: np.ndarray) -> list[int]:
+    """The count of each stops once it has passed `MOST_EACH`."""
+    search, sizes = Search(game, starts, Limits()), np.zeros(len(starts), int)
+
+    def stops(level: np.ndarray) -> np.ndarray:
+        puzzles = search.puzzles(level)
+        sizes[:] += np.bincount(puzzles, minlength=len(starts))
+        return search.is_won(level) | (sizes[puzzles] > MOST_EACH)
+
+    search.spread(search.start_keys, stops)
+    return sizes.tolist()

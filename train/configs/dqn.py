@@ -13,6 +13,8 @@ from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, MAX_STEPS, NO_SYMMETRY, RunConfig, Unused, budget, rounds
 
 TINY = 1e-12
+BACKUP_STEPS = 16
+"""Tree backup reaches back no further than a round."""
 
 network = partial(setting, "Network")
 exploration = partial(setting, "Exploration and starts")
@@ -64,7 +66,11 @@ class DQNConfig(RunConfig):
     )
 
     steps_per_round: int | None = rounds(
-        None, "Moves by each board in a round. None: about --round-moves in all.", 1, MAX_SIZE
+        None,
+        "Moves by each board in a round. None: about --round-moves in all, and with --tree-backup "
+        "at least 16.",
+        1,
+        MAX_SIZE,
     )
     round_moves: int = rounds(4096, "Moves in a round, on all boards together.", 1, MAX_SIZE)
     updates_per_round: int = rounds(
@@ -83,7 +89,9 @@ class DQNConfig(RunConfig):
         (), "For a grid: the channels of 3×3 convolutions that come first, such as 16.", 1, 4096
     )
     dueling: bool = network(False, "Learn a position's value and each move's advantage apart.")
-    afterstate: bool = network(False, "solitaire: one output, for the board that a move leaves.")
+    afterstate: bool = network(
+        False, "solitaire, jumpin: one output, for the board that a move leaves."
+    )
     tie_weights: bool = network(False, "With --afterstate, give symmetric boards one value.")
     centre_inputs: bool = network(True, "Feed the network -1 and 1 in place of 0 and 1.")
     value_unit: float | None = network(
@@ -100,7 +108,8 @@ class DQNConfig(RunConfig):
         10.0, "Noise on Q-values when acting, in reward. Boards range from 0 to this.", 0
     )
     practice: bool = exploration(
-        False, "solitaire: begin from many positions, not only the opening."
+        False,
+        "Begin from many positions: in solitaire, part-played games; in jumpin, random layouts.",
     )
     curriculum_steps: int = exploration(
         0, "With --practice, starts grow from the easiest to any over so many moves.", 0, MAX_STEPS
@@ -114,9 +123,13 @@ class DQNConfig(RunConfig):
     max_grad_norm: float = learning(10.0, "Gradients are clipped to this norm.", TINY)
     target_period: int = learning(16, "Updates between copies to the target network.", 1, MAX_SIZE)
     return_steps: int = learning(1, "The n of n-step returns.", 1, 100)
+    tree_backup: bool = learning(
+        False,
+        "In a puzzle: back targets up from the values that acting found, not a target network.",
+    )
     reward: Literal["game", "win"] = learning(
         "game",
-        "game: its own, with a Huber loss. win: 1 for a win alone, with log-odds for outputs and a "
+        "game: its own, with a Huber loss. win: 1 for a win alone, with logits for outputs and a "
         "cross-entropy loss.",
     )
 
@@ -145,6 +158,10 @@ class DQNConfig(RunConfig):
         super().__post_init__()
         if self.curriculum_steps and not self.practice:
             raise InputError("`curriculum_steps` needs `practice`")
+        if self.tree_backup and (self.elite_episodes or self.round_length < 2):
+            raise InputError(
+                "`tree_backup` needs `elite_episodes` 0, and a `steps_per_round` of at least 2"
+            )
         if self.tie_weights and not self.afterstate:
             raise InputError("`tie_weights` needs `afterstate`; turn both on, or both off")
         if self.afterstate and (self.dueling or self.elite_episodes or self.conv_channels):
@@ -153,10 +170,23 @@ class DQNConfig(RunConfig):
                 "neither `dueling` nor `conv_channels`"
             )
 
+    def build_game(self) -> Game:
+        game = super().build_game()
+        return game.for_practice if self.practice and self.puzzles is None else game
+
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         found: dict[str, Unused] = {}
         if len(game.action_permutations) == 1:
-            found |= self._unused(NO_SYMMETRY, "augment", "tie_weights")
+            tied = ("tie_weights",) * (game.feature_symmetries is None)
+            found |= self._unused(NO_SYMMETRY, "augment", *tied)
+        if self.puzzles is not None:
+            found |= self._unused("it trains on the `puzzles` that you gave", "practice")
+        if not game.deterministic or game.rules.num_players > 1:
+            found |= self._unused("this game has chance or an opponent", "tree_backup")
+        elif self.tree_backup:
+            found |= self._unused(
+                "`tree_backup` gives the targets", "target_period", "return_steps"
+            )
         if has_own_network:
             shape = "hidden_sizes", "conv_channels", "dueling", "afterstate", "tie_weights"
             found |= self._unused("the network is your own", *shape, "centre_inputs", "output_gain")
@@ -181,7 +211,10 @@ class DQNConfig(RunConfig):
         if self.reward == "game":
             return "Q-values, in reward" + f", discounted by {self.gamma} a move" * (self.gamma < 1)
         if self.gamma == 1:
-            return "log-odds of a win"
+            return (
+                "logits of Q-values, where only a win pays: higher is better. The sigmoid of one "
+                "is too hopeful to be taken for the probability of a win"
+            )
         return (
             f"logits of Q-values: the sigmoid of one estimates {self.gamma} ** n, where n more "
             "moves win, or 0 for a loss. It is no probability"
@@ -222,7 +255,8 @@ class DQNConfig(RunConfig):
 
     @property
     def round_length(self) -> int:
-        return self.steps_per_round or max(1, round(self.round_moves / self.num_envs))
+        least = BACKUP_STEPS if self.tree_backup else 1
+        return self.steps_per_round or max(least, round(self.round_moves / self.num_envs))
 
     @property
     def round_updates(self) -> int:

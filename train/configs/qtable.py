@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pgx_like.game import Array, Game
+from pgx_like.jumpin import JumpIn
 from pgx_like.options import GAME_HELP
 from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, NO_SYMMETRY, RunConfig, Unused, rounds
@@ -58,6 +59,9 @@ class QTableConfig(RunConfig):
     gamma: float = learning(1.0, "Discount.", 1e-12, 1)
     epsilon: float = learning(0.0, "Chance of a random legal move. Ties are random too.", 0, 1)
     backward_pass: bool = learning(True, "Learn each round's moves again, newest first.")
+    all_positions: bool = learning(
+        False, "jumpin: be optimal from every position that can be reached, by Dyna. On by default."
+    )
     share_symmetries: bool = learning(False, "Symmetric positions share their values.")
     episode_limit: int = learning(1000, "Cut a training episode after so many moves.", 1, MAX_SIZE)
     trace_length: int = learning(
@@ -72,6 +76,10 @@ class QTableConfig(RunConfig):
         found = self._unused(f"it is not for `reward` {self.reward}", other)
         if len(game.action_permutations) == 1:
             found |= self._unused(NO_SYMMETRY, "share_symmetries")
+        is_puzzles = isinstance(game, JumpIn) and self.goal != "return"
+        if self.is_episodic or not is_puzzles or self.fixed_starts is False:
+            reason = "it is for winning JumpIN' puzzles with the game's own `reward`"
+            found |= self._unused(reason, "all_positions")
         return found
 
     @property

@@ -45,17 +45,24 @@ _DQN_BROAD: dict[str, Any] = {
     "elite_episodes": 0,
 }
 
-_DQN_GENERAL = _DQN_BROAD | {
-    "schedule_steps": 10_000_000,
-    "hidden_sizes": (384, 128),
+_DQN_AFTERSTATES = _DQN_BROAD | {
     "afterstate": True,
     "tie_weights": True,
-    "reward": "win",
+    "tree_backup": True,
     "practice": True,
-    "return_steps": 3,
+    "reward": "win",
+    "num_envs": 256,
+    "round_moves": 4096,
+    "updates_per_round": 24,
+    "rounds_per_chunk": 32,
+}
+
+_DQN_GENERAL = _DQN_AFTERSTATES | {
+    "schedule_steps": 16_000_000,
+    "hidden_sizes": (256, 96),
     "epsilon_start": 0.0,
     "epsilon_end": 0.0,
-    "value_noise": 5.0,
+    "value_noise": 3.0,
 }
 
 _DQN_JUMPIN = _DQN_BROAD | {
@@ -70,6 +77,17 @@ _DQN_JUMPIN = _DQN_BROAD | {
     "value_noise": 1.0,
     "episode_limit": 1000,
     "buffer_size": 262_144,
+}
+
+_DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
+    "schedule_steps": 16_000_000,
+    "hidden_sizes": (384, 64),
+    "gamma": 0.85,
+    "epsilon_start": 0.2,
+    "epsilon_end": 0.2,
+    "value_noise": 1.0,
+    "episode_limit": 50,
+    "buffer_size": 16_384,
 }
 
 _DQN_CONNECT_FOUR = _DQN_BROAD | {
@@ -119,10 +137,11 @@ _RECIPES: dict[tuple[str, Preset, str], dict[str, Any]] = {
     ("dqn", "reference", "solitaire"): _DQN_REFERENCE,
     ("dqn", "general", "solitaire"): _DQN_GENERAL,
     ("dqn", "fast", "jumpin"): _DQN_JUMPIN,
-    ("dqn", "general", "jumpin"): _DQN_JUMPIN,
+    ("dqn", "general", "jumpin"): _DQN_JUMPIN_GENERAL,
     ("dqn", "fast", "connect-four"): _DQN_CONNECT_FOUR,
     ("dqn", "general", "connect-four"): _DQN_CONNECT_FOUR,
     ("selfplay", "fast", "connect-four"): {"num_envs": 2048, "steps_per_round": 8},
+    ("qtable", "fast", "jumpin"): {"all_positions": True},
     ("qtable", "reference", "jumpin"): _QTABLE_REFERENCE,
     ("qtable", "reference", "solitaire"): _QTABLE_REFERENCE,
     ("qtable", "fast", "connect-four"): _QTABLE_CONNECT_FOUR,
@@ -175,8 +194,10 @@ def defaults(learner: str, name: str, game: Game | None = None) -> dict[str, Any
     return neutral
 
 
-def preset(kind: Any, name: Preset, game: str) -> dict[str, Any]:
+def preset(kind: Any, name: Preset, game: str, puzzles: Any = None) -> dict[str, Any]:
     """The preset's value for every setting on which the game's presets differ."""
+    if (kind.learner, name, game) == ("dqn", "general", "jumpin") and puzzles is not None:
+        name = "fast"  # which learns those puzzles
     if name != "fast" and (kind.learner, name, game) not in _RECIPES:
         raise InputError(f"train-{kind.learner} has no preset {name} for {game}")
     recipes = (r for (learner, _, g), r in _RECIPES.items() if (learner, g) == (kind.learner, game))
@@ -190,10 +211,6 @@ def learns_one_line(config: Any) -> bool:
 
 def export_format(config: Any) -> str | None:
     """One to suggest for a run."""
-    return (
-        "torch"
-        if config.learner != "qtable"
-        else "pickle"
-        if config.game == "connect-four"
-        else None
-    )
+    if config.learner != "qtable":
+        return "torch"
+    return {"connect-four": "pickle", "jumpin": "json"}.get(config.game)

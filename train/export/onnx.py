@@ -3,7 +3,8 @@
 In: `observation` float32[batch, inputs] and `mask` bool[batch, moves].
 Out: `q_values` float32[batch, moves], and `action` int64[batch], the best of those in the mask.
 
-A value network also takes `player` int64[batch], and gives `value` float32[batch] alone.
+A value network gives `value` float32[batch] alone. Self-play's also takes `player` int64[batch],
+and a puzzle's takes no mask.
 """
 
 import json
@@ -55,7 +56,11 @@ def write(policy: Policy) -> bytes:
 
     size = math.prod(policy.game.observation_shape)
     inputs = [port("observation", kinds.FLOAT, size), port("mask", kinds.BOOL, moves)]
-    if network.look_ups is None:
+    if network.takes_features:
+        graph.node("Squeeze", graph.dense("observation", network), [1], name="value")
+        inputs = [port("observation", kinds.FLOAT, network.card["sizes"][0])]
+        outputs = [port("value", kinds.FLOAT)]
+    elif network.look_ups is None:
         _q_values(graph, network)
         outputs = [port("q_values", kinds.FLOAT, moves), port("action", kinds.INT64)]
     else:

@@ -30,6 +30,8 @@ class Portable(NamedTuple):
     """Before the layers. A kernel is [outputs, inputs, 3, 3], as PyTorch and ONNX have it."""
     look_ups: dict[str, np.ndarray] | None = None
     """Of a value network: its `tuples` and `tables`, if it has them."""
+    takes_features: bool = False
+    """It is a puzzle's value network, whose one input is `Game.features`."""
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """As in `torch.nn.Sequential`s called `convolutions` and `network`, ReLUs counted."""
@@ -47,6 +49,9 @@ def portable(policy: Policy) -> Portable:
         layers, described, look_ups = value.parts(policy)
         return Portable(layers, described, None, [], look_ups)
     game, network, params = without_opponent(policy.game), policy.network, policy.params
+    if isinstance(network, Afterstate) and game.action_effects is None:
+        layers, described = value.of_features(policy, network)
+        return Portable(layers, described, None, [], {}, takes_features=True)
     effects, convolutions, more = None, [], {}
     if isinstance(network, Afterstate):
         effects, network, params = game.action_effects, network.mlp, network.untie(game, params)
@@ -58,7 +63,7 @@ def portable(policy: Policy) -> Portable:
     if not isinstance(network, MLP):
         raise InputError(
             "this format needs a built-in network of train-dqn or train-selfplay. A Q-table has "
-            "no network; for Connect Four it has `format` pickle"
+            "no network; for JumpIN' it has `format` json, and for Connect Four, pickle"
         )
     layers, entry = network.plain_layers(params), entry_for(game)
     (layout, actions), moves = entry.describe(game), entry.export_order(game)

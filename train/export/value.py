@@ -1,10 +1,11 @@
-"""A self-play agent's value network as bare arrays, with all that a stranger needs to use it."""
+"""A value network as bare arrays, with all that a stranger needs to use it."""
 
 from typing import Any
 
 import numpy as np
 
 from pgx_like.registry import entry_for
+from train.networks.afterstate import Afterstate
 from train.networks.dense import Layer
 from train.networks.tuples import ENTRIES, TupleNetwork
 from train.networks.values import ValueNetwork
@@ -37,3 +38,18 @@ def parts(policy: Policy) -> tuple[list[Layer], dict[str, Any], dict[str, np.nda
         "moves": moves,
     }
     return network.mlp.plain_layers(params), card, arrays
+
+
+def of_features(policy: Policy, network: Afterstate) -> tuple[list[Layer], dict[str, Any]]:
+    """The same for a puzzle's."""
+    game, entry = policy.game, entry_for(policy.game)
+    options = {name: x for name, x in entry.options_of(game).items() if name != "puzzles"}
+    card = {"game": entry.name} | options
+    card |= {
+        "observation": entry.describe_features(game),
+        "sizes": list(network.mlp.sizes),
+        "network": "Linear layers of these sizes, with ReLU between them",
+        "outputs": f"{policy.outputs}. A move's is the one output for the position that it leaves",
+        "moves": entry.describe(game)[1],
+    }
+    return network.mlp.plain_layers(network.untie(game, policy.params)), card

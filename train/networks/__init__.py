@@ -18,8 +18,10 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
     if module is not None:
         Custom(module).check(game)
         return Custom(module)
-    if config.afterstate and game.action_effects is None:
-        raise InputError("`afterstate` needs a game where a move always has the same effect")
+    if config.afterstate and game.action_effects is None and game.feature_symmetries is None:
+        raise InputError(
+            "`afterstate` needs a game with `features`, or where a move always has the same effect"
+        )
     widths = (*_widths(config, game)[len(config.conv_channels) : -1],)
     mlp = MLP(
         (*widths, 1 if config.afterstate else game.num_actions),
@@ -46,7 +48,9 @@ def count(config: DQNConfig, game: Game) -> tuple[int, int]:
 def _widths(config: DQNConfig, game: Game) -> tuple[int, ...]:
     """The numbers for one board, from the input through each layer to the Q-values."""
     planes = (math.prod(_grid(game)[:2]) * channels for channels in config.conv_channels)
-    return math.prod(game.observation_shape), *planes, *config.hidden_sizes, game.num_actions
+    features = game.feature_symmetries if config.afterstate else None
+    inputs = math.prod(game.observation_shape) if features is None else features.shape[1]
+    return inputs, *planes, *config.hidden_sizes, game.num_actions
 
 
 def _grid(game: Game) -> tuple[int, int, int]:

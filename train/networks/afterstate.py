@@ -1,6 +1,7 @@
-"""An afterstate network (Sutton and Barto, section 6.8), where a move has a fixed effect."""
+"""An afterstate network (Sutton and Barto, section 6.8)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +18,7 @@ BLOCK = 512
 
 @dataclass(frozen=True)
 class Afterstate(QNetwork):
-    """A move's Q-value is one output of an MLP, for the observation as the move leaves it.
+    """A move's Q-value is one output of an MLP, for the position as the move leaves it.
 
     All the moves that lead to one position then share what is learnt of it.
     """
@@ -27,14 +28,12 @@ class Afterstate(QNetwork):
     """The weights are shared so that all turns and mirror images have the same value."""
 
     def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
-        return self._after(
-            game, self.untie(game, params), jax.vmap(game.observe)(positions), actions
-        )
+        return self._after(game, self.untie(game, params), _before(game, positions), actions)
 
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         """Only the legal moves are valued, a block at a time. The others are 0."""
         legal = jax.vmap(game.legal_action_mask)(positions)
-        observations, (boards, actions) = jax.vmap(game.observe)(positions), legal.shape
+        before, (boards, actions) = _before(game, positions), legal.shape
         params = self.untie(game, params)
         size, nowhere = min(max(boards, 8), BLOCK), legal.size
         # List the legal moves, each as board × actions + action, with no gaps between them.
@@ -46,7 +45,8 @@ class Afterstate(QNetwork):
 
         def add_block(i: Array, values: Array) -> Array:
             moves = lax.dynamic_slice_in_dim(listed, i * size, size)
-            found = self._after(game, params, observations[moves // actions], moves % actions)
+            some = jax.tree.map(lambda x: x[moves // actions], before)
+            found = self._after(game, params, some, moves % actions)
             return values.at[moves].set(found, mode="drop")
 
         blocks = (ends[-1] + size - 1) // size
@@ -68,7 +68,15 @@ class Afterstate(QNetwork):
     def _places(self, game: Game) -> Params:
         return to_params(tied_places(game.rules, self.mlp.sizes))
 
-    def _after(self, game: Game, params: Params, observations: Array, actions: Array) -> Array:
-        effects = jnp.asarray(game.action_effects)
-        values: Array = self.mlp.apply(params, observations + effects[actions])
+    def _after(self, game: Game, params: Params, before: Any, actions: Array) -> Array:
+        if game.action_effects is None:
+            inputs = jax.vmap(game.features)(jax.vmap(game.apply)(before, actions))
+        else:
+            inputs = before + jnp.asarray(game.action_effects)[actions]
+        values: Array = self.mlp.apply(params, inputs)
         return values[:, 0]
+
+
+def _before(game: Game, positions: Position) -> Any:
+    """Where each move has a fixed effect, the observations need only be made once."""
+    return positions if game.action_effects is None else jax.vmap(game.observe)(positions)

@@ -16,17 +16,11 @@ def tied_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np
     set, so the output is the same for all images, and one sample teaches them all. Each unit
     that is left over is the same for all images by itself.
     """
-    moves = game.action_permutations
-    count, number = len(moves), {bytes(row): i for i, row in enumerate(moves)}
-    products = np.array([[number[bytes(a[b])] for b in moves] for a in moves])
-    # An input is known by what the actions do to it. One that never changes stays where it is.
-    effects = np.asarray(game.action_effects).reshape(game.num_actions, -1).T
-    cell = {bytes(row): i for i, row in enumerate(effects)}
-    inputs = [
-        [cell[bytes(row[np.argsort(m)])] if row.any() else i for i, row in enumerate(effects)]
-        for m in moves
-    ]
-    shuffles = [np.array(inputs)]
+    inputs = game.feature_symmetries
+    inputs = _observation_symmetries(game) if inputs is None else inputs
+    count, number = len(inputs), {bytes(row): i for i, row in enumerate(inputs)}
+    products = np.array([[number[bytes(a[b])] for b in inputs] for a in inputs])
+    shuffles = [inputs]
     for width in sizes[1:-1]:
         unit = np.arange(width)
         in_sets = unit - unit % count + products[:, unit % count]
@@ -40,3 +34,15 @@ def tied_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np
         (orbits(rows[:, :, None] * columns.shape[1] + columns[:, None]), orbits(columns))
         for rows, columns in pairwise(shuffles)
     ]
+
+
+def _observation_symmetries(game: Game) -> np.ndarray:
+    """An input is known by what the actions do to it. One that never changes stays where it is."""
+    effects = np.asarray(game.action_effects).reshape(game.num_actions, -1).T
+    cell = {bytes(row): i for i, row in enumerate(effects)}
+    return np.array(
+        [
+            [cell[bytes(row[np.argsort(m)])] if row.any() else i for i, row in enumerate(effects)]
+            for m in game.action_permutations
+        ]
+    )

@@ -23,7 +23,7 @@ from train.data.replay import Batch, Replay
 from train.data.rollout import EnvState, Transition
 from train.dqn import DQN, Weights
 from train.networks.dense import Params, pick
-from train.refinements import curriculum, self_imitation
+from train.refinements import curriculum, self_imitation, tree_backup
 from train.refinements.augmentation import augment
 from train.runner.compilation import quick_to_compile
 from train.runner.devices import Footprint, Layout
@@ -33,6 +33,8 @@ from train.task import Task
 LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
 LAST_RATE = np.float32(0.02)
 """The share of the learning rate that is left at the end of a schedule."""
+SURE_LOGIT, HOPELESS = np.float32(2.5), np.float32(0.02)
+"""Tree backup takes all moves above the first as equally good, and gives up below the second."""
 
 
 class State(NamedTuple):
@@ -74,23 +76,42 @@ class RefinedDQN(DQN):
 
     # Playing
 
+    def play(self, state: Any, seed: Array) -> tuple[Any, Transition]:
+        if not self.config.tree_backup:
+            return super().play(state, seed)
+        # Undiscounted, a Q-value says only how sure a win is, and a sure result teaches little.
+        is_yes_or_no = self.config.reward == "win" and state.hyperparams.gamma == 1
+
+        def weigh(positions: Position, seed: Array) -> tuple[Array, Array]:
+            scores = self.network.scores(self.game, state.weights.params, positions)
+            capped = jnp.minimum(scores, jnp.where(is_yes_or_no, SURE_LOGIT, jnp.inf))
+            return self._from_output(scores), self.ranking(state, capped, seed)
+
+        starts, steps = self.starts(state, ~seed), self.config.round_length
+        hopeless = jnp.where(is_yes_or_no, HOPELESS, -jnp.inf)
+        env_state, (moved, values) = tree_backup.collect(
+            self.game, state.env_state, starts, weigh, seed, steps, self._limit, hopeless
+        )
+        targets = tree_backup.targets(self._as_paid(moved), values, state.hyperparams.gamma)
+        moved = jax.tree.map(lambda x: x.swapaxes(0, 1), moved._replace(reward=targets))
+        return self.after_play(state, env_state, moved), moved
+
     def starts(self, state: Any, seed: Array) -> Position:
         if not self.task.practice:
             return super().starts(state, seed)
         level = self._progress(state, self.config.curriculum_steps)
-        return curriculum.starts(self.game, state.replay, seed, level)
+        return curriculum.starts(self.game, state.replay, seed, level, self.config.tree_backup)
 
-    def explore(self, state: Any, q_values: Array, legal: Array, seed: Array) -> Array:
+    def ranking(self, state: Any, q_values: Array, seed: Array) -> Array:
         """Value noise: each environment blurs the Q-values by an amount of its own."""
         count = len(q_values)
         blur = state.hyperparams.value_noise * jnp.arange(1, count + 1, dtype=jnp.float32) / count
         noise = blur[:, None] * rng.uniform(rng.fold(seed, 0), q_values.shape)
-        return super().explore(state, q_values + noise, legal, seed)
+        return super().ranking(state, q_values + noise, seed)
 
     def remember(self, state: Any, transitions: Transition) -> Any:
-        if self.config.reward == "win":
-            won = jax.vmap(jax.vmap(self.game.outcome))(transitions.next_position).won
-            transitions = transitions._replace(reward=won.astype(jnp.float32))
+        """With tree backup, replay holds each move's target in place of its reward."""
+        transitions = transitions if self.config.tree_backup else self._as_paid(transitions)
         if state.priorities is not None:
             state = state._replace(
                 priorities=priorities.add(state.priorities, state.replay, transitions)
@@ -144,6 +165,8 @@ class RefinedDQN(DQN):
         return state._replace(hyperparams=hyperparams), metrics
 
     def td_target(self, weights: Weights, batch: Batch, hyperparams: Hyperparams) -> Array:
+        if self.config.tree_backup:
+            return batch.transitions.reward
         target = super().td_target(weights, batch, hyperparams)
         if not self._best_count:
             return target
@@ -212,6 +235,12 @@ class RefinedDQN(DQN):
             best = select(self_imitation.has_any(state.best_episodes), best, stand_ins)
         return jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), best, batches)
 
+    def _as_paid(self, transitions: Transition) -> Transition:
+        if self.config.reward == "game":
+            return transitions
+        won = jax.vmap(jax.vmap(self.game.outcome))(transitions.next_position).won
+        return transitions._replace(reward=won.astype(jnp.float32))
+
     def _from_output(self, output: Array) -> Array:
         """Where only a win pays, the network gives log-odds."""
         return jax.nn.sigmoid(output) if self.config.reward == "win" else output
@@ -248,7 +277,11 @@ class RefinedDQN(DQN):
     def _buffer_size(self) -> int:
         """With room for an episode that ends early in the last round, where one is read whole."""
         config = self.config
-        episode = self.game.horizon if self._best_count or self.task.practice else 1
+        episode = (
+            self.game.horizon
+            if self._best_count or (self.task.practice and not config.tree_backup)
+            else 1
+        )
         columns = max(episode + config.round_length - 1, config.return_steps)
         return max(config.buffer_size, config.batch_size, columns * config.num_envs)
 

@@ -6,12 +6,14 @@
     shared symmetries   one row for all the images of a position
     a proof             with optimistic initialisation (no reward is above 0, so 0 is an upper
                         bound), play is optimal once it earns the value of its start
+    `dyna`              exploring starts and planning, for exact values in every position
     `episodic`          the JumpIN' study's rule, in place of the update after each move
 
 The table also grows here, between chunks.
 """
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +24,8 @@ from pgx_like import rng
 from pgx_like.core import start_all
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
+from pgx_like.jumpin import JumpIn
+from pgx_like.solvers import screening
 from pgx_like.wrappers import Folded
 from train.arena import Games
 from train.configs.qtable import Hyperparams, QTableConfig
@@ -29,7 +33,7 @@ from train.data import hash_table, rollout
 from train.data.hash_table import Lookup, Table, Trace
 from train.data.rollout import EnvState, Transition
 from train.qtable import QLearning
-from train.refinements import episodic
+from train.refinements import dyna, episodic
 from train.runner import devices
 from train.runner.devices import Footprint
 from train.runner.learner import Metrics
@@ -38,7 +42,7 @@ AVERAGED_EPISODES = 1000
 
 
 class State(NamedTuple):
-    """The plain table's, and five more."""
+    """The plain table's, and six more."""
 
     table: Table
     env_state: EnvState
@@ -51,6 +55,7 @@ class State(NamedTuple):
     visits: Array | None  # uint16[rows, num_actions], with `alpha_boost`
     returns: Array | None  # float32[AVERAGED_EPISODES], the last ones, without fixed starts
     history: episodic.History | None
+    model: dyna.Model | None
 
 
 class RefinedQLearning(QLearning):
@@ -72,31 +77,49 @@ class RefinedQLearning(QLearning):
 
     def init(self) -> Any:
         config, plain = self.config, super().init()
-        table = hash_table.grow(plain.table, self._rows_for(int(plain.table.used)))
+        rows = int(plain.table.used) + self._pool_size + sum(self._small.values())
+        table = hash_table.grow(
+            plain.table, self._rows_for(rows if self._small else int(plain.table.used))
+        )
+        is_large = ~np.isin(np.arange(self._pool_size), list(self._small))
         returns = np.full(AVERAGED_EPISODES, np.nan, np.float32)
         return State(
             *plain._replace(table=table),
-            start_order=np.arange(self._pool_size, dtype=np.int32),
-            open_starts=np.int32(self._pool_size),
+            start_order=np.argsort(is_large, kind="stable").astype(np.int32),
+            open_starts=np.int32(len(self._small) or self._pool_size),
             # A value that training starts from is trusted as one that is well visited.
             visits=(table.values != 0) * np.uint16(1000) if config.alpha_boost else None,
             returns=None if self.task.fixed_starts else returns,
             history=episodic.empty(config) if config.is_episodic else None,
+            model=dyna.empty(rows, self.game.num_actions, config.num_envs) if self._small else None,
         )
 
     # Playing
 
     def starts(self, state: Any, seed: Array) -> Position:
+        if state.model is not None:
+            frontier = cast(JumpIn, self.game).from_key(state.table.keys[state.model.frontier])
+            return jnp.concatenate([jnp.asarray(self.game.starts)[state.start_order], frontier])
         if self.task.fixed_starts:
             return jax.tree.map(lambda x: jnp.asarray(x)[state.start_order], self.game.starts)
         return start_all(self.game, seed, self._pool_size)
 
     def pick_starts(self, state: Any, seed: Array) -> Array:
-        return rng.below(seed, state.rows.shape, state.open_starts)
+        drawn = rng.below(seed, state.rows.shape, state.open_starts)
+        if state.model is None:
+            return drawn
+        size = state.model.frontier_size
+        return jnp.where(size, self._pool_size + jnp.arange(len(drawn)) % size, drawn)
+
+    def q_values(self, state: Any, rows: Array) -> Array:
+        values = super().q_values(state, rows)
+        return values if state.model is None else dyna.untried_first(state.model, rows, values)
 
     # Learning
 
     def learn(self, state: Any, trace: Trace) -> tuple[Any, Trace]:
+        if state.model is not None:
+            state = state._replace(model=dyna.record(state.model, trace))
         if state.visits is not None:
             times = jnp.minimum(state.visits[trace.row, trace.action], 60_000) + 1
             boosted = np.float32(self.config.alpha_boost) / (times + 1)
@@ -126,7 +149,23 @@ class RefinedQLearning(QLearning):
             )
         if state.returns is not None:
             state = state._replace(returns=remember_returns(state.returns, transitions))
-        return state._replace(table=table), transitions, {}
+        state = state._replace(table=table)
+        return (state if state.model is None else self.plan(state)), transitions, {}
+
+    def plan(self, state: State) -> State:
+        """Until the model is whole, every board begins the next round on its frontier."""
+        assert state.model is not None and isinstance(self.network, Lookup)
+        roots = self.network.rows(self.game, state.table, self.game.starts[list(self._small)])
+        model = dyna.meet(state.model, roots)
+        model, values = dyna.plan(model, state.table.values, state.hyperparams.gamma)
+        ended = jax.tree.map(jnp.zeros_like, state.env_state)
+        return state._replace(
+            table=state.table._replace(values=values),
+            env_state=jax.tree.map(
+                partial(jnp.where, state.model.is_planned), state.env_state, ended
+            ),
+            model=model,
+        )
 
     # For the runner
 
@@ -138,8 +177,11 @@ class RefinedQLearning(QLearning):
 
     def review(self, state: Any, games: Games) -> tuple[Any, bool]:
         """Closes the starts that are proved optimal; without proofs, only a win is asked for."""
+        if state.model is not None and not state.model.is_planned:
+            return state, False
         is_bounded = self.game.only_costs and float(state.hyperparams.gamma) == 1
         if not (is_bounded and self.task.fixed_starts) or self.config.is_episodic:
+            state = state._replace(open_starts=np.int32(self._pool_size))
             return super().review(state, games)
         is_earned = games.metrics["mean_return"] >= games.values[:, 0] - 1e-3
         settled = games.metrics["win_rate"] & is_earned
@@ -148,6 +190,14 @@ class RefinedQLearning(QLearning):
             open_starts=np.int32((~settled).sum() or len(settled)),
         )
         return state, bool(settled.all())
+
+    @property
+    def remarks(self) -> list[str]:
+        names = self.task.game.start_names if self.config.all_positions else []
+        large = [name for i, name in enumerate(names) if i not in self._small]
+        shown = ", ".join(large[:10]) + f" and {len(large) - 10:,} more" * (len(large) > 10)
+        remark = "There are too many positions to learn them all, so it learns one best line, in"
+        return [f"{remark} puzzle{'s' * (len(large) > 1)} {shown}."] * bool(large)
 
     def make_room(self, state: Any) -> Any:
         """Doubles the table until a whole chunk of new positions would fit."""
@@ -165,9 +215,16 @@ class RefinedQLearning(QLearning):
     def footprint(self) -> Footprint:
         config = self.config
         history = 16 * config.num_envs * episodic.columns(config) * config.is_episodic
-        table = hash_table.size_in_bytes(self.initial_params(), self._rows_for(1))
+        modelled = sum(self._small.values())
+        table = hash_table.size_in_bytes(self.initial_params(), self._rows_for(1 + modelled))
+        table += 16 * modelled * self.game.num_actions
         move = sum(x.nbytes for x in jax.tree.leaves(rollout.empty_transitions(self.game, 1, 1)))
         return Footprint(table + history, (128 + move) * config.num_envs * config.steps_per_round)
+
+    @property
+    def _small(self) -> dict[int, int]:
+        """The puzzles that it learns every position of, and their sizes."""
+        return screening.small_puzzles(self.task.game) if self.config.all_positions else {}
 
     @property
     def _pool_size(self) -> int:

@@ -90,6 +90,11 @@ class Learner(ABC):
         """Takes note of the greedy games, and says whether the goal of winning is reached."""
         return state, bool(games.metrics["win_rate"].all())
 
+    @property
+    def remarks(self) -> list[str]:
+        """To tell the user before training."""
+        return []
+
     def make_room(self, state: Any) -> Any:
         """Between chunks, on the host."""
         return state

@@ -21,7 +21,9 @@ _FIELDS_SINCE_1 = {"ended": "done", "length": "episode_length", "earned": "episo
 
 def upgrade_config(record: dict[str, Any], game: Game | None) -> dict[str, Any]:
     """Format 1 named a built-in game even where it trained on a user's, and gave that game the
-    built-in ones' opponent, rewards and goal."""
+    built-in ones' opponent, rewards and goal. A table learnt one line unless it says otherwise."""
+    if record["learner"] == "qtable":
+        record = record | {"config": {"all_positions": False} | record["config"]}
     if record["format_version"] > 1:
         return record
     own, config = record.get("own") or {}, record["config"] | {"give_up_steps": None}

@@ -46,6 +46,8 @@ class Reporter:
             verb = f"Resuming at step {result.steps:,}" if result.steps else "Training"
             where = f"{self._place}device: {layout.describe()}, environments: {config.num_envs:,}"
             say(f"{verb} in {self._folder} ({where})")
+            for remark in self._learner.remarks:
+                say(remark)
             self._has_begun = True
         if not scalars:
             self._line.show("Compiling...")

@@ -34,7 +34,7 @@ def load(
     A pickled table does not say what board it is for. Any other policy must fit a given size.
     """
     kind = format_of(path)
-    if kind in ("onnx", "safetensors"):
+    if kind in ("onnx", "safetensors", "json") and not path.is_dir():
         raise InputError(f"{path} is for other programs; name its run's folder instead")
     if not path.is_file():
         policy = _load_run(path, checkpoint, network, game)

@@ -57,9 +57,10 @@ class Tracker:
         result.episodes += int(metrics.episodes)
         result.updates += int(metrics.updates)
         result.seconds = time.perf_counter() - self._began
-        result.settled |= settled
         result.final = games.summary()
-        self._keep_if_best(games, params)
+        # What reaches the goal may know more than these games show, as a whole table does.
+        self._keep_if_best(games, params, wins_ties=settled and not result.settled)
+        result.settled |= settled
 
         scalars = {f"greedy/{name}": value for name, value in games.means().items()}
         for topic, sums, count in (
@@ -78,9 +79,15 @@ class Tracker:
     def save(self, state: Callable[[], Any]) -> None:
         """Only a `Recorder` has anywhere to."""
 
-    def _keep_if_best(self, games: Games, params: Callable[[], Any]) -> None:
+    def _keep_if_best(
+        self, games: Games, params: Callable[[], Any], wins_ties: bool = False
+    ) -> None:
         task, result, metrics = self.learner.task, self.result, games.summary()
-        if not result.greedy or task.is_better(metrics, result.greedy):
+        if (
+            not result.greedy
+            or task.is_better(metrics, result.greedy)
+            or (wins_ties and not task.is_better(result.greedy, metrics))
+        ):
             self.best = self.learner.snapshot(params())
             result.greedy, result.best_steps = metrics, result.steps
             if task.fixed_starts:

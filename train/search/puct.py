@@ -174,7 +174,7 @@ def _is_open(game: Game) -> bool:
 def _by_width(pair: tuple[float, float], legal: Array) -> Array:
     if len(legal) <= MANY_MOVES:
         return pair[0]
-    return jnp.where(legal.sum(axis=0) <= MANY_MOVES, *np.float32(pair))
+    return jnp.where(legal.sum(axis=0) <= MANY_MOVES, *map(np.float32, pair))
 
 
 def _select(edges: Edges) -> Array:

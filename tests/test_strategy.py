@@ -1,0 +1,102 @@
+"""Tree backup, and a JumpIN' network that learns from random layouts and orders a search."""
+
+import json
+from pathlib import Path
+
+import jax
+import numpy as np
+import onnxruntime
+import pytest
+from test_jumpin import PUZZLE, SHIPPED, game_of, images
+
+from hopjax import load
+from pgx_like import rng
+from pgx_like.notation.jumpin import rows, write_puzzles
+from pgx_like.solvers.jumpin import Solver
+from train import dqn, presets
+from train.data.rollout import Transition
+from train.move_order import AgentOrder
+from train.refinements import tree_backup
+
+FOUR = "B...B\n.....\n..B..\n.....\n..BM.\n"
+
+
+def test_a_target_is_the_better_of_the_move_that_followed_and_the_moves_that_did_not():
+    reward, terminated, done, made, rest = np.float32(
+        [
+            [0, 0, 1, 0, 0, 0, 0],
+            [0, 0, 1, 0, 0, 0, 0],
+            [0, 0, 1, 0, 1, 0, 0],
+            [9, 9, 9, 9, 0.3, 9, 0.2],
+            [9, 0.8, 0.1, 9, 0.1, 9, 0.6],
+        ]
+    )[..., None]
+    moved = Transition(None, None, reward, None, terminated > 0, jax.numpy.bool(done), None, None)
+    found = tree_backup.targets(moved, tree_backup.Values(made, rest), 0.5)
+    np.testing.assert_allclose(found[:, 0], [0.4, 0.5, 1, 0.15, 0.3, 0.3, 0.2])
+
+
+def test_random_layouts_are_sound_unfinished_and_can_be_won():
+    game = SHIPPED.for_practice
+    make = jax.jit(jax.vmap(game.practice_start, (0, None)))
+    made = np.asarray(make(rng.keys(np.uint32(0), 100), np.float32(1)))
+    puzzles = [game.puzzle_at(x, str(i)) for i, x in enumerate(made)]
+    assert game_of(write_puzzles(game.board, puzzles)).starts.tolist() == made.tolist()
+    assert all(answer.solvable and answer.lines[0] for answer in Solver(game).solve_all(made))
+    assert len(np.unique(made, axis=0)) > 60
+
+
+def test_the_features_symmetries_are_those_of_the_drawing():
+    game = game_of(PUZZLE)
+    drawn = images(tuple(rows(game.board, game.puzzles[0])))
+    turned = (game_of("\n".join(image)) for image in drawn)
+    features = game.features(game.start())
+    assert features.reshape(4, 25).sum(axis=1).tolist() == [1, 2, 2, 2]
+    assert {bytes(x.features(x.start())) for x in turned} == set(
+        map(bytes, features[game.feature_symmetries])
+    )
+
+
+@pytest.fixture(scope="module")
+def strategy(tmp_path_factory):
+    config = presets.dqn("general", game="jumpin", schedule_steps=250_000, hidden_sizes=(128, 32))
+    return dqn.train(config, tmp_path_factory.mktemp("strategy")).run_dir
+
+
+def test_it_orders_a_search_better_than_the_best_hand_made_order(hopjax, strategy):
+    def lengths(order):
+        lines = hopjax("solve", "jumpin", "--order", order, "--json").stdout.splitlines()
+        return np.log([len(json.loads(line)["moves"]) for line in lines])
+
+    assert lengths(strategy).mean() < lengths("burrowed").mean() - np.log(1.3)
+
+
+def test_the_order_fits_puzzles_with_fewer_or_four_bunnies(hopjax, refusal, strategy):
+    policy = load(strategy)
+    for text in PUZZLE, FOUR:
+        game = game_of(text)
+        found = AgentOrder(policy, "")(game, game.starts)[0][game.legal_action_mask(game.start())]
+        expected = policy.q_values(text)[0]
+        np.testing.assert_allclose(found, expected[expected > -np.inf], atol=1e-5)
+    Path("p.txt").write_text(FOUR)
+    assert json.loads(hopjax("solve", "jumpin", "p.txt", "--order", strategy, "--json").stdout)[
+        "moves"
+    ]
+    assert "--slides" in refusal("solve", "jumpin", "--order", strategy, "--slides")
+    assert "burrowed" in refusal("solve", "jumpin", "--order", "burowed")
+
+
+def test_its_export_values_the_position_that_a_move_leaves(hopjax, strategy):
+    for name in "a.onnx", "a.pt", "a.safetensors":
+        assert hopjax("export", strategy, "--out", name).returncode == 0
+    policy = load(strategy)
+    game, starts = policy.game, policy.game.starts
+    boards, actions = np.nonzero(game.legal_action_mask(starts))
+    inputs = {"observation": game.features(game.apply(starts[boards], actions))}
+    (found,) = onnxruntime.InferenceSession("a.onnx").run(None, inputs)
+    np.testing.assert_allclose(found, policy.q_values(starts)[boards, actions], atol=1e-4)
+
+
+def test_with_puzzles_the_general_preset_learns_those():
+    config = presets.dqn("general", game="jumpin", puzzles=PUZZLE)
+    assert not config.practice and config.build_game().room == (1, 2, 2)

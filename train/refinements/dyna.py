@@ -1,0 +1,72 @@
+"""Dyna (Sutton, 1990) with exploring starts, which makes a table optimal from every position.
+
+The learner remembers where each move that it has tried led, and what it paid. Episodes begin at
+positions that it has met and that have an untried move. When there are none left, its model is the
+whole game, and value iteration on that model gives exact values.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like.game import Array
+from train.data.hash_table import Trace
+
+UNTRIED = np.int32(-1)
+
+
+class Model(NamedTuple):
+    """By the table's rows. It leaves out any row past its own last."""
+
+    is_met: Array  # bool[rows]: an unfinished position that play has reached
+    next_row: Array  # int32[rows, num_actions], or UNTRIED
+    reward: Array  # float32[rows, num_actions]
+    frontier: Array  # int32[num_envs], rows with an untried move
+    frontier_size: Array  # int32[], how many of those are in use
+    is_planned: Array  # bool[]
+
+
+def empty(rows: int, num_actions: int, num_envs: int) -> Model:
+    moves = np.full((rows, num_actions), UNTRIED), np.zeros((rows, num_actions), np.float32)
+    return Model(np.zeros(rows, bool), *moves, np.zeros(num_envs, np.int32), np.int32(0), np.False_)
+
+
+def meet(model: Model, rows: Array) -> Model:
+    return model._replace(is_met=model.is_met.at[rows].set(rows > 0, mode="drop"))
+
+
+def record(model: Model, trace: Trace) -> Model:
+    move = trace.row, trace.action
+    return meet(model, trace.next_row)._replace(
+        next_row=model.next_row.at[move].set(trace.next_row, mode="drop"),
+        reward=model.reward.at[move].set(trace.reward, mode="drop"),
+    )
+
+
+def untried_first(model: Model, rows: Array, q_values: Array) -> Array:
+    """For choosing a move. A table that began as another run's has values for untried moves too."""
+    is_untried = (model.next_row[rows] == UNTRIED) & (q_values > -jnp.inf)
+    return jnp.where(is_untried & ~model.is_planned, jnp.inf, q_values)
+
+
+def plan(model: Model, values: Array, gamma: Array) -> tuple[Model, Array]:
+    """Finds the frontier. The first time that it is empty, the table's values are made exact."""
+    known = values[: len(model.is_met)]
+    is_open = model.is_met & ((model.next_row == UNTRIED) & (known > -jnp.inf)).any(axis=1)
+    is_open &= ~model.is_planned
+    (frontier,) = jnp.nonzero(is_open, size=len(model.frontier))
+    size = jnp.minimum(is_open.sum(dtype=jnp.int32), len(frontier))
+
+    def sweep(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        old = carry[0]
+        backed_up = model.reward + gamma * old.max(axis=1)[model.next_row]
+        new = jnp.where(model.next_row == UNTRIED, old, backed_up)
+        return new, (new != old).any()
+
+    known, _ = lax.while_loop(lambda x: x[1], sweep, (known, (size == 0) & ~model.is_planned))
+    model = model._replace(
+        frontier=frontier.astype(jnp.int32), frontier_size=size, is_planned=size == 0
+    )
+    return model, lax.dynamic_update_slice_in_dim(values, known, 0, axis=0)
