@@ -11,17 +11,8 @@ from hopjax import load
 from pgx_like.solvers import peg_scoring
 from train import dqn, presets
 
-BASE = {
-    "tree_backup": False,
-    "hidden_sizes": (384, 128),
-    "num_envs": 1024,
-    "round_moves": 8192,
-    "updates_per_round": 32,
-    "value_noise": 5.0,
-    "priority_exponent": 0.6,
-    "return_steps": 1,
-}
-"""The rows are changes to the general preset with these: a target network, and its settings."""
+BASE = {"priority_exponent": 0.6, "return_steps": 1}
+"""The rows are changes to the general preset with these."""
 PLAIN_HEAD = {"afterstate": False, "tie_weights": False, "augment": True}
 GENERAL: dict[str, dict[str, Any]] = {
     "the base": {},

@@ -45,24 +45,17 @@ _DQN_BROAD: dict[str, Any] = {
     "elite_episodes": 0,
 }
 
-_DQN_AFTERSTATES = _DQN_BROAD | {
+_DQN_GENERAL = _DQN_BROAD | {
+    "schedule_steps": 10_000_000,
+    "hidden_sizes": (384, 128),
     "afterstate": True,
     "tie_weights": True,
-    "tree_backup": True,
-    "practice": True,
     "reward": "win",
-    "num_envs": 256,
-    "round_moves": 4096,
-    "updates_per_round": 24,
-    "rounds_per_chunk": 32,
-}
-
-_DQN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 16_000_000,
-    "hidden_sizes": (256, 96),
+    "practice": True,
+    "return_steps": 3,
     "epsilon_start": 0.0,
     "epsilon_end": 0.0,
-    "value_noise": 3.0,
+    "value_noise": 5.0,
 }
 
 _DQN_JUMPIN = _DQN_BROAD | {
@@ -79,9 +72,18 @@ _DQN_JUMPIN = _DQN_BROAD | {
     "buffer_size": 262_144,
 }
 
-_DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
+_DQN_JUMPIN_GENERAL = _DQN_BROAD | {
     "schedule_steps": 16_000_000,
+    "num_envs": 256,
+    "round_moves": 4096,
+    "updates_per_round": 24,
+    "rounds_per_chunk": 32,
     "hidden_sizes": (384, 64),
+    "afterstate": True,
+    "tie_weights": True,
+    "tree_backup": True,
+    "practice": True,
+    "reward": "win",
     "gamma": 0.85,
     "epsilon_start": 0.2,
     "epsilon_end": 0.2,
