@@ -189,7 +189,7 @@ class Game(ABC):
 
     def features(self, position: Position) -> Array:
         """float32[F], for a network that values positions, where the observation suits it less."""
-        raise NotImplementedError
+        return self.observe(position).reshape(-1)
 
     @property
     def feature_symmetries(self) -> np.ndarray | None:

@@ -20,6 +20,8 @@ class Wrapper(Game):
         facts = "num_players", "deterministic", "has_goal", "alternates", "only_costs", "time_limit"
         for name in (*facts, "has_perfect_information"):
             object.__setattr__(self, name, getattr(self.inner, name))
+        is_reversible = self.inner.is_reversible and not self._changes("apply", "outcome")
+        object.__setattr__(self, "is_reversible", is_reversible)
 
     @property
     def rules(self) -> Game:
@@ -132,6 +134,13 @@ class Wrapper(Game):
     @property
     def action_effects(self) -> np.ndarray | None:
         return None if self._changes("apply", "observe") else self.inner.action_effects
+
+    def features(self, position: Position) -> Array:
+        return self.inner.features(position)
+
+    @property
+    def feature_symmetries(self) -> np.ndarray | None:
+        return None if self._changes("apply", "observe") else self.inner.feature_symmetries
 
     @property
     def action_permutations(self) -> np.ndarray:

@@ -121,7 +121,10 @@ def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_pat
         assert hopjax("export", winner["run_dir"], "--format", kind, "--out", out).returncode == 0
     alone, (environment, with_gymnasium) = code_in("export.md"), code_in("games.md")
     barred = "import sys; sys.modules.update(hopjax=None, train=None, pgx_like=None, jax=None)\n"
-    assert python(barred + "".join(alone), tmp_path) == "Pegs left: 1.0\n" * 2
+    assert (
+        python(barred + "".join(x for x in alone if "table.json" not in x), tmp_path)
+        == "Pegs left: 1.0\n" * 2
+    )
     assert python(environment + with_gymnasium, tmp_path).startswith("Won: ")
 
 

@@ -281,7 +281,7 @@ def test_solved_and_unsolvable_puzzles_are_answered_as_such(hopjax):
         ("generate --max-length 20", "--count"),
         ("train-qtable --episode-limit 3", "at least 64"),
         ("generate --size 6", "--size"),
-        ("train-dqn --game jumpin --afterstate --no-dueling", "always has the same effect"),
+        ("train-dqn --game connect-four --afterstate --no-dueling", "always has the same effect"),
     ],
 )
 def test_bad_flags_are_refused(refusal, flags, words):
