@@ -1,4 +1,4 @@
-"""Each refinement of the DQN, switched on or off alone. Seeds count from 0; tuning used 100."""
+"""Each preset of the DQN, with one part changed at a time. Tuning used seeds from 100."""
 
 import tempfile
 import time
@@ -11,68 +11,85 @@ from hopjax import load
 from pgx_like.solvers import peg_scoring
 from train import dqn, presets
 
-BASE = {"priority_exponent": 0.6, "return_steps": 1}
-"""The rows are changes to the general preset with these."""
-PLAIN_HEAD = {"afterstate": False, "tie_weights": False, "augment": True}
-GENERAL: dict[str, dict[str, Any]] = {
-    "the base": {},
-    "no prioritised replay": {"priority_exponent": 0.0},
-    "3-step returns": {"return_steps": 3},
-    "curriculum": {"curriculum_steps": 200_000},
-    "augmentation, not tied weights": {"tie_weights": False, "augment": True},
-    "neither": {"tie_weights": False},
-    "an output for each move, augmentation": PLAIN_HEAD,
-    "the same with a dueling head": PLAIN_HEAD | {"dueling": True},
-}
-FAST: dict[str, dict[str, Any]] = {
+Rows = dict[str, dict[str, Any]]
+
+SOLITAIRE: Rows = {
     "the preset": {},
-    "prioritised replay": {"priority_exponent": 0.6},
-    "3-step returns": {"return_steps": 3},
-    "augmentation": {"augment": True},
-    "dueling head": {"dueling": True},
+    "no backup margin": {"backup_margin": 0.0},
+    "no cuts": {"cut_outside": ()},
+    "no exploring starts": {"exploring_starts": False},
+    "no value noise": {"value_noise": 0.0},
+    "no tied weights": {"tie_weights": False},
+}
+STRATEGY: Rows = {
+    "the preset": {},
+    "no tied weights": {"tie_weights": False},
+    "no tree backup": {"tree_backup": False},
+    "no epsilon or value noise": {"epsilon_start": 0.0, "epsilon_end": 0.0, "value_noise": 0.0},
+}
+PUZZLES: Rows = {
+    "the preset": {},
+    "no episodic memory": {"memory_slots": 0},
+    "no value noise": {"value_noise": 0.0},
+    "an output for each move": {"afterstate": False},
+}
+FAST: Rows = {
+    "the preset": {},
+    "no imitation loss": {"imitation_weight": 0.0},
+    "no Monte Carlo blend": {"return_weight": 0.0},
+    "no self-imitation": {"elite_episodes": 0},
+    "no value noise": {"value_noise": 0.0},
+    "no centred inputs": {"centre_inputs": False},
 }
 
 
-def steps_in(seconds: float, changes: dict[str, Any]) -> int:
-    """By the pace of a short run, so that the learning rate has fallen when the time is up."""
-    paces: list[float] = []
-    with tempfile.TemporaryDirectory() as folder:
-        dqn.train(
-            presets.dqn("general", **changes, rounds_per_chunk=4, total_steps=98_304),
-            folder,
-            on_progress=lambda _, scalars: paces.append(scalars.get("train/steps_per_second", 0)),
-        )
-    return int(seconds * paces[-1])
+def quiet(*_: Any) -> None:
+    pass
 
 
-def general(seconds: float = 60, seeds: int = 3, rows: tuple[str, ...] = tuple(GENERAL)) -> None:
-    """Greedy wins from solvable positions, after so many seconds of training besides compiling."""
-    for name in rows:
-        steps, rates, began = steps_in(seconds, BASE | GENERAL[name]), [], time.perf_counter()
+def compare(preset: Any, rows: Rows, seeds: int, starts: Any, **shared: Any) -> None:
+    """The last policy's greedy wins from `starts(game)`, and a run's processor time."""
+    for name, changes in rows.items():
+        rates, seconds = [], []
         for seed in range(seeds):
-            settings = {"seed": seed, "schedule_steps": steps, "rounds_per_chunk": 4}
+            config, began = presets.dqn(preset, seed=seed, **shared, **changes), time.process_time()
             with tempfile.TemporaryDirectory() as folder:
-                dqn.train(presets.dqn("general", **BASE | GENERAL[name], **settings), folder)
+                dqn.train(config, folder, on_progress=quiet)
+                seconds.append(time.process_time() - began)
                 policy = load(folder, "latest")
-            games = policy.play(peg_scoring.solvable_positions(policy.game))
-            rates.append(f"{games.means()['win_rate']:.1%}")
-        each = (time.perf_counter() - began) / seeds
-        print(f"{name}: {' '.join(rates)} ({steps:,} steps, {each:.0f} s a run in all)", flush=True)
+            rates.append(f"{policy.play(starts(policy.game)).means()['win_rate']:.1%}")
+        print(f"{name}: {' '.join(rates)} ({median(seconds):.0f} s)", flush=True)
 
 
-def fast(seeds: int = 3) -> None:
-    """Moves played until the first greedy win from the opening."""
+def solitaire(steps: int = 700_000, seeds: int = 3) -> None:
+    """`general`, on the positions of `evaluate --score`."""
+    compare("general", SOLITAIRE, seeds, peg_scoring.solvable_positions, schedule_steps=steps)
+
+
+def strategy(steps: int = 700_000, seeds: int = 3) -> None:
+    """`general` in JumpIN', on the shipped puzzles, which it never trains on."""
+    shared = {"game": "jumpin", "schedule_steps": steps}
+    compare("general", STRATEGY, seeds, lambda game: game.starts, **shared)
+
+
+def puzzles(steps: int = 1_500_000, seeds: int = 3) -> None:
+    """The default in JumpIN', on the shipped puzzles that it trains on."""
+    compare("fast", PUZZLES, seeds, lambda game: game.starts, game="jumpin", schedule_steps=steps)
+
+
+def fast(steps: int = 2_000_000, seeds: int = 3) -> None:
+    """The default in solitaire: moves played until the first greedy win from the opening."""
     for name, changes in FAST.items():
-        results = []
+        found = []
         for seed in range(seeds):
             with tempfile.TemporaryDirectory() as folder:
-                config = presets.dqn("fast", **changes, seed=seed, give_up_episodes=200_000)
-                results.append(dqn.train(config, folder))
-        steps = median(result.steps for result in results)
-        print(
-            f"{name}: {sum(r.won for r in results)}/{seeds} won, median {steps:,} steps", flush=True
-        )
+                config = presets.dqn("fast", **changes, seed=seed, give_up_steps=steps)
+                result = dqn.train(config, folder, on_progress=quiet)
+            found.append(f"{result.steps:,}" if result.won else "none")
+        print(f"{name}: {'; '.join(found)}", flush=True)
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"general": general, "fast": fast})
+    tyro.extras.subcommand_cli_from_dict(
+        {job.__name__: job for job in (solitaire, strategy, puzzles, fast)}
+    )

@@ -56,10 +56,10 @@ def solitaire(
             hopjax("train-dqn", "--preset", "general", "--seed", seed, "--run-dir", run),
         )
     flags = ("--positions", positions.resolve()) if positions else ("--score",)
-    greedy, searched = report(run, *flags), report(run, *flags, "--beam", 64)
+    greedy, searched = report(run, *flags), report(run, *flags, "--beam", 8)
     print(f"Greedy: {greedy['win_rate']:.2%}, blunders {greedy['blunder_rate']:.2%}")
     print("By pegs:", greedy["win_rate_by_pegs"])
-    print(f"Beam 64: {searched['win_rate']:.2%} in {searched['whole']:.0f} s", flush=True)
+    print(f"Beam 8: {searched['win_rate']:.2%} in {searched['whole']:.0f} s", flush=True)
 
     policy = load(run)
     game, starts = policy.game, peg_scoring.solvable_positions(policy.game)
@@ -78,7 +78,7 @@ def solitaire(
         ("untrained", untrained.values_at),
         ("heuristic", partial(compactness, game)),
     ):
-        for width in (1, 64):
+        for width in (1, 8):
             wins = np.mean([line.wins for line in beam.search(game, guide, starts, width)])
             print(f"Beam {width}, {name}: {wins:.2%}", flush=True)
 
@@ -96,21 +96,19 @@ def jumpin(puzzles: Path | None = None, seeds: int = 3) -> None:
     with tempfile.TemporaryDirectory() as folder:
         unseen = Path(folder, "unseen.txt")
         hopjax(
-            *[
-                "generate",
-                "--length",
-                "2",
-                "--max-length",
-                "30",
-                "--count",
-                "60",
-                "--seed",
-                "77",
-                "--out",
-            ],
+            "generate",
+            "--length",
+            2,
+            "--max-length",
+            30,
+            "--count",
+            60,
+            "--seed",
+            77,
+            "--out",
             unseen,
         )
-        for seed in range(seeds):
+        for seed in range(1, seeds + 1):
             run = Path(folder, str(seed))
             print(
                 hopjax("train-dqn", "--game", "jumpin", *given, "--seed", seed, "--run-dir", run),

@@ -11,7 +11,7 @@ from jax import lax
 from pgx_like import rng
 from pgx_like.game import Array
 
-CHANCES = ((1, 0.9, 0.8, 0.3), (0.9, 0.8), (1, 0.9, 0.8))
+CHANCES = ((1, 0.9, 0.8, 0.1), (0.9, 0.8), (1, 0.9, 0.8))
 """That a layout has each bunny, each fox and each mushroom."""
 MOVES = 64
 """Of the scramble, at level 1."""

@@ -76,6 +76,9 @@ class Task:
         """Of two agents' metrics. With equal returns on a sample, more training decides."""
         if self.is_self_play:  # it soon wins all of those games, and goes on improving
             return True
+        if self.goal == "win" and self.practice:  # on a sample, a dip may be luck
+            error = (old["win_rate"] * (1 - old["win_rate"]) / old["games"]) ** 0.5
+            return bool(new["win_rate"] >= old["win_rate"] - 2 * error)
         if self.goal == "win":
             return (new["win_rate"], new["mean_return"]) > (old["win_rate"], old["mean_return"])
         return new["mean_return"] >= old["mean_return"]

@@ -111,6 +111,14 @@ class DQNConfig(RunConfig):
         False,
         "Begin from many positions: in solitaire, part-played games; in jumpin, random layouts.",
     )
+    exploring_starts: bool = exploration(
+        False, "With --tree-backup, an episode's first move is random."
+    )
+    cut_outside: tuple[float, ...] = exploration(
+        (),
+        "With --tree-backup, cut an episode once a move's Q-value is outside these two bounds, as "
+        "a sure result teaches little.",
+    )
     curriculum_steps: int = exploration(
         0, "With --practice, starts grow from the easiest to any over so many moves.", 0, MAX_STEPS
     )
@@ -126,6 +134,18 @@ class DQNConfig(RunConfig):
     tree_backup: bool = learning(
         False,
         "In a puzzle: back targets up from the values that acting found, not a target network.",
+    )
+    backup_margin: float = learning(
+        0.0,
+        "With --tree-backup, lower the outputs for moves that were not made by this, as the "
+        "highest of many is too hopeful.",
+        0,
+    )
+    memory_slots: int = learning(
+        0,
+        "With --tree-backup, remember the targets of up to so many positions, and act by them.",
+        0,
+        MAX_SIZE,
     )
     reward: Literal["game", "win"] = learning(
         "game",
@@ -162,6 +182,10 @@ class DQNConfig(RunConfig):
             raise InputError(
                 "`tree_backup` needs `elite_episodes` 0, and a `steps_per_round` of at least 2"
             )
+        if self.cut_outside and not (
+            len(self.cut_outside) == 2 and self.cut_outside[0] < self.cut_outside[1]
+        ):
+            raise InputError("`cut_outside` takes a lower and a higher bound, or nothing")
         if self.tie_weights and not self.afterstate:
             raise InputError("`tie_weights` needs `afterstate`; turn both on, or both off")
         if self.afterstate and (self.dueling or self.elite_episodes or self.conv_channels):
@@ -181,12 +205,15 @@ class DQNConfig(RunConfig):
             found |= self._unused(NO_SYMMETRY, "augment", *tied)
         if self.puzzles is not None:
             found |= self._unused("it trains on the `puzzles` that you gave", "practice")
+        of_backup = "exploring_starts", "cut_outside", "backup_margin", "memory_slots"
         if not game.deterministic or game.rules.num_players > 1:
-            found |= self._unused("this game has chance or an opponent", "tree_backup")
+            found |= self._unused("this game has chance or an opponent", "tree_backup", *of_backup)
         elif self.tree_backup:
             found |= self._unused(
                 "`tree_backup` gives the targets", "target_period", "return_steps"
             )
+        else:
+            found |= self._unused("`tree_backup` is off", *of_backup)
         if has_own_network:
             shape = "hidden_sizes", "conv_channels", "dueling", "afterstate", "tie_weights"
             found |= self._unused("the network is your own", *shape, "centre_inputs", "output_gain")

@@ -45,51 +45,51 @@ _DQN_BROAD: dict[str, Any] = {
     "elite_episodes": 0,
 }
 
-_DQN_GENERAL = _DQN_BROAD | {
-    "schedule_steps": 10_000_000,
-    "hidden_sizes": (384, 128),
-    "afterstate": True,
-    "tie_weights": True,
-    "reward": "win",
-    "practice": True,
-    "return_steps": 3,
-    "epsilon_start": 0.0,
-    "epsilon_end": 0.0,
-    "value_noise": 5.0,
-}
-
-_DQN_JUMPIN = _DQN_BROAD | {
-    "schedule_steps": 8_000_000,
-    "hidden_sizes": (256, 128),
-    "dueling": True,
-    "reward": "win",
-    "gamma": 0.9,
-    "epsilon_start": 0.4,
-    "epsilon_end": 0.4,
-    "priority_exponent": 0.6,
-    "value_noise": 1.0,
-    "episode_limit": 1000,
-    "buffer_size": 262_144,
-}
-
-_DQN_JUMPIN_GENERAL = _DQN_BROAD | {
-    "schedule_steps": 16_000_000,
+_DQN_AFTERSTATES = _DQN_BROAD | {
     "num_envs": 256,
     "round_moves": 4096,
-    "updates_per_round": 24,
     "rounds_per_chunk": 32,
-    "hidden_sizes": (384, 64),
     "afterstate": True,
-    "tie_weights": True,
     "tree_backup": True,
-    "practice": True,
     "reward": "win",
-    "gamma": 0.85,
-    "epsilon_start": 0.2,
-    "epsilon_end": 0.2,
+}
+
+_DQN_GENERAL = _DQN_AFTERSTATES | {
+    "schedule_steps": 12_000_000,
+    "hidden_sizes": (256, 96),
+    "tie_weights": True,
+    "practice": True,
+    "exploring_starts": True,
+    "cut_outside": (0.01, 0.998),
+    "backup_margin": 3.0,
+    "epsilon_start": 0.0,
+    "epsilon_end": 0.0,
     "value_noise": 1.0,
-    "episode_limit": 50,
-    "buffer_size": 16_384,
+}
+
+_DQN_JUMPIN = _DQN_AFTERSTATES | {
+    "schedule_steps": 5_000_000,
+    "updates_per_round": 16,
+    "hidden_sizes": (256, 128),
+    "memory_slots": 2**21,
+    "gamma": 0.97,
+    "epsilon_start": 0.3,
+    "epsilon_end": 0.3,
+    "value_noise": 0.15,
+    "episode_limit": 1000,
+}
+
+_DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
+    "schedule_steps": 14_000_000,
+    "updates_per_round": 24,
+    "hidden_sizes": (384, 64),
+    "tie_weights": True,
+    "practice": True,
+    "gamma": 0.9,
+    "epsilon_start": 0.1,
+    "epsilon_end": 0.1,
+    "value_noise": 0.3,
+    "episode_limit": 30,
 }
 
 _DQN_CONNECT_FOUR = _DQN_BROAD | {

@@ -6,7 +6,7 @@ row. Row 0 belongs to no position: it answers for those that the table has not m
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -155,12 +155,14 @@ def grow(table: Table, rows: int) -> Table:
     return larger
 
 
+def hash_of(keys: Array) -> Array:
+    """uint32[batch]. Stored tables rest on it."""
+    return reduce(rng.fold, (keys[:, word] for word in range(keys.shape[1])), np.uint32(0))
+
+
 @partial(jax.jit, static_argnums=1, inline=True)
 def _home(keys: Array, slots: int) -> Array:
-    code = np.uint32(0)
-    for word in range(keys.shape[1]):
-        code = rng.fold(code, keys[:, word])
-    return (code & slots - 1).astype(jnp.int32)
+    return (hash_of(keys) & slots - 1).astype(jnp.int32)
 
 
 def _probe(table: Table, keys: Array, slots: Array) -> tuple[Array, Array]:

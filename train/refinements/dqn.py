@@ -23,7 +23,7 @@ from train.data.replay import Batch, Replay
 from train.data.rollout import EnvState, Transition
 from train.dqn import DQN, Weights
 from train.networks.dense import Params, pick
-from train.refinements import curriculum, self_imitation, tree_backup
+from train.refinements import curriculum, episodic_memory, self_imitation, tree_backup
 from train.refinements.augmentation import augment
 from train.runner.compilation import quick_to_compile
 from train.runner.devices import Footprint, Layout
@@ -33,12 +33,12 @@ from train.task import Task
 LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
 LAST_RATE = np.float32(0.02)
 """The share of the learning rate that is left at the end of a schedule."""
-SURE_LOGIT, HOPELESS = np.float32(2.5), np.float32(0.02)
-"""Tree backup takes all moves above the first as equally good, and gives up below the second."""
+POOL = 4
+"""Starts for each board in a round of tree backup, where episodes may be short."""
 
 
 class State(NamedTuple):
-    """The plain DQN's, and two more."""
+    """The plain DQN's, and four more."""
 
     weights: Weights
     env_state: EnvState
@@ -49,6 +49,8 @@ class State(NamedTuple):
     rounds: Array
     best_episodes: Transition | None  # for self-imitation
     priorities: Array | None  # float32, one for each transition in replay
+    walkers: Position | None  # for practice in a game whose moves can be undone
+    memory: Array | None  # episodic
 
 
 class RefinedDQN(DQN):
@@ -68,39 +70,55 @@ class RefinedDQN(DQN):
         config, game = self.config, self.game
         ring = replay.empty(game, self._buffer_size, config.num_envs, config.round_length)
         best = rollout.empty_transitions(game, self._best_count, game.horizon)
+        walkers = rollout.empty_env_state(game, curriculum.WALKERS).position
         return State(
             *super().init()._replace(replay=ring),
             best_episodes=best if self._best_count else None,
             priorities=np.zeros(ring.shape, np.float32) if config.priority_exponent else None,
+            walkers=walkers if self.task.practice and game.is_reversible else None,
+            memory=episodic_memory.empty(config.memory_slots) if config.memory_slots else None,
         )
 
     # Playing
 
     def play(self, state: Any, seed: Array) -> tuple[Any, Transition]:
-        if not self.config.tree_backup:
+        config, game = self.config, self.game
+        if state.walkers is not None:
+            how = rng.fold(~seed, 0), self._level(state), state.rounds == 0
+            state = state._replace(walkers=curriculum.walk(game, state.walkers, *how))
+        if not config.tree_backup:
             return super().play(state, seed)
-        # Undiscounted, a Q-value says only how sure a win is, and a sure result teaches little.
-        is_yes_or_no = self.config.reward == "win" and state.hyperparams.gamma == 1
 
-        def weigh(positions: Position, seed: Array) -> tuple[Array, Array]:
-            scores = self.network.scores(self.game, state.weights.params, positions)
-            capped = jnp.minimum(scores, jnp.where(is_yes_or_no, SURE_LOGIT, jnp.inf))
-            return self._from_output(scores), self.ranking(state, capped, seed)
+        def weigh(env_state: EnvState, seed: Array) -> tuple[tree_backup.Values, Array]:
+            scores = self.network.scores(game, state.weights.params, env_state.position)
+            if state.memory is not None:
+                scores = episodic_memory.recall(game, state.memory, env_state.position, scores)
+            ranking = self.ranking(state, scores, seed)
+            if config.exploring_starts:
+                is_first = env_state.episode_length[:, None] == 0
+                ranking = jnp.where(is_first, rng.uniform(~seed, scores.shape), ranking)
+            values = map(self._from_output, (scores, scores - config.backup_margin))
+            return tree_backup.Values(*values), ranking
 
-        starts, steps = self.starts(state, ~seed), self.config.round_length
-        hopeless = jnp.where(is_yes_or_no, HOPELESS, -jnp.inf)
+        steps, starts = config.round_length, self.starts(state, ~seed, config.num_envs * POOL)
         env_state, (moved, values) = tree_backup.collect(
-            self.game, state.env_state, starts, weigh, seed, steps, self._limit, hopeless
+            game, state.env_state, starts, weigh, seed, steps, self._limit, config.cut_outside
         )
         targets = tree_backup.targets(self._as_paid(moved), values, state.hyperparams.gamma)
+        if state.memory is not None:
+            memory = episodic_memory.store(game, state.memory, moved, self._to_output(targets))
+            state = state._replace(memory=memory)
         moved = jax.tree.map(lambda x: x.swapaxes(0, 1), moved._replace(reward=targets))
         return self.after_play(state, env_state, moved), moved
 
-    def starts(self, state: Any, seed: Array) -> Position:
+    def starts(self, state: Any, seed: Array, count: int = 0) -> Position:
+        count = count or self.config.num_envs
+        if state.walkers is not None:
+            return curriculum.draw(state.walkers, seed, count)
         if not self.task.practice:
-            return super().starts(state, seed)
-        level = self._progress(state, self.config.curriculum_steps)
-        return curriculum.starts(self.game, state.replay, seed, level, self.config.tree_backup)
+            return self.task.train_starts(seed, count)
+        how = self._level(state), self.config.tree_backup
+        return curriculum.recalled(self.game, state.replay, seed, count, *how)
 
     def ranking(self, state: Any, q_values: Array, seed: Array) -> Array:
         """Value noise: each environment blurs the Q-values by an amount of its own."""
@@ -221,7 +239,9 @@ class RefinedDQN(DQN):
         columns = replay.capacity(self._buffer_size, config.num_envs, config.round_length)
         drawn = config.round_updates * config.batch_size * (self._horizon + config.return_steps + 4)
         return Footprint(
-            16 * weights + config.num_envs * (board + columns * (move + 4)),
+            16 * weights
+            + 8 * config.memory_slots
+            + config.num_envs * (board + columns * (move + 4)),
             4 * activations * (config.num_envs + 4 * config.batch_size) + drawn * move,
         )
 
@@ -244,6 +264,12 @@ class RefinedDQN(DQN):
     def _from_output(self, output: Array) -> Array:
         """Where only a win pays, the network gives log-odds."""
         return jax.nn.sigmoid(output) if self.config.reward == "win" else output
+
+    def _to_output(self, q: Array) -> Array:
+        return jax.scipy.special.logit(q).clip(-30, 30) if self.config.reward == "win" else q
+
+    def _level(self, state: State) -> Array:
+        return self._progress(state, self.config.curriculum_steps)
 
     def _progress(self, state: State, steps: int) -> Array:
         """From 0 to 1 over this many moves."""

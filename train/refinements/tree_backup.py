@@ -7,7 +7,6 @@ more calls of the network.
 """
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -17,48 +16,52 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.game import Array, Game, Position
+from train.agent import masked_argmax
 from train.data import rollout
+from train.data.hash_table import hash_of
 from train.data.rollout import EnvState, Transition
+from train.refinements.curriculum import draw
 
 
 class Values(NamedTuple):
     """float32, Q-values as the network had them when a move was chosen."""
 
     made: Array  # of that move
-    rest: Array  # of the best other one, or -inf
+    rest: Array  # of the best other one, less any margin; or -inf
 
 
 def collect(
     game: Game,
     env_state: EnvState,
     starts: Position,
-    weigh: Callable[[Position, Array], tuple[Array, Array]],
+    weigh: Callable[[EnvState, Array], tuple[Values, Array]],
     seed: Array,
     steps: int,
     time_limit: int,
-    hopeless: Array,
+    cut_outside: tuple[float, ...],
 ) -> tuple[EnvState, tuple[Transition, Values]]:
-    """`weigh(positions, seed)` gives the Q-values and a ranking of the moves. An episode is cut
-    after a move that is worth less than `hopeless`. The records are [steps, boards]."""
+    """`weigh(env_state, seed)` gives every move's `Values`, and a ranking of the moves. The records
+    are [steps, boards]."""
     boards = np.arange(len(env_state.episode_length))
 
     def step(carry: tuple[EnvState, Array], seed: Array) -> tuple[Any, tuple[Transition, Values]]:
         env_state, came_from = carry
-        drawn = rng.below(rng.fold(seed, 0), boards.shape, len(boards))
-        env_state = rollout.reset(env_state, jax.tree.map(lambda x: x[drawn], starts))
+        env_state = rollout.reset(env_state, draw(starts, rng.fold(seed, 0), len(boards)))
         positions, legal = env_state.position, jax.vmap(game.legal_action_mask)(env_state.position)
-        q_values, ranking = weigh(positions, rng.fold(seed, 1))
+        (made, rest), ranking = weigh(env_state, rng.fold(seed, 1))
+        action = masked_argmax(ranking, legal)
+        if game.is_reversible:  # going back and forth would teach the same two moves all round
+            undoes = _codes(game, jax.vmap(game.apply)(positions, action)) == came_from
+            others = _others(legal, action)
+            action = jnp.where(undoes & others.any(axis=1), masked_argmax(ranking, others), action)
 
-        # A board that went back and forth would teach the same two moves all through the round.
-        ranks, best = lax.top_k(jnp.where(legal, ranking, -jnp.inf), min(game.num_actions, 2))
-        undoes = _codes(game, jax.vmap(game.apply)(positions, best[:, 0])) == came_from
-        action = jnp.where(undoes & (ranks[:, -1] > -jnp.inf), best[:, -1], best[:, 0])
-
-        is_other = legal & (np.arange(game.num_actions) != action[:, None])
-        values = Values(q_values[boards, action], q_values.max(1, where=is_other, initial=-jnp.inf))
+        rest = rest.max(axis=1, where=_others(legal, action), initial=-jnp.inf)
+        values = Values(made[boards, action], rest)
         env_state, moved = rollout.step(game, env_state, action, seed, time_limit)
-        moved = moved._replace(done=moved.done | (values.made < hopeless))
-        env_state = EnvState(env_state.position, *(x * ~moved.done for x in env_state[1:]))
+        if cut_outside:  # never at the first move, or a wrong value could stay for ever
+            is_sure = (values.made < cut_outside[0]) | (values.made > cut_outside[1])
+            moved = moved._replace(done=moved.done | is_sure & (moved.episode_length > 1))
+            env_state = EnvState(env_state.position, *(x * ~moved.done for x in env_state[1:]))
         return (env_state, _codes(game, positions)), (moved, values)
 
     first = env_state, jnp.zeros(len(boards), jnp.uint32)
@@ -80,6 +83,10 @@ def targets(transitions: Transition, values: Values, gamma: Array) -> Array:
     return lax.scan(back, values.made[0], (transitions, values), reverse=True)[1]
 
 
+def _others(legal: Array, action: Array) -> Array:
+    return legal & (np.arange(legal.shape[1]) != action[:, None])
+
+
 def _codes(game: Game, positions: Position) -> Array:
-    """A hash. A clash would only change a move."""
-    return reduce(rng.fold, jax.vmap(game.key)(positions).T, np.uint32(0))
+    """A clash would only change a move."""
+    return hash_of(jax.vmap(game.key)(positions))

@@ -8,6 +8,11 @@ from pgx_like.game import Game
 
 FORMAT_VERSION = 2
 
+_OFF_UNLESS_STORED: dict[str, dict[str, Any]] = {
+    "qtable": {"all_positions": False},
+    "dqn": {"tree_backup": False, "memory_slots": 0},
+}
+"""Settings that a game now has by default, and that an older run never had."""
 _PLACES_SINCE_1 = {
     "boards": "env_state",
     "memory.replay.moves": "replay.transitions",
@@ -21,9 +26,8 @@ _FIELDS_SINCE_1 = {"ended": "done", "length": "episode_length", "earned": "episo
 
 def upgrade_config(record: dict[str, Any], game: Game | None) -> dict[str, Any]:
     """Format 1 named a built-in game even where it trained on a user's, and gave that game the
-    built-in ones' opponent, rewards and goal. A table learnt one line unless it says otherwise."""
-    if record["learner"] == "qtable":
-        record = record | {"config": {"all_positions": False} | record["config"]}
+    built-in ones' opponent, rewards and goal."""
+    record = record | {"config": _OFF_UNLESS_STORED.get(record["learner"], {}) | record["config"]}
     if record["format_version"] > 1:
         return record
     own, config = record.get("own") or {}, record["config"] | {"give_up_steps": None}
