@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from hopjax import shadowing
 
 if TYPE_CHECKING:
+    from hopjax.web.html import Page
     from pgx_like.solution import Solution
     from train.policy import Policy
 
-__all__ = ["load", "solve"]
+__all__ = ["load", "page", "solve"]
 
 shadowing.warn()
 
@@ -33,6 +34,13 @@ def load(
     from train.runner import saved
 
     return saved.load(Path(run), checkpoint, rows, columns, network, game)
+
+
+def page(agent: "Policy | str | Path") -> "Page":
+    """The HTML of a page to play on, with a policy or a run's. A notebook shows it inline."""
+    from hopjax.web import html
+
+    return html.build(load(agent) if isinstance(agent, str | Path) else agent)
 
 
 def solve(

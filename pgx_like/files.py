@@ -67,13 +67,17 @@ def require_output(path: Path | None, content: str, endings: Collection[str] = (
 
 def write_output(path: Path, data: bytes, force: bool) -> None:
     """Writes a file that the user named, and loses none of theirs unless forced."""
+    require_replaceable(path, data, force)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, data)
+
+
+def require_replaceable(path: Path, data: bytes, force: bool) -> None:
     if path.exists():
         if not path.is_file():
             raise InputError(f"{path} is not a file; name a file to write")
         if not force and path.stat().st_size and path.read_bytes() != data:
             raise InputError(f"{path} already holds something else; add `force`, or name another")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, data)
 
 
 def source_name(name: str) -> str:

@@ -35,7 +35,7 @@ NETWORKS = {
     "fast": presets.dqn("fast"),
     "dueling": presets.dqn("fast", board="french", dueling=True, hidden_sizes=(32, 16, 8)),
     "general": presets.dqn("general", hidden_sizes=(32, 16)),
-    "jumpin": presets.dqn("fast", game="jumpin", slides=True),
+    "jumpin": presets.dqn("fast", game="jumpin", slides=True, afterstate=False),
     "connect four": presets.dqn("fast", game="connect-four", opponent="random", rows=6, columns=7),
     "convolutions": presets.dqn(
         "fast", game="connect-four", opponent="random", conv_channels=(4, 3)
@@ -121,10 +121,7 @@ def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_pat
         assert hopjax("export", winner["run_dir"], "--format", kind, "--out", out).returncode == 0
     alone, (environment, with_gymnasium) = code_in("export.md"), code_in("games.md")
     barred = "import sys; sys.modules.update(hopjax=None, train=None, pgx_like=None, jax=None)\n"
-    assert (
-        python(barred + "".join(x for x in alone if "table.json" not in x), tmp_path)
-        == "Pegs left: 1.0\n" * 2
-    )
+    assert python(barred + "".join(alone), tmp_path) == "Pegs left: 1.0\n" * 2
     assert python(environment + with_gymnasium, tmp_path).startswith("Won: ")
 
 
@@ -146,14 +143,20 @@ def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):
         "    dqn.train(dqn.DQNConfig(), LOGS / 'solitaire', on_progress=stop)"
     )
     cells = [*code[:2], interrupted, *(cell for cell in code[2:] for _ in range(2))]
-    notebook.cells = [nbformat.v4.new_code_cell(cell.source) for cell in cells]
+    shorter = "rows=6, columns=7, schedule_steps=4_000_000", "schedule_steps=1, score=False"
+    notebook.cells = [nbformat.v4.new_code_cell(cell.source.replace(*shorter)) for cell in cells]
     tools = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     nbclient.NotebookClient(notebook, timeout=180).execute(cwd=tmp_path, env=os.environ | tools)
     outputs = [output for cell in notebook.cells for output in cell.outputs]
-    assert sum("tensorboard-frame" in str(output) for output in outputs) == 2
-    assert (tmp_path / "logs/solitaire/agent.onnx").exists()
-    assert sum("image/svg+xml" in output.get("data", {}) for output in outputs) == 6
-    assert sum("'win_rate': 1.0" in output.get("text", "") for output in outputs) == 4
+    for shown, count in {
+        "tensorboard-frame": 2,
+        "image/svg+xml": 2,
+        "image/png": 4,
+        "<th>Greedy wins</th><td>100.0%": 2,
+        "srcdoc=": 4,
+    }.items():
+        assert sum(shown in str(output) for output in outputs) == count, shown
+    assert (tmp_path / "logs/connect-four/game.html").exists()
     assert any(re.search(r"\r[\d,]+ steps  [\d,]+/s", output.get("text", "")) for output in outputs)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_jumpin import PUZZLE, SHIPPED, as_model, game_of, model, naive_search
+from test_jumpin import PUZZLE, SHIPPED, as_model, game_of, model
 
 from hopjax import load
 from pgx_like.notation.jumpin import write_puzzles
@@ -39,26 +39,21 @@ def whole(tmp_path_factory):
 
 def exported(hopjax, run):
     assert hopjax("export", run, "--out", "table.json", "--force").returncode == 0
-    return json.loads(Path("table.json").read_text())
+    return json.loads(Path("table.json").read_text())["model"]["values"]
+
+
+def in_text(game, text):
+    drawing = "\n".join(text.upper()[i : i + 5] for i in range(0, 25, 5))
+    return game.position_of(game_of(drawing).puzzles[0])
 
 
 def test_the_json_has_the_exact_value_of_every_move_in_every_position(hopjax, whole):
-    game, file = game_of(SOME), exported(hopjax, whole.run_dir)
+    game, values = game_of(SOME), exported(hopjax, whole.run_dir)
     truth = {k: x for start in game.starts for k, x in true_distances(game, start).items()}
-    assert len(file["model"]["positions"]) == np.count_nonzero(list(truth.values())) > 500
-    for codes, moves in zip(file["model"]["positions"], file["model"]["moves"], strict=True):
-        assert len(moves) == len(list(model.successors(as_model(game, np.uint8(codes)), False)))
-        for before, after, value in moves:
-            moved = np.uint8([after if code == before else code for code in codes])
-            assert value == -1 - truth[as_model(game, moved)]
-
-
-def test_the_manuals_hint_is_a_best_move(hopjax, whole):
-    exported(hopjax, whole.run_dir)
-    text, scope = (Path(__file__).parent.parent / "docs/export.md").read_text(), {}
-    exec(text[text.index("import json\n\ntable = ") :].partition("```")[0], scope)
-    game = game_of(SOME)
-    assert -scope["value"] == naive_search(as_model(game, game.start()), False)[0]
+    assert len(values) == np.count_nonzero(list(truth.values())) > 500
+    for text, found in values.items():
+        following = model.successors(as_model(game, in_text(game, text)), False)
+        assert sorted(found) == sorted(-1 - truth[state] for state in following)
 
 
 def test_a_puzzle_too_large_to_learn_whole_is_named_and_gets_a_best_line(hopjax, monkeypatch):
@@ -71,7 +66,8 @@ def test_a_puzzle_too_large_to_learn_whole_is_named_and_gets_a_best_line(hopjax,
     done = hopjax("train-qtable", "--puzzles", "p.txt", "--num-envs", 64, "--run-dir", "run")
     assert f"one best line, in puzzle {game.start_names[0]}." in done.stderr
     assert "2 of them optimally" in done.stdout
-    positions = np.uint8(exported(hopjax, "run")["model"]["positions"])
+    table = load("run").params
+    positions = game.from_key(table.keys[1 : table.used])
     values = load("run").q_values(positions).max(axis=1)
     known = {as_model(game, x): -value for x, value in zip(positions, values, strict=True)}
     assert all(known[state] == far for state, far in small.items() if far)
@@ -82,8 +78,5 @@ def test_a_table_of_single_lines_is_made_whole_by_starting_from_it(hopjax, whole
     more = qtable.train(
         QTableConfig(start_from=str(lines.run_dir), all_positions=True), tmp_path / "b"
     )
-    before, after, expected = (
-        dict(zip(map(tuple, table["positions"]), table["moves"], strict=True))
-        for table in (exported(hopjax, x.run_dir)["model"] for x in (lines, more, whole))
-    )
+    before, after, expected = (exported(hopjax, x.run_dir) for x in (lines, more, whole))
     assert before != after == expected

@@ -12,11 +12,14 @@ from test_jumpin import PUZZLE, SHIPPED, game_of, images
 from hopjax import load
 from pgx_like import rng
 from pgx_like.notation.jumpin import rows, write_puzzles
+from pgx_like.solitaire import Solitaire
 from pgx_like.solvers.jumpin import Solver
 from train import dqn, presets
+from train.data import rollout
 from train.data.rollout import Transition
 from train.move_order import AgentOrder
-from train.refinements import tree_backup
+from train.refinements import episodic_memory, tree_backup
+from train.task import Task
 
 FOUR = "B...B\n.....\n..B..\n.....\n..BM.\n"
 
@@ -100,3 +103,43 @@ def test_its_export_values_the_position_that_a_move_leaves(hopjax, strategy):
 def test_with_puzzles_the_general_preset_learns_those():
     config = presets.dqn("general", game="jumpin", puzzles=PUZZLE)
     assert not config.practice and config.build_game().room == (1, 2, 2)
+
+
+def test_the_memory_gives_back_the_targets_that_were_backed_up_and_guesses_elsewhere():
+    game, starts = SHIPPED, SHIPPED.starts[10:14]
+    actions = game.legal_action_mask(starts).argmax(axis=1)
+    after = game.apply(starts, actions).reshape(2, 2, -1)
+    terminated, done = np.bool([[0, 0], [1, 0]]), jax.numpy.bool([[0, 1], [1, 0]])
+    moved = Transition(None, None, None, after, terminated, done, None, None)
+    empty = jax.numpy.asarray(episodic_memory.empty(2**16))
+    memory = episodic_memory.store(game, empty, moved, np.float32([[1, 2], [3, 4]]))
+    guesses = np.full((4, game.num_actions), -7, np.float32)
+    expected = guesses.copy()
+    expected[[0, 2], actions[[0, 2]]] = 1, 3  # play was cut after the other two
+    assert (episodic_memory.recall(game, memory, starts, guesses) == expected).all()
+
+
+def test_the_default_dqn_learns_a_long_solution(tmp_path):
+    text = write_puzzles(SHIPPED.board, SHIPPED.puzzles[35:36])
+    assert len(Solver(SHIPPED).solve(SHIPPED.starts[35]).lines[0]) > 15
+    config = presets.dqn("fast", game="jumpin", puzzles=text, schedule_steps=130_000)
+    assert dqn.train(config, tmp_path).won
+
+
+@pytest.mark.parametrize(("bounds", "longest"), [((), 8), ((0.0, 0.4), 2), ((0.6, 1.0), 2)])
+def test_an_episode_is_cut_at_its_second_sure_move(bounds, longest):
+    game = Solitaire()
+
+    def weigh(env_state, seed):
+        half = jax.numpy.full((4, game.num_actions), 0.5)
+        return tree_backup.Values(half, half), rng.uniform(seed, half.shape)
+
+    boards, starts = rollout.empty_env_state(game, 4), jax.numpy.asarray(game.starts)
+    _, (moved, _) = tree_backup.collect(game, boards, starts, weigh, np.uint32(0), 8, 99, bounds)
+    assert moved.episode_length.max() == longest
+
+
+def test_a_newer_policy_is_kept_unless_it_is_clearly_worse_on_the_sample():
+    task = Task(Solitaire(), True, "win", False, practice=True)
+    old = {"win_rate": 0.9, "games": 900}  # a standard error of 0.01
+    assert task.is_better({"win_rate": 0.885}, old) and not task.is_better({"win_rate": 0.875}, old)

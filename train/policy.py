@@ -1,7 +1,7 @@
 """A trained agent as a program uses it: boards in, and named moves out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -34,6 +34,8 @@ class Policy(Agent):
     """What its values mean, in words."""
     knows_one_line: bool = False
     """It was trained from the opening alone, and wins from there."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """How its run trained it, and what that run measured."""
 
     def best_move(
         self,

@@ -13,7 +13,7 @@ from hopjax import games, jax_setup
 from hopjax.arguments import parse
 from hopjax.terminal.formatting import ONE_LINE
 from pgx_like.errors import InputError
-from pgx_like.files import require_output, write_output
+from pgx_like.files import require_output, require_replaceable, write_output
 from train.export import ENDINGS, format_of
 
 
@@ -27,9 +27,9 @@ class Arguments:
     """A game of your own, as FILE.py:Class or module:Class. A run knows any other."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
-    format: Literal["torch", "safetensors", "onnx", "json", "pickle"] | None = None
-    """torch, safetensors and onnx hold a network; json, a JumpIN' table;
-    pickle, a Connect Four one.
+    format: Literal["html", "json", "torch", "safetensors", "onnx", "pickle"] | None = None
+    """html is a page to play on; json, the agent and the rules as data. torch, safetensors and
+    onnx hold a network; pickle, a Connect Four table.
     None: as the name of --out ends; with no ending, torch."""
     out: Path | None = None
     """The file to write. None: in the run's folder, best.pt, best.onnx or the like, or
@@ -51,11 +51,16 @@ def main(argv: list[str]) -> int:
     out = out or arguments.run / name
     require_output(out, f"the {kind} format", ENDINGS[kind])
     jax_setup.configure(cpu_only=True)
-    writer = import_module(f"train.export.{kind}")
+    writer = import_module("hopjax.web.html" if kind == "html" else f"train.export.{kind}")
     policy = hopjax.load(arguments.run, arguments.checkpoint, game=games.own(arguments.game))
     games.require_learnt(arguments.game, policy.game, arguments.run)
     more = {"compress": out.suffix.lower() == ".gz"} if kind == "pickle" else {}
-    write_output(out, writer.write(policy, **more), arguments.force)
+    files = {out: writer.write(policy, **more)}
+    if kind == "onnx":  # onnxruntime-web cannot read a model's metadata
+        files[out.with_name(f"{out.name}.json")] = import_module("train.export.json").write(policy)
+    for step in require_replaceable, write_output:
+        for path, data in files.items():
+            step(path, data, arguments.force)
     if kind == "torch" and writer.disappoints_reference(policy):
         print(
             "Note: french-solitaire's loader opens only the English board with hidden sizes "

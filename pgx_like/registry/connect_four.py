@@ -15,6 +15,7 @@ from pgx_like.registry.entry import Entry
 from pgx_like.render import connect_four as pictures
 from pgx_like.solvers import connect_four, connect_four_labels, connect_four_levels
 from pgx_like.solvers.screening import Screened
+from pgx_like.tables import connect_four as as_tables
 
 if TYPE_CHECKING:
     from pgx_like.opponent import Player
@@ -25,6 +26,7 @@ SCORED_CELLS = 20
 
 class ConnectFourEntry(Entry):
     name, kind, options = "connect-four", ConnectFour, ("rows", "columns")
+    tables = as_tables
     opponent, seat, payoffs = "mcts:40", "second", (50, -10, -50, -1)  # as in QLearning_and_MCTS
     has_solver, move_noun = True, "column"
 

@@ -36,6 +36,8 @@ class Entry:
     move_noun = "action"
     progress: ClassVar[dict[str, str]] = {}
     """Those of its `metrics` that are worth watching in training, and their labels."""
+    tables: Any = None
+    """Its module in `pgx_like.tables`, if its rules can be written as data."""
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name or self.name

@@ -15,10 +15,12 @@ from pgx_like.problems import Problem, starting_problems
 from pgx_like.registry.entry import PuzzleEntry, relabelled
 from pgx_like.render import jumpin as pictures
 from pgx_like.solvers import jumpin, screening
+from pgx_like.tables import jumpin as as_tables
 
 
 class JumpInEntry(PuzzleEntry):
     name, kind, options = "jumpin", JumpIn, ("puzzles", "slides")
+    tables = as_tables
 
     read_moves: Any = staticmethod(notation.read_moves)
     write_move: Any = staticmethod(notation.write_move)

@@ -24,6 +24,7 @@ from pgx_like.render import solitaire as pictures
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring, screening, solitaire
 from pgx_like.solvers.peg_invariants import parity_objection
+from pgx_like.tables import solitaire as as_tables
 
 DEFAULT_PROBLEMS = {
     "english": ("d4", "d4"),
@@ -46,6 +47,7 @@ REFERENCE_MOVES = """
 
 class SolitaireEntry(PuzzleEntry):
     name, kind, options = "solitaire", Solitaire, ("board", "diagonal", "start", "finish", "peg")
+    tables = as_tables
     progress: ClassVar = {"mean_pegs_left": "greedy pegs"}
 
     read_moves: Any = staticmethod(notation.read_moves)

@@ -7,6 +7,10 @@ from rich.text import Text
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.render import svg
 
+GOAL = (
+    "Goal: four of your discs in a row, a column or a diagonal. A disc falls to the lowest "
+    "free cell."
+)
 STYLES = "bright_black", "red", "yellow"
 DISCS = '<circle r="16" fill="#d23b30"/>', '<circle r="16" fill="#f2c230"/>'
 
@@ -16,10 +20,7 @@ def summary(game: ConnectFour, position: Discs) -> str:
 
 
 def legend(game: ConnectFour) -> str:
-    return (
-        "Goal: four of your discs in a row, a column or a diagonal. A disc falls to the lowest "
-        "free cell.\n{} moves first and {} second.".format(*game.players)
-    )
+    return "{}\n{} moves first and {} second.".format(GOAL, *game.players)
 
 
 def size(game: ConnectFour) -> str:

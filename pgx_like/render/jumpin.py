@@ -8,6 +8,10 @@ from pgx_like.notation.jumpin import BURROW, rows, write_move
 from pgx_like.render import svg
 from pgx_like.render.terminal import draw_grid
 
+GOAL = (
+    "Goal: every bunny in a burrow. A bunny jumps in line over one or more pieces, and a fox "
+    "slides\nalong its length."
+)
 STYLES = {"B": "bold", "M": "magenta", "H": "yellow", "V": "yellow", ".": "bright_black"}
 
 BUNNY = (
@@ -34,11 +38,7 @@ def summary(game: JumpIn, position: Array) -> str:
 
 
 def legend(game: JumpIn) -> str:
-    return (
-        "Goal: every bunny in a burrow. A bunny jumps in line over one or more pieces, and a fox "
-        f"slides\nalong its length. B is a bunny, M a mushroom, HH or V over V a fox, and {BURROW} "
-        "an empty burrow."
-    )
+    return f"{GOAL} B is a bunny, M a mushroom, HH or V over V a fox, and {BURROW} an empty burrow."
 
 
 def draw_text(game: JumpIn, position: Array, marked: str = "") -> Text:

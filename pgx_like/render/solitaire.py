@@ -23,10 +23,14 @@ def summary(game: Solitaire, position: Array) -> str:
 
 
 def legend(game: Solitaire) -> str:
+    return f"{goal(game)} ● is a peg and ○ a hole."
+
+
+def goal(game: Solitaire) -> str:
     pegs = "one peg" if game.last_pegs == 1 else "only the pegs"
     return (
         f"Goal: leave {pegs} {_finish(game)}. A peg jumps over a neighbour into an empty hole,\n"
-        f"{game.board.directions}, and the neighbour is removed. ● is a peg and ○ a hole."
+        f"{game.board.directions}, and the neighbour is removed."
     )
 
 
@@ -35,12 +39,12 @@ def _finish(game: Solitaire) -> str:
     return "anywhere" if game.finish is None else f"on {names}"
 
 
-def _finish_holes(game: Solitaire) -> list[int]:
+def finish_holes(game: Solitaire) -> list[int]:
     return [] if game.finish is None else np.flatnonzero(game.finishes[0]).tolist()
 
 
 def draw_text(game: Solitaire, position: Array, marked: str = "") -> Text:
-    cells, ends = {}, _finish_holes(game)
+    cells, ends = {}, finish_holes(game)
     for hole, peg in enumerate(game.unpack(position)):
         symbol, style = ("●", "yellow") if peg else ("○", "bright_black")
         cells[game.names[hole]] = symbol, "green" if hole in ends else style
@@ -63,7 +67,7 @@ def draw_svg(game: Solitaire, position: Array, actions: list[int], title: str) -
     if board.lattice != "square":  # show where pegs may jump
         parts.append(f'<path d="{jumps}" stroke="#c49c62" stroke-width="2"/>')
     parts += [f'<circle cx="{x}" cy="{y}" r="6" fill="#8a6534"/>' for x, y in centres]
-    for x, y in map(centres.__getitem__, _finish_holes(game)):
+    for x, y in map(centres.__getitem__, finish_holes(game)):
         parts.append(
             f'<circle cx="{x}" cy="{y}" r="17" fill="none" stroke="#2e7d32" stroke-width="2"/>'
         )

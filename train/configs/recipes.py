@@ -213,6 +213,6 @@ def learns_one_line(config: Any) -> bool:
 
 def export_format(config: Any) -> str | None:
     """One to suggest for a run."""
-    if config.learner != "qtable":
-        return "torch"
-    return {"connect-four": "pickle", "jumpin": "json"}.get(config.game)
+    if config.game in registry.BUILT_IN and not learns_one_line(config):
+        return "html"
+    return None if config.learner == "qtable" else "torch"

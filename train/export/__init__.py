@@ -6,6 +6,7 @@ ENDINGS = {
     "torch": (".pt", ".pth"),
     "onnx": (".onnx",),
     "safetensors": (".safetensors",),
+    "html": (".html", ".htm"),
     "json": (".json",),
     "pickle": (".dat", ".gz", ".pkl", ".pickle"),
 }

@@ -1,44 +1,126 @@
-"""A JumpIN' Q-table as JSON: for each position that it knows, the value of each legal move."""
+"""An agent and its game as plain data, which docs/format.md defines. The web page runs on it."""
 
 import json
+from base64 import b64encode
 from itertools import pairwise
+from typing import Any
 
+import jax
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.jumpin import JumpIn
-from train.data.hash_table import Table
+from pgx_like.game import Game
+from pgx_like.opponent import Versus, without_opponent
+from pgx_like.registry import entry_for
+from pgx_like.tables.patterns import Data
+from train.blocks import in_blocks
+from train.data.hash_table import Lookup
+from train.export.portable import Portable, portable
+from train.networks.dense import Layer
+from train.networks.values import ValueNetwork
 from train.policy import Policy
 
 VERSION = 1
+MAX_POSITIONS = 3_000_000
+"""Of a table. A browser holds them all in memory."""
 
 
 def write(policy: Policy) -> bytes:
-    game, table = policy.game, policy.params
-    if not (isinstance(game, JumpIn) and isinstance(table, Table)):
-        raise InputError("`format` json holds a JumpIN' Q-table; for a network, use onnx or torch")
-    positions = game.from_key(np.asarray(table.keys)[1 : table.used])
-    is_open = ~game.outcome(positions).terminated
-    positions, values = positions[is_open], np.asarray(table.values)[1 : table.used][is_open]
-    boards, actions = np.nonzero(game.legal_action_mask(positions))
-    ends = game.targets(positions[boards], actions)
-    numbers = (int(x) if x.is_integer() else x for x in values[boards, actions].tolist())
-    moves = list(zip(*(x.tolist() for x in ends), numbers, strict=True))
-    bounds = pairwise(boards.searchsorted(np.arange(len(positions) + 1)).tolist())
-    record = {
+    return encode(describe(policy))
+
+
+def encode(data: Data) -> bytes:
+    return json.dumps(data, separators=(",", ":"), allow_nan=False).encode()
+
+
+def describe(policy: Policy) -> Data:
+    game = without_opponent(policy.game)
+    entry = entry_for(game)
+    place = {name: i for i, name in enumerate(entry.export_order(game))}
+    renumbered = [place[name] for name in entry.describe(game)[1]]
+    if isinstance(policy.network, Lookup):
+        observation, model = None, _table(policy, game, renumbered)
+    else:
+        network = portable(policy)
+        observation, model = _observation(game, network), _network(policy, network)
+    if isinstance(policy.game, Versus):
+        win, _, loss, _ = policy.game.payoffs or (1, 0, -1, 0)
+        model |= {"seat": policy.game.seat, "win": win, "loss": loss}
+    return {
+        "format": "hopjax",
         "version": VERSION,
-        "game": "jumpin",
-        "size": game.board.size,
-        "slides": game.slides,
-        "burrows": game.board.burrows,
-        "slots": dict(zip(("bunnies", "foxes", "mushrooms"), game.room, strict=True)),
-        "cells": game.board.cells,
-        "puzzles": list(zip(game.start_names, game.starts.tolist(), strict=True)),
-        "model": {
-            "kind": "table",
-            "outputs": policy.outputs,
-            "positions": positions.tolist(),
-            "moves": [moves[first:last] for first, last in bounds],
-        },
+        "game": entry.name,
+        "training": policy.training,
+        "actions": list(place),
+        "rules": entry.tables and _rules(game, renumbered),
+        "observation": observation,
+        "model": {"outputs": policy.outputs} | model,
     }
-    return json.dumps(record, separators=(",", ":")).encode()
+
+
+def _rules(game: Game, renumbered: list[int]) -> Data:
+    tables = entry_for(game).tables
+    rules: Data = tables.rules(game)
+    starts = zip(game.start_names, tables.to_text(game, jax.device_get(game.starts)), strict=True)
+    return rules | {
+        "moves": [move | {"action": renumbered[move["action"]]} for move in rules["moves"]],
+        "starts": [{"name": name, "position": position} for name, position in starts],
+    }
+
+
+def _observation(game: Game, network: Portable) -> Data:
+    tables, observe = entry_for(game).tables, (game.observe, game.features)[network.takes_features]
+    return {
+        "shape": network.card["sizes"][:1] if network.takes_features else game.observation_shape,
+        "description": network.card["observation"],
+        "inputs": tables and tables.inputs(game, observe),
+    }
+
+
+def _network(policy: Policy, network: Portable) -> Data:
+    model: Data = {"kind": "q_network", "layers": _layers(network.layers)}
+    if isinstance(policy.network, ValueNetwork):
+        model["kind"] = "value_network"
+    elif network.takes_features or network.effects is not None:
+        model["kind"] = "afterstate_network"
+    if network.convolutions:
+        model |= {"grid": network.card["grid"], "convolutions": _layers(network.convolutions)}
+    if network.look_ups:
+        model |= {name: network.card[name] for name in ("grid", "playable")}
+        model["tuples"] = network.look_ups["tuples"].tolist()
+        model["tables"] = _array(network.look_ups["tables"])
+    return model
+
+
+def _table(policy: Policy, game: Game, renumbered: list[int]) -> Data:
+    """Every unfinished position that it has met, with its images if those share their values."""
+    tables, keys = entry_for(game).tables, np.asarray(policy.params.keys)[1 : policy.params.used]
+    images = len(game.action_permutations) if getattr(policy.network, "is_folded", False) else 1
+    if tables is None:
+        raise InputError("a Q-table can be exported only for solitaire, jumpin and connect-four")
+    if len(keys) * images > MAX_POSITIONS:
+        raise InputError(
+            f"this table has {len(keys) * images:,} positions, and a page or a JSON file holds up "
+            f"to {MAX_POSITIONS:,}; train a network instead"
+        )
+    found: Data = {}
+    met = tables.from_keys(game, keys)
+    met = jax.tree.map(lambda x: x[~game.outcome(met).terminated], met)
+    order, transform = np.argsort(renumbered), jax.jit(jax.vmap(game.transform, (0, None)))
+    for image in range(images):
+        positions = in_blocks(lambda x, i=image: transform(x, i), met) if image else met
+        legal = game.legal_action_mask(positions)[:, order]
+        values = policy.values_at(positions)[:, order][legal].astype(float)
+        values = [int(x) if x.is_integer() else float(f"{x:.9g}") for x in values.tolist()]
+        bounds = pairwise([0, *legal.sum(axis=1).cumsum().tolist()])
+        rows = (values[first:last] for first, last in bounds)
+        found |= dict(zip(tables.to_text(game, positions), rows, strict=True))
+    return {"kind": "table", "values": found}
+
+
+def _layers(layers: list[Layer]) -> list[Data]:
+    return [{"kernel": _array(kernel), "bias": _array(bias)} for kernel, bias in layers]
+
+
+def _array(array: Any) -> Data:
+    return {"shape": array.shape, "float32": b64encode(np.asarray(array, "<f4").tobytes()).decode()}

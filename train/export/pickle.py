@@ -19,6 +19,7 @@ from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.opponent import SEATS, Versus
+from pgx_like.tables.connect_four import join_words
 from pgx_like.wrappers import least_image
 from train.agent import Network
 from train.blocks import in_blocks
@@ -39,8 +40,7 @@ def write(policy: Policy, compress: bool) -> bytes:
     game, table = policy.game.rules, policy.params
     if not isinstance(game, ConnectFour) or not isinstance(policy.network, Lookup):
         raise InputError("`format` pickle needs a run of train-qtable `game` connect-four")
-    words = np.asarray(table.keys[1 : table.used], np.uint64)
-    keys = words[:, 0] | words[:, 1:].sum(axis=1) << 32
+    keys = join_words(np.asarray(table.keys[1 : table.used]))
     keys = keys[~game.is_over(game.from_keys(keys))]
     keys = np.union1d(keys, game.mirror(keys)) if policy.network.is_folded else np.sort(keys)
     positions = Discs(*map(game.narrow, game.from_keys(keys)))

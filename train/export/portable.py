@@ -63,7 +63,7 @@ def portable(policy: Policy) -> Portable:
     if not isinstance(network, MLP):
         raise InputError(
             "this format needs a built-in network of train-dqn or train-selfplay. A Q-table has "
-            "no network; for JumpIN' it has `format` json, and for Connect Four, pickle"
+            "no network; give `format` html or json, or for Connect Four, pickle"
         )
     layers, entry = network.plain_layers(params), entry_for(game)
     (layout, actions), moves = entry.describe(game), entry.export_order(game)

@@ -4,7 +4,7 @@ import json
 import platform
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -150,6 +150,15 @@ def _read(path: Path, kind: Any, game: Game | None) -> tuple[Any, str | None]:
 
 def write_result(folder: Path, result: dict[str, Any]) -> None:
     _write_json(folder / RESULT, result)
+
+
+def later_result(folder: Path, saved: dict[str, Any]) -> dict[str, Any]:
+    """A run that has ended measures its policies once more, after its last checkpoint."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        final: dict[str, Any] = json.loads((folder / RESULT).read_bytes())
+        if final["steps"] == saved["steps"]:
+            return saved | {name: dict(final[name]) for name in ("greedy", "final")}
+    return saved
 
 
 def _write_json(path: Path, record: dict[str, Any]) -> str:

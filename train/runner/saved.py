@@ -8,7 +8,7 @@ from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.files import write_atomically
 from pgx_like.game import Game
-from pgx_like.opponent import SEATS, Player, without_opponent
+from pgx_like.opponent import SEATS, Player, Versus, without_opponent
 from train import learners, players
 from train.configs import recipes
 from train.configs.base import RunConfig, is_built_in
@@ -34,7 +34,7 @@ def load(
     A pickled table does not say what board it is for. Any other policy must fit a given size.
     """
     kind = format_of(path)
-    if kind in ("onnx", "safetensors", "json") and not path.is_dir():
+    if kind in ("onnx", "safetensors", "json", "html") and not path.is_dir():
         raise InputError(f"{path} is for other programs; name its run's folder instead")
     if not path.is_file():
         policy = _load_run(path, checkpoint, network, game)
@@ -135,11 +135,26 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
     learner = learners.learner_class(config.learner)(config, task, network)
     devices.require_memory(devices.Footprint(learner.params_size()), learner.layout)
     name = {"best": "best", "latest": f"latest.{learner.params_path}"}[checkpoint]
-    metrics = saved.notes["result"].get({"best": "greedy", "latest": "final"}[checkpoint], {})
+    result = run_folder.later_result(path, saved.notes["result"])
+    is_last = checkpoint == "latest" or result.get("best_steps") == result.get("steps")
+    metrics = result.get("final", {}) if is_last else {}
+    metrics |= result.get("greedy", {}) if checkpoint == "best" else {}
+    opponent = config.opponent or registry.entry_for(task.game.rules).opponent
+    training = {
+        "learner": config.learner,
+        "steps": result.get("steps"),
+        "seconds": result.get("seconds"),
+        "practice": config.practises,
+        "opponent": opponent if is_built_in(opponent) else "another agent",
+        "measured": metrics,
+    }
+    if not isinstance(task.game, Versus):
+        del training["opponent"]
     return Policy(
         task.game,
         learner.network,
         saved.fill(name, learner.initial_params(), learner.grows),
         outputs=config.describe_outputs(task.game),
         knows_one_line=recipes.learns_one_line(config) and metrics.get("win_rate") == 1,
+        training=training,
     )

@@ -1,0 +1,1 @@
+"""The web page: its Python builds one file from the HTML, CSS and JavaScript beside it."""

@@ -1,0 +1,191 @@
+// The board on screen: a picture, and over it a button for each cell. It knows no rules but names.
+
+import { EMPTY } from "./rules.js";
+
+const CELL = 40;
+const SVG = "http://www.w3.org/2000/svg";
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+export class Board {
+  /** It calls `onPick(cell)` for a click, a tap or a key, and for each end of a drag. */
+  constructor(element, rules, page, onPick) {
+    Object.assign(this, { rules, page, onPick, pieces: new Map(), canDrag: () => false });
+    element.innerHTML = page.board;
+    this.svg = element.firstElementChild;
+    const { width, height } = this.svg.viewBox.baseVal;
+    const view = { x: 10, y: 10, width: width - 20, height: height - 30 };
+    this.svg.setAttribute("viewBox", Object.values(view).join(" "));
+    this.svg.setAttribute("aria-hidden", true);
+    for (const name of ["width", "height"]) this.svg.removeAttribute(name);
+    this.svg.querySelector("title").remove();
+    element.style.setProperty("--shape", view.width / view.height);
+    [this.pieceLayer, this.noteLayer] = [draw(this.svg, "g"), draw(this.svg, "g")];
+
+    this.buttons = rules.cells.map((_, cell) => {
+      const button = element.appendChild(document.createElement("button"));
+      const [x, y] = this.centre(cell);
+      Object.assign(button.style, {
+        left: `${(100 * (x - CELL / 2 - view.x)) / view.width}%`,
+        top: `${(100 * (y - CELL / 2 - view.y)) / view.height}%`,
+        width: `${(100 * CELL) / view.width}%`,
+        height: `${(100 * CELL) / view.height}%`,
+      });
+      button.dataset.cell = cell;
+      button.tabIndex = cell ? -1 : 0;
+      button.onfocus = () =>
+        this.buttons.forEach((each) => (each.tabIndex = each === button ? 0 : -1));
+      button.onclick = () => this.wasDragged || onPick(cell);
+      button.onkeydown = (event) => this.steer(event, cell);
+      button.onpointerdown = (event) => this.drag(event, cell);
+      return button;
+    });
+  }
+
+  centre(cell) {
+    const { x, y } = this.rules.cells[cell];
+    return [(x + 1.5) * CELL, (y + 1.5) * CELL];
+  }
+
+  /** Shows a position. If a `move` led to it, that piece slides or drops into place. */
+  show(position, move) {
+    if (move?.from.length) {
+      const piece = this.pieces.get(move.from[0]);
+      this.pieces.delete(move.from[0]);
+      this.pieces.set(move.to[0], this.pieceLayer.appendChild(piece));
+      piece.getBoundingClientRect(); // so that the slide starts from where it is
+    }
+    this.rules.cells.forEach((_, cell) => {
+      const symbol = position[cell];
+      let piece = this.pieces.get(cell);
+      if (piece && piece.dataset.symbol !== symbol) {
+        const old = piece;
+        old.classList.add("gone");
+        setTimeout(() => old.remove(), 400);
+        this.pieces.delete(cell);
+        piece = undefined;
+      }
+      if (!piece && this.page.shapes[symbol]) {
+        this.pieces.set(
+          cell,
+          (piece = draw(this.pieceLayer, "g", { class: "piece", "data-symbol": symbol })),
+        );
+        piece.innerHTML = this.page.shapes[symbol];
+        place(piece, this.centre(cell)[0], move ? CELL / 2 : this.centre(cell)[1]);
+        if (move) piece.getBoundingClientRect();
+      }
+      if (piece) place(piece, ...this.centre(cell));
+    });
+  }
+
+  /** `marks` has lists of cells, such as `movable` and `target`. Each becomes a class and words. */
+  mark(position, marks) {
+    const words = {
+      movable: "can move",
+      chosen: "chosen",
+      target: "move here",
+      winning: "in the winning line",
+      last: "last move",
+    };
+    this.buttons.forEach((button, cell) => {
+      const names = Object.keys(marks).filter((name) => marks[name].includes(cell));
+      const held = position[cell] === EMPTY ? "empty" : this.rules.pieceAt(position, cell).name;
+      const special = this.page.marked?.cells.includes(cell) ? [this.page.marked.name] : [];
+      button.className = names.join(" ");
+      this.pieces.get(cell)?.setAttribute("data-marks", button.className);
+      button.setAttribute(
+        "aria-label",
+        [this.rules.cells[cell].name, ...special, held, ...names.map((name) => words[name])].join(
+          ", ",
+        ),
+      );
+    });
+  }
+
+  /** Draws moves, each {move, kind, strength, text}: an arrow, or where nothing moves, a badge. */
+  annotate(notes) {
+    this.noteLayer.replaceChildren();
+    for (const { move, kind, strength = 1, text } of notes) {
+      const note = draw(this.noteLayer, "g", { class: `note ${kind}` });
+      const [x, y] = this.centre(targetOf(move));
+      if (!move.from.length) {
+        draw(note, "circle", { cx: x, cy: y, r: 15 });
+        draw(note, "text", { x, y: y + 4 }).textContent = text ?? "▼";
+        continue;
+      }
+      const [fromX, fromY] = this.centre(
+        move.to[0] < move.from[0] ? move.from[0] : move.from.at(-1),
+      );
+      const end = Math.hypot(x - fromX, y - fromY) - 6;
+      const angle = (Math.atan2(y - fromY, x - fromX) * 180) / Math.PI;
+      const shape = `M12 -2H${end - 10}v-5l10 7l-10 7v-5H12z`;
+      draw(note, "path", {
+        d: shape,
+        opacity: 0.35 + 0.65 * strength,
+        transform: `translate(${fromX} ${fromY}) rotate(${angle})`,
+      });
+    }
+  }
+
+  /** An arrow key goes to the nearest cell on that side, in the same line if there is one. */
+  steer(event, cell) {
+    if (!ARROWS[event.key]) return;
+    event.preventDefault();
+    const [[right, down], here] = [ARROWS[event.key], this.rules.cells[cell]];
+    const costs = this.rules.cells.map(({ x, y }) => {
+      const along = (x - here.x) * right + (y - here.y) * down;
+      return along > 0
+        ? along + 3 * Math.abs((x - here.x) * down + (y - here.y) * right)
+        : Infinity;
+    });
+    if (Math.min(...costs) < Infinity) this.buttons[costs.indexOf(Math.min(...costs))].focus();
+  }
+
+  /** `canDrag(cell)` gives the first cell of a piece that may be picked up. */
+  drag(start, cell) {
+    const first = this.canDrag(cell);
+    const piece = this.pieces.get(first);
+    this.wasDragged = false;
+    if (!piece) return;
+    const scale = CELL / start.target.getBoundingClientRect().width;
+    const [x, y] = this.centre(first);
+    const listening = new AbortController();
+    const follow = ({ clientX, clientY }) => {
+      const [right, down] = [(clientX - start.clientX) * scale, (clientY - start.clientY) * scale];
+      if (!this.wasDragged && Math.hypot(right, down) < CELL / 4) return;
+      if (!this.wasDragged) this.onPick(cell, true);
+      this.wasDragged = true;
+      piece.classList.add("held");
+      place(piece, x + right, y + down);
+    };
+    const drop = ({ type, clientX, clientY }) => {
+      listening.abort();
+      piece.classList.remove("held");
+      place(piece, x, y);
+      const under = document.elementFromPoint(clientX, clientY)?.dataset.cell;
+      if (this.wasDragged && type === "pointerup" && under) this.onPick(Number(under), true);
+      setTimeout(() => (this.wasDragged = false));
+    };
+    for (const [type, listener] of [
+      ["pointermove", follow],
+      ["pointerup", drop],
+      ["pointercancel", drop],
+    ]) {
+      addEventListener(type, listener, { signal: listening.signal });
+    }
+  }
+}
+
+/** The cell to click for a move: for a long piece, where its leading end stops. */
+export function targetOf({ from, to }) {
+  return to[0] < from[0] ? to[0] : to.at(-1);
+}
+
+function draw(parent, tag, attributes = {}) {
+  const element = parent.appendChild(document.createElementNS(SVG, tag));
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+function place(piece, x, y) {
+  piece.style.transform = `translate(${x}px, ${y}px)`;
+}

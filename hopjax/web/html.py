@@ -1,0 +1,62 @@
+"""One HTML file that holds an agent, its game, and the program that plays them."""
+
+import gzip
+import json
+from base64 import b64encode
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from hopjax.web import content
+from pgx_like.errors import InputError
+from pgx_like.opponent import without_opponent
+from pgx_like.registry import entry_for
+from train.export.json import describe, encode
+from train.policy import Policy
+
+FOLDER = files("hopjax.web")
+
+
+class Page(str):
+    """HTML text that notebooks show in a frame."""
+
+    def _repr_html_(self) -> str:
+        size = 'style="width: 100%; height: 720px; border: 0"'
+        return f'<iframe title="A game against the agent" {size} srcdoc="{escape(self)}"></iframe>'
+
+
+def write(policy: Policy) -> bytes:
+    return build(policy).encode()
+
+
+def build(policy: Policy) -> Page:
+    """Whatever came from a user's file is in the packed data, and the page sets it as text."""
+    game = without_opponent(policy.game)
+    if entry_for(game).tables is None:
+        raise InputError(
+            "a page needs the rules as tables, which only solitaire, jumpin and connect-four have; "
+            "for this game, export a network with `format` onnx or json"
+        )
+    data = describe(policy) | {"page": content.describe(policy)}
+    return Page(
+        Template(_read("page.html")).substitute(
+            title=escape(data["page"]["title"]),
+            style=_read("page.css"),
+            data=b64encode(gzip.compress(encode(data), 3, mtime=0)).decode(),
+            modules=json.dumps({"imports": _modules()}),
+        )
+    )
+
+
+def _modules() -> dict[str, str]:
+    """An import map. A module in a data: address has no folder, so it names the others in full."""
+    names = sorted(file.name for file in FOLDER.iterdir() if file.name.endswith(".js"))
+    sources = {name: _read(name).replace('from "./', 'from "hopjax/') for name in names}
+    return {
+        f"hopjax/{name}": "data:text/javascript;base64," + b64encode(source.encode()).decode()
+        for name, source in sources.items()
+    }
+
+
+def _read(name: str) -> str:
+    return FOLDER.joinpath(name).read_text("utf-8")

@@ -1,0 +1,309 @@
+"""The web page and its JSON, in headless Chromium."""
+
+import json
+import re
+import shutil
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from test_jumpin import SHIPPED
+
+from hopjax import load, page
+from pgx_like.notation.connect_four import read_moves
+from pgx_like.notation.jumpin import rows
+from pgx_like.registry import entry_for
+from train import presets, qtable
+from train.configs.selfplay import SelfPlayConfig
+from train.export.json import describe, encode
+from train.policy import Policy
+from train.runner.setup import build_learner, completed
+
+ROOT = Path(__file__).parent.parent
+MANUAL = (ROOT / "docs/format.md").read_text()
+FOUR = {"game": "connect-four", "opponent": "random"}
+NETWORKS = {
+    "english": presets.dqn("fast"),
+    "triangle": presets.dqn("general", board="triangle", hidden_sizes=(24, 12)),
+    "two pegs left": presets.dqn("fast", board="wiegleb", diagonal=True, finish="e4,e6"),
+    "jumpin by kind": presets.dqn("fast", game="jumpin", hidden_sizes=(32,)),
+    "jumpin by slot": presets.dqn("fast", game="jumpin", slides=True, afterstate=False),
+    "convolutions": presets.dqn("fast", **FOUR, conv_channels=(4, 3)),
+    "tuples": SelfPlayConfig(rows=6, columns=7),
+    "dense values": SelfPlayConfig(approximator="mlp"),
+}
+ASK = """async (positions) => {
+  const { agent, rules } = (await import("hopjax/main.js")).session;
+  return JSON.stringify(positions.map((x) => [
+    rules.isOver(x),
+    !!rules.win(x),
+    rules.isOver(x) ? [] : agent.score(x).map((o) => [o.action, o.move.name, o.after, o.score]),
+  ]));
+}"""
+
+
+@cache
+def untrained(name):
+    config = NETWORKS[name]
+    config = completed(config, None, None) if config.plays_both_seats else config
+    learner = build_learner(config if config.plays_both_seats else replace(config, output_gain=1))
+    return Policy(learner.game, learner.network, learner.network.initial_params(learner.game, 0))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a policy's page from disk, on a phone. It must raise nothing and fetch nothing."""
+    context = browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True)
+    tab, faults = context.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("request", lambda x: x.url.startswith(("file:", "data:")) or faults.append(x.url))
+
+    def opened(policy):
+        (tmp_path / "game.html").write_bytes(page(policy).encode())
+        tab.goto((tmp_path / "game.html").as_uri())
+        expect(tab.locator("#controls")).to_be_visible()
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        return tab
+
+    yield opened
+    context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    text = "# <img src=x onerror=alert(1)></script>\n" + "\n".join(
+        rows(SHIPPED.board, SHIPPED.puzzles[11])
+    )
+    config = qtable.QTableConfig(puzzles=text, num_envs=64, table_rows=2**14)
+    return load(qtable.train(config, tmp_path_factory.mktemp("table")).run_dir)
+
+
+def cell(tab, name):
+    return tab.get_by_role("button", name=re.compile(f"^{name},"))
+
+
+def status(tab):
+    return expect(tab.get_by_role("status"))
+
+
+def random_positions(game, count=1000):
+    """From random games of every length, finished ones too. Python's rules run in NumPy here."""
+    generator, starts = np.random.default_rng(0), jax.device_get(game.starts)
+    positions = jax.tree.map(lambda x: x[np.arange(count) % len(x)], starts)
+    lengths = generator.integers(0, min(game.horizon, 60) + 1, count)
+    for moves in range(lengths.max()):
+        legal = game.legal_action_mask(positions)
+        actions = (generator.random(legal.shape) * legal).argmax(axis=1).astype(np.int32)
+        goes_on = ~game.outcome(positions).terminated & (moves < lengths)
+        positions = jax.tree.map(
+            lambda new, old, on=goes_on: np.where(on, new.T, old.T).T,
+            game.apply(positions, actions),
+            positions,
+        )
+    return positions
+
+
+def require_agreement(tab, policy):
+    game, entry = policy.game.rules, entry_for(policy.game.rules)
+    positions, names = random_positions(game), entry.describe(game)[1]
+    own = [names.index(name) for name in describe(policy)["actions"]]
+    answers = json.loads(tab.evaluate(ASK, entry.tables.to_text(game, positions)))
+    _, is_over, is_won = game.outcome(positions)
+    assert [x[:2] for x in answers] == np.column_stack([is_over, is_won]).tolist()
+    assert 0 < is_over.sum() < 900
+
+    legal, values = (
+        game.legal_action_mask(positions) & ~is_over[:, None],
+        policy.values_at(positions),
+    )
+    found = [(i, own[x[0]], *x[1:]) for i, answer in enumerate(answers) for x in answer[2]]
+    boards, actions, moves, afters, scores = zip(*sorted(found), strict=True)
+    assert np.array_equal([boards, actions], np.nonzero(legal))
+    before, actions = jax.tree.map(lambda x: x[list(boards)], positions), np.int32(actions)
+    assert list(afters) == entry.tables.to_text(game, game.apply(before, actions))
+    for i in range(0, len(moves), 50):
+        assert moves[i] == entry.write_move(
+            game, jax.tree.map(lambda x, i=i: x[i], before), actions[i]
+        )
+    assert values[legal].std() > 1e-3
+    np.testing.assert_allclose(scores, values[legal], rtol=1e-5, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_the_pages_rules_and_scores_are_pythons_on_1000_positions(visit, name):
+    require_agreement(visit(untrained(name)), untrained(name))
+
+
+def test_so_are_a_tables_with_its_mirror_images(visit, table, tmp_path):
+    require_agreement(visit(table), table)
+    config = qtable.QTableConfig(**FOUR, num_envs=256, episodes=3000, table_rows=2**16)
+    folded = load(qtable.train(config, tmp_path / "run").run_dir)
+    require_agreement(visit(folded), folded)
+
+
+def test_clicking_the_hints_wins_solitaire(visit, winner):
+    policy = load(winner["run_dir"])
+    tab = visit(policy)
+    assert len(page(policy)) < 10**6
+    expect(tab.locator("#about")).to_contain_text(f"over {winner['steps']:,} moves")
+    for left in range(31, 0, -1):
+        tab.locator("#hint").dispatch_event("click")
+        status(tab).to_contain_text(f"to a win in {left} move")
+        for name in re.findall(r"[a-g]\d", tab.get_by_role("status").inner_text()):
+            cell(tab, name).click(force=True)
+    status(tab).to_have_text("Solved, in 31 moves!")
+    expect(cell(tab, "d4")).to_have_accessible_name("d4, the finish, peg")
+
+
+def test_a_peg_moves_by_drag_tap_and_keyboard(visit):
+    tab = visit(untrained("english"))
+    cell(tab, "d2").drag_to(cell(tab, "d4"))
+    status(tab).to_have_text("Move 1: d2-d4.")
+    cell(tab, "b3").tap()
+    expect(cell(tab, "d3")).to_have_accessible_name("d3, empty, move here")
+    cell(tab, "d3").tap()
+    status(tab).to_have_text("Move 2: b3-d3.")
+    cell(tab, "c5").focus()
+    for key in "Enter", "ArrowUp", "ArrowUp", "Space":
+        tab.keyboard.press(key)
+    status(tab).to_have_text("Move 3: c5-c3.")
+    tab.get_by_text("Undo").click()
+    expect(cell(tab, "c5")).to_have_accessible_name("c5, peg, can move")
+    tab.get_by_text("Restart").click()
+    tab.get_by_role("switch").check()
+    expect(tab.locator("#values li")).to_have_count(4)
+
+
+def test_a_position_that_is_set_up_gets_an_honest_hint(visit):
+    tab = visit(untrained("english"))
+    for pegs, hint in (("d2", "d3"), "Try d2-d4"), (("c2", "c3"), "None found"):
+        tab.get_by_text("Set up").click()
+        tab.get_by_text("Clear").click()
+        for name in pegs:
+            cell(tab, name).click()
+        tab.get_by_text("Play from here").click()
+        tab.locator("#hint").click()
+        status(tab).to_contain_text(hint)
+
+
+def test_jumpin_is_won_by_clicking_and_by_watching_and_a_name_stays_text(visit, table):
+    tab, game = visit(table), table.game
+    expect(tab.locator("#puzzle")).to_have_text("<img src=x onerror=alert(1)></script>")
+    assert not tab.locator("img").count()
+    position, line = game.start(), table.play(game.starts).lines()[0]
+    for action in line:
+        before, after = (game.board.cells[code] for code in game.target(position, action))
+        cell(tab, game.names[before[0]]).click(force=True)
+        cell(tab, game.names[max(set(after) - set(before))]).click(force=True)
+        position = game.apply(position, action)
+    status(tab).to_have_text(f"Solved, in {len(line)} moves!")
+    for control in "Undo", "Undo", "Watch it finish":
+        tab.get_by_text(control).click()
+    status(tab).to_have_text(f"Solved, in {len(line)} moves!")
+    tab.get_by_text("Set up").click()
+    tab.get_by_role("button", name=re.compile(", empty$")).first.click()
+    status(tab).to_contain_text("no more bunnies")
+
+
+@pytest.mark.parametrize(
+    ("name", "seat", "strength"),
+    [("dense values", 1, "search"), ("convolutions", 0, "gentle"), ("convolutions", 1, "greedy")],
+)
+def test_a_whole_game_of_connect_four_follows_the_rules(visit, name, seat, strength):
+    tab, game = visit(untrained(name)), untrained(name).game.rules
+    tab.locator("#strength").select_option(strength)
+    tab.locator("#seat").select_option(index=seat)
+    while True:
+        status(tab).to_have_text(re.compile("Your move|win|draw"))
+        if not tab.locator(".target").count():
+            break
+        tab.locator(".target").last.click(force=True)
+    columns = tab.evaluate(
+        'import("hopjax/main.js").then((x) => x.session.history.slice(1).map((y) => y.move.name))'
+    )
+    position = game.start()
+    for column in columns:
+        assert not game.outcome(position).terminated
+        position = game.apply(position, np.int32(read_moves(game, position, column)[0]))
+    rewards, is_over, _ = game.outcome(position)
+    assert is_over
+    status(tab).to_contain_text(("a draw", "You win", "The agent wins")[int(rewards[seat])])
+
+
+def test_the_search_finds_a_forced_win_that_the_network_does_not_know(visit):
+    tab = visit(untrained("tuples"))
+    found = tab.evaluate("""async () => {
+      const { agent, rules } = (await import("hopjax/main.js")).session;
+      const { run, treeSearch } = await import("hopjax/search.js");
+      const chosen = [];
+      for (const line of ["3344", "4455", "334"]) {
+        let x = rules.starts[0].position;
+        for (const c of line) x = rules.apply(x, rules.legalMoves(x).find((m) => m.name === c));
+        chosen.push((await run(treeSearch(agent, x, 600, Infinity))).name);
+      }
+      return chosen;
+    }""")
+    # Two discs with room on both sides become an open three, unless the other player closes a side.
+    assert found[0] in "25" and found[1] in "36" and found[2] in "25"
+
+
+def test_the_manuals_onnx_example_wins_in_onnxruntime_web(browser, hopjax, winner):
+    runtime = Path(sys.prefix, "node_modules/onnxruntime-web/dist")
+    if not runtime.exists():
+        pytest.skip(f"it needs: npm install --prefix {sys.prefix} onnxruntime-web")
+    assert hopjax("export", winner["run_dir"], "--out", "agent.onnx").returncode == 0
+    (example,) = re.findall(r"```js\n(.*?)```", MANUAL, re.DOTALL)
+    imports = json.dumps({"imports": {"onnxruntime-web": "./ort.wasm.min.mjs"}})
+    Path("index.html").write_text(
+        f'<script type="importmap">{imports}</script><script type="module">{example}</script>'
+    )
+
+    def serve(route):
+        name = route.request.url.rpartition("/")[2]
+        places = (folder / name for folder in (Path(), runtime, ROOT / "hopjax/web"))
+        route.fulfill(path=next(path for path in places if path.exists()))
+
+    tab = browser.new_page()
+    tab.route("**", serve)
+    with tab.expect_console_message(lambda message: message.type == "log") as said:
+        tab.goto("http://localhost/index.html")
+    assert said.value.text == "Won"
+
+
+def test_the_manuals_examples_are_entries_of_real_exports():
+    names = "english", "dense values", "jumpin by kind"
+    exports = b"".join(encode(describe(untrained(name))) for name in names)
+    examples = re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL)
+    assert len(examples) == 5
+    for example in examples:
+        assert encode(json.loads(example)) in exports
+
+
+def test_an_onnx_export_replaces_neither_of_its_files(refusal, winner):
+    Path("agent.onnx.json").write_text("mine")
+    assert "--force" in refusal("export", winner["run_dir"], "--out", "agent.onnx")
+    assert not Path("agent.onnx").exists()
+
+
+def test_a_game_without_tables_has_json_but_no_page(hopjax, refusal):
+    game = "--game", f"{ROOT}/examples/lights_out.py:LightsOut"
+    small = "--num-envs", 8, "--total-steps", 1, "--round-moves", 64, "--rounds-per-chunk", 1
+    assert hopjax("train-dqn", *game, *small, "--run-dir", "run").returncode == 0
+    assert "rules as tables" in refusal("export", "run", *game, "--out", "game.html")
+    assert hopjax("export", "run", *game, "--out", "agent.json").returncode == 0
+    file = json.loads(Path("agent.json").read_text())
+    assert file["rules"] is None and file["model"]["layers"][0]["kernel"]["shape"][1] == 128
