@@ -56,7 +56,8 @@ def mctx_search(positions: Discs, key: jax.Array, playouts: int) -> jax.Array:
     """mctx's search, on our bitboards and our playouts."""
 
     def assess(position: Discs, key: jax.Array) -> tuple[jax.Array, jax.Array]:
-        rewards = play_out(GAME, position, jax.random.bits(key, position.mover.shape))
+        last = play_out(GAME, position, jax.random.bits(key, position.mover.shape))
+        rewards = GAME.outcome(last).rewards
         value = jnp.where(GAME.current_player(position), rewards[:, 1], rewards[:, 0])
         return jnp.where(GAME.legal_action_mask(position), 0.0, -1e9), value
 

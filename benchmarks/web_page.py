@@ -42,7 +42,7 @@ PLAY = """async () => {
   }
   const hints = puzzles ? `; hints for ${found} of ${puzzles.length} starts` : "";
   const ms = (x) => `${Math.round(x)} ms`;
-  return `ready in ${ms(ready)}; slowest answer ${ms(longest)}; longest stall ${ms(frozen)}${hints}`;
+  return `ready in ${ms(ready)}; slowest ${ms(longest)}; worst stall ${ms(frozen)}${hints}`;
 }"""
 
 

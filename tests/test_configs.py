@@ -26,6 +26,7 @@ from train.networks.dense import MLP
 from train.runner import checkpoints
 from train.runner.events import read_scalars
 from train.runner.learner import Learner
+from train.runner.setup import completed
 
 BOARD = "OOOO\nOOOO\nO.OO\n"
 SMALL = {"num_envs": 32, "round_moves": 256, "hidden_sizes": (8,), "total_steps": 2048}
@@ -129,7 +130,8 @@ def test_a_sweep_that_is_stopped_early_keeps_each_members_own_defaults(tmp_path)
     config = dqn.DQNConfig(**SMALL, sweep=("game=solitaire,jumpin",))
     with pytest.raises(KeyboardInterrupt):
         sweep.train(config, tmp_path, on_progress=stop)
-    alone = json.loads(json.dumps(dqn.DQNConfig(**SMALL, game="jumpin").settings()))
+    alone = completed(dqn.DQNConfig(**SMALL, game="jumpin"), None, None)
+    alone = json.loads(json.dumps(alone.settings()))
     assert settings(tmp_path / "game=jumpin,seed=0") == alone
 
 

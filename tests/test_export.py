@@ -120,7 +120,7 @@ def test_the_name_of_an_export_tells_its_format_truly(winner, hopjax, refusal):
         ("fast", {"elite_episodes": 0}, "Q-values, in reward, discounted by 0.995"),
         ("fast", {"game": "connect-four"}, "Q-values, in reward"),
         ("general", {}, "logits of Q-values, where only a win pays"),
-        ("fast", {"game": "jumpin"}, "logits of Q-values: the sigmoid of one estimates 0.9 ** n"),
+        ("fast", {"game": "jumpin"}, "logits of Q-values: the sigmoid of one estimates 0.97 ** n"),
     ],
 )
 def test_an_export_says_what_its_outputs_are(preset, changes, words):

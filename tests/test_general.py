@@ -291,7 +291,7 @@ def test_a_presets_own_setting_yields_to_a_users_network_and_the_run_resumes(tmp
     assert not json.loads((tmp_path / "config.json").read_text())["config"]["afterstate"]
     assert dqn.train(config, tmp_path, resume=True, network=network).steps == steps
     with pytest.raises(InputError, match="`dueling` would do nothing"):
-        dqn.train(DQNConfig(game="jumpin", dueling=True), tmp_path / "other", network=network)
+        dqn.train(DQNConfig(game="connect-four", dueling=True), tmp_path / "other", network=network)
 
 
 def test_a_policy_of_one_line_says_so(hopjax, winner):
@@ -302,7 +302,7 @@ def test_a_policy_of_one_line_says_so(hopjax, winner):
 
 
 def test_a_schedule_has_as_many_updates_with_more_environments():
-    for game, moves in ("solitaire", 256), ("jumpin", 171), ("connect-four", 256):
+    for game, moves in ("solitaire", 128), ("jumpin", 171), ("connect-four", 256):
         configs = [presets.dqn("general", game=game, num_envs=n) for n in (64, 1024, 65_536)]
         assert {round(c.num_envs * c.round_length / c.round_updates) for c in configs} == {moves}
 

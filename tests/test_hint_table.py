@@ -66,8 +66,7 @@ def test_a_puzzle_too_large_to_learn_whole_is_named_and_gets_a_best_line(hopjax,
     done = hopjax("train-qtable", "--puzzles", "p.txt", "--num-envs", 64, "--run-dir", "run")
     assert f"one best line, in puzzle {game.start_names[0]}." in done.stderr
     assert "2 of them optimally" in done.stdout
-    table = load("run").params
-    positions = game.from_key(table.keys[1 : table.used])
+    positions = np.array([in_text(game, text) for text in exported(hopjax, "run")])
     values = load("run").q_values(positions).max(axis=1)
     known = {as_model(game, x): -value for x, value in zip(positions, values, strict=True)}
     assert all(known[state] == far for state, far in small.items() if far)

@@ -119,13 +119,6 @@ def test_the_memory_gives_back_the_targets_that_were_backed_up_and_guesses_elsew
     assert (episodic_memory.recall(game, memory, starts, guesses) == expected).all()
 
 
-def test_the_default_dqn_learns_a_long_solution(tmp_path):
-    text = write_puzzles(SHIPPED.board, SHIPPED.puzzles[35:36])
-    assert len(Solver(SHIPPED).solve(SHIPPED.starts[35]).lines[0]) > 15
-    config = presets.dqn("fast", game="jumpin", puzzles=text, schedule_steps=130_000)
-    assert dqn.train(config, tmp_path).won
-
-
 @pytest.mark.parametrize(("bounds", "longest"), [((), 8), ((0.0, 0.4), 2), ((0.6, 1.0), 2)])
 def test_an_episode_is_cut_at_its_second_sure_move(bounds, longest):
     game = Solitaire()

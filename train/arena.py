@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.core import select, start_all
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice, Player, RandomPlayer
@@ -88,10 +88,11 @@ def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array)
     is_over = jax.vmap(game.outcome)(starts).terminated
     shape = _turns(game), len(is_over)
     record = Choice(jnp.full(shape, NO_MOVE, jnp.int32), jnp.zeros(shape, jnp.float32))
-    _, last, _, record = lax.while_loop(
+    _, last, _, record = backend.repeat(
         lambda carry: (carry[0] < shape[0]) & ~carry[2].all(),
         take_turns,
         (np.int32(0), rollout.begin(game, starts), is_over, record),
+        most=shape[0] // len(choosers),
     )
     metrics = rollout.episode_metrics(game, *last)
     return Games(record.action.T, record.value.T, metrics, last.episode_return, last.position, None)

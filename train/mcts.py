@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.core import apply_all, select
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice
@@ -52,15 +52,20 @@ class MCTS:
     def _search(self, game: Game, positions: Position, seeds: Array) -> Array:
         shape = self.playouts + 1, game.num_actions, len(seeds)
         is_open = ~jax.vmap(game.outcome)(positions).terminated
+        # An accelerator's loops all run to the game's end, so there one does the playout too.
+        in_one = backend.is_accelerator()
 
         def simulate(i: Array, tree: Tree) -> Tree:
             def choose(first: Array, position: Position, luck: Array) -> Array:
                 tallies = [take(tree.tally, first + a * len(seeds)) for a in range(shape[1])]
+                if in_one:  # outside the tree, every move is untried
+                    tallies = [tally * (first >= 0) for tally in tallies]
                 return self._select(tallies, _legal(game, position), luck)
 
             seed = rng.fold(seeds, i)
-            leaf = trees.descend(game, tree.child, choose, positions, is_open, seed)
-            rewards = play_out(game, leaf.position, ~seed)
+            leaf = trees.descend(game, tree.child, choose, positions, is_open, seed, in_one)
+            last = leaf.position if in_one else play_out(game, leaf.position, ~seed)
+            rewards = jax.vmap(game.outcome)(last).rewards
             return Tree(
                 _back_up(tree.tally, leaf, rewards), trees.attach(tree.child, leaf.edge, i + 1)
             )
@@ -82,8 +87,8 @@ class MCTS:
         return jnp.where(reduce(jnp.logical_or, untried), _one_of(untried, seed), action)
 
 
-def play_out(game: Game, positions: Position, seeds: Array) -> Array:
-    """The rewards at the end of a random game from each position."""
+def play_out(game: Game, positions: Position, seeds: Array) -> Position:
+    """The end of a random game from each position."""
 
     def step(carry: tuple[Array, Position, Array]) -> tuple[Array, Position, Array]:
         ply, position, over = carry
@@ -96,16 +101,18 @@ def play_out(game: Game, positions: Position, seeds: Array) -> Array:
     _, last, _ = lax.while_loop(
         lambda carry: (carry[0] < game.horizon) & ~carry[2].all(), step, first
     )
-    return jax.vmap(game.outcome)(last).rewards
+    return last
 
 
 def _back_up(tally: Array, leaf: Descent, rewards: Array) -> Array:
     first, second = (VISIT + (1 + jnp.sign(rewards[:, p])).astype(jnp.uint32) for p in range(2))
 
-    def credit(depth: Array, tally: Array) -> Array:
+    def credit(depth: Any, tally: Array) -> Array:
         taken = leaf.path[depth]
         return tally.at[taken >> 1].add(jnp.where(taken & 1, second, first), mode="drop")
 
+    if backend.is_accelerator():  # all depths in one scatter
+        return credit(slice(None), tally)
     return lax.fori_loop(np.int32(0), leaf.depth, credit, tally)
 
 

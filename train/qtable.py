@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.game import Array, Game, Position
 from train.configs.qtable import Hyperparams, QTableConfig
 from train.data import hash_table, rollout
@@ -81,7 +81,11 @@ class QLearning(Learner):
         env_state, transition = rollout.step(
             self.game, env_state, action, rng.fold(seed, 2), self.config.episode_limit
         )
-        table, next_row = self.rows_of(state.table, env_state.position)
+        table, next_row = self.rows_of(state.table, env_state.position, may_fail=True)
+        if backend.is_accelerator():  # with no row, the move is forgotten and its episode is cut
+            is_lost = (next_row == 0) & ~transition.terminated
+            row = jnp.where(is_lost, len(table.values), row)
+            env_state = EnvState(env_state.position, *(x * ~is_lost for x in env_state[1:]))
         state = state._replace(table=table, env_state=env_state, rows=next_row)
         # After a game's end comes row 0, whose values stay 0.
         trace = Trace(row, action, jnp.where(transition.terminated, 0, next_row), transition.reward)
@@ -116,13 +120,17 @@ class QLearning(Learner):
         values = hash_table.write(table.values, trace.row, trace.action, q, self.game.deterministic)
         return table._replace(values=values)
 
-    def rows_of(self, table: Table, positions: Position) -> tuple[Table, Array]:
+    def rows_of(
+        self, table: Table, positions: Position, may_fail: bool = False
+    ) -> tuple[Table, Array]:
         """A position that is new gets a row, with -inf for its illegal moves."""
 
         def initial_values() -> Array:
             return jnp.where(self.legal(positions), self.initial_value, -jnp.inf)
 
-        return hash_table.insert(table, jax.vmap(self.game.key)(positions), initial_values)
+        return hash_table.insert(
+            table, jax.vmap(self.game.key)(positions), initial_values, may_fail
+        )
 
 
 def train(

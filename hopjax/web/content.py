@@ -76,12 +76,12 @@ def _about(policy: Policy) -> list[str]:
         )
     if policy.knows_one_line:
         lines.append("It has learnt one line from the opening. Elsewhere its hints rest on search.")
-    return [*lines, _measured(policy)] if "win_rate" in run["measured"] else lines
+    return [*lines, _measured(policy)] if {"win_rate", "games"} <= run["measured"].keys() else lines
 
 
 def _measured(policy: Policy) -> str:
     run, found = policy.training, policy.training["measured"]
-    count = found.get("games", len(policy.game.start_names))
+    count = found["games"]
     wins = f"Measured with no search, it won {out_of(found['win_rate'], count)}"
     if policy.game.rules.num_players == 1:
         return f"{wins} {'test positions' if run['practice'] else 'of the starts that it learnt'}."

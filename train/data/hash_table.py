@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
@@ -25,6 +25,9 @@ from train.agent import Network
 MAX_KEY_WORDS = 64
 SLOTS_A_ROW = 4
 """Every environment waits for the longest probe, so the index is kept sparse."""
+WINDOW, TRIES = 48, 3
+"""On an accelerator: the slots that a probe reads at once, and how often a key tries for one. In an
+index a quarter full, under one key in 10^12 lies further from its home."""
 
 
 class Table(NamedTuple):
@@ -89,8 +92,13 @@ def of(keys: np.ndarray, values: np.ndarray) -> Table:
     return grow(Table(None, keys, values, len(keys)), 1 << len(keys).bit_length())
 
 
-def insert(table: Table, keys: Array, first_values: Callable[[], Array]) -> tuple[Table, Array]:
-    """The row of each of uint32[batch, W], new if need be. There must be `batch` rows to spare."""
+def insert(
+    table: Table, keys: Array, first_values: Callable[[], Array], may_fail: bool = False
+) -> tuple[Table, Array]:
+    """The row of each of uint32[batch, W], new if need be. There must be `batch` rows to spare.
+
+    If it `may_fail`, an accelerator never makes the host wait, and on rare occasions gives row 0.
+    """
     lanes = jnp.arange(len(keys), dtype=jnp.int32)
     nowhere = len(table.index)  # a write past the end is dropped
 
@@ -98,7 +106,8 @@ def insert(table: Table, keys: Array, first_values: Callable[[], Array]) -> tupl
         table, slots, rows = carry
         # Of those who want one empty slot, the highest lane gets it, on any device. The others
         # probe on, and find it theirs if their key is the same.
-        index = table.index.at[jnp.where(rows == 0, slots, nowhere)].min(~lanes, mode="drop")
+        wants = (rows == 0) & (table.index[slots] == 0)
+        index = table.index.at[jnp.where(wants, slots, nowhere)].min(~lanes, mode="drop")
         wins = index[slots] == ~lanes
         fresh = jnp.where(wins, table.used + jnp.cumsum(wins, dtype=jnp.int32) - 1, nowhere)
         table = Table(
@@ -110,7 +119,10 @@ def insert(table: Table, keys: Array, first_values: Callable[[], Array]) -> tupl
         return table, *_probe(table, keys, slots)
 
     found = table, *_probe(table, keys, _home(keys, len(table.index)))
-    table, _, rows = lax.while_loop(lambda carry: (carry[2] == 0).any(), add_missing, found)
+    if may_fail and backend.is_accelerator():
+        table, _, rows = backend.times(TRIES, add_missing, found)
+    else:
+        table, _, rows = lax.while_loop(lambda carry: (carry[2] == 0).any(), add_missing, found)
     return table, rows
 
 
@@ -166,7 +178,17 @@ def _home(keys: Array, slots: int) -> Array:
 
 
 def _probe(table: Table, keys: Array, slots: Array) -> tuple[Array, Array]:
-    """From `slots` on, each key's own slot and row, or the first empty slot and 0."""
+    """From `slots` on, each key's own slot and row, or the first empty slot and 0.
+
+    An accelerator stops at the end of its window, with 0 for a row that it has not found.
+    """
+    if backend.is_accelerator():
+        window = (slots[:, None] + np.arange(WINDOW, dtype=np.int32)) & len(table.index) - 1
+        rows = table.index[window]
+        is_own = (table.keys[rows] == keys[:, None]).all(axis=2)
+        ends = (is_own | (rows == 0)).at[:, -1].set(True)
+        at = np.arange(len(keys)), lax.argmax(ends, 1, jnp.int32)
+        return window[at], (rows * is_own)[at]
 
     def look(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         slots = (carry[0] + carry[2]) & len(table.index) - 1

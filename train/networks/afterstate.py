@@ -8,12 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from pgx_like import backend
 from pgx_like.game import Array, Game, Position
 from train.networks.dense import MLP, Params, QNetwork, to_params
 from train.networks.tied_weights import tied_places
 
 BLOCK = 512
-"""Moves that are valued at once."""
+"""Moves that a CPU values at once."""
+ACCELERATOR_BLOCK = 2**21
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,25 @@ class Afterstate(QNetwork):
         return self._after(game, self.untie(game, params), _before(game, positions), actions)
 
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
-        """Only the legal moves are valued, a block at a time. The others are 0."""
+        """Illegal moves get 0."""
         legal = jax.vmap(game.legal_action_mask)(positions)
-        before, (boards, actions) = _before(game, positions), legal.shape
-        params = self.untie(game, params)
+        value = self._value_all if backend.is_accelerator() else self._value_legal
+        return value(game, self.untie(game, params), _before(game, positions), legal)
+
+    def _value_all(self, game: Game, params: Params, before: Any, legal: Array) -> Array:
+        """Most of the work is wasted, but how much there is does not depend on the boards."""
+        actions = np.arange(game.num_actions, dtype=np.int32)
+
+        def of_board(one: Any) -> Array:
+            copies = jax.tree.map(lambda x: jnp.broadcast_to(x, (len(actions), *x.shape)), one)
+            return self._after(game, params, copies, actions)
+
+        size = min(len(legal), ACCELERATOR_BLOCK // len(actions))
+        return jnp.where(legal, lax.map(of_board, before, batch_size=size), 0)
+
+    def _value_legal(self, game: Game, params: Params, before: Any, legal: Array) -> Array:
+        """A block at a time."""
+        boards, actions = legal.shape
         size, nowhere = min(max(boards, 8), BLOCK), legal.size
         # List the legal moves, each as board × actions + action, with no gaps between them.
         ranks = jnp.cumsum(legal, axis=1, dtype=jnp.int32)

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from pgx_like import backend
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import image_of
 from train.networks.dense import MLP, Params
@@ -89,13 +90,17 @@ class TupleNetwork(ValueNetwork):
     def sums(self, game: Game, params: Params, positions: Position) -> Array:
         """float32[batch, channels]: those of the entries that each position picks."""
         kinds = self._kinds(game, positions)
+        first = ENTRIES * jax.vmap(game.current_player)(positions).astype(jnp.int32)
+        if backend.is_accelerator():  # one gather and one sum
+            entries = sum(kinds[self.tuples[..., i]] << 2 * i for i in range(CELLS))
+            tables = np.arange(len(self.tuples))[:, None, None]
+            return jnp.asarray(params["tables"])[tables, first + entries].sum(axis=(0, 1))
         shape = -1, self._group, *self.tuples.shape[1:]
         # A loop, or XLA would work out a cell's kind anew for each tuple that it is in.
         entries = lax.map(
             lambda cells: sum(_rows(kinds, cells[..., i]) << 2 * i for i in range(CELLS)),
             self.tuples.reshape(shape),
         )
-        first = ENTRIES * jax.vmap(game.current_player)(positions).astype(jnp.int32)
 
         def add(total: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
             tables, entries = group[0].reshape(-1, total.shape[1]), group[1]
@@ -120,7 +125,11 @@ class TupleNetwork(ValueNetwork):
         if self.playable == "drop":  # row by row, which XLA vectorises, as it does no shifted copy
             floor = jnp.ones_like(kinds[0])
             kinds = lax.scan(
-                lambda below, row: (row, marked(below > 0, row)), floor, kinds, reverse=True
+                lambda below, row: (row, marked(below > 0, row)),
+                floor,
+                kinds,
+                reverse=True,
+                unroll=backend.is_accelerator(),
             )[1]
         kinds = kinds.reshape(-1, kinds.shape[2])
         if self.playable == "legal":

@@ -13,15 +13,17 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.core import select
 from pgx_like.game import Array, Position
 from train import arena, networks
+from train.configs import sizes
 from train.configs.dqn import DQNConfig, Hyperparams
 from train.data import priorities, replay, rollout
 from train.data.replay import Batch, Replay
 from train.data.rollout import EnvState, Transition
 from train.dqn import DQN, Weights
+from train.networks.afterstate import ACCELERATOR_BLOCK
 from train.networks.dense import Params, pick
 from train.refinements import curriculum, episodic_memory, self_imitation, tree_backup
 from train.refinements.augmentation import augment
@@ -59,6 +61,8 @@ class RefinedDQN(DQN):
     @classmethod
     def complete(cls, config: DQNConfig, task: Task) -> DQNConfig:
         """Without a `value_unit`, it is the power of two nearest to random play's Q-values."""
+        if backend.is_accelerator():
+            config = sizes.for_accelerator(config, has_opponent=task.game.rules.num_players == 2)
         if config.value_unit is not None:
             return config
         games = jax.device_get(arena.play_randomly(task.game, 64).metrics)
@@ -238,11 +242,14 @@ class RefinedDQN(DQN):
         move = _bytes(rollout.empty_transitions(self.game, 1, 1))
         columns = replay.capacity(self._buffer_size, config.num_envs, config.round_length)
         drawn = config.round_updates * config.batch_size * (self._horizon + config.return_steps + 4)
+        boards = config.num_envs
+        if config.afterstate and backend.is_accelerator():
+            boards = min(boards * self.game.num_actions, ACCELERATOR_BLOCK)
         return Footprint(
             16 * weights
             + 8 * config.memory_slots
             + config.num_envs * (board + columns * (move + 4)),
-            4 * activations * (config.num_envs + 4 * config.batch_size) + drawn * move,
+            4 * activations * (boards + 4 * config.batch_size) + drawn * move,
         )
 
     def _with_best_episodes(self, state: State, batches: Batch, seed: Array) -> Batch:

@@ -11,6 +11,8 @@ import optax
 from jax import lax
 from jax.flatten_util import ravel_pytree
 
+from pgx_like import backend
+from pgx_like.core import select
 from pgx_like.game import Array
 
 
@@ -46,8 +48,11 @@ def scan_if(condition: Array, step: Callable[..., tuple[Any, Any]], carry: Any, 
     """`lax.scan` if the condition holds; else the carry as it is, and zeros.
 
     It is a loop of no turns or all, as `lax.cond` would do the work regardless under a sweep's
-    `vmap`.
+    `vmap`. An accelerator does it regardless too, which costs less than waiting to be told.
     """
+    if backend.is_accelerator():
+        after, ys = lax.scan(step, carry, xs)
+        return select(condition, (after, ys), (carry, jax.tree.map(jnp.zeros_like, ys)))
     step, length = jax.jit(step, inline=True), len(jax.tree.leaves(xs)[0])
 
     def turn(i: Array, both: tuple[Any, Any]) -> tuple[Any, Any]:

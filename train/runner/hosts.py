@@ -37,8 +37,10 @@ def require_same(config: object, run_dir: str | Path | None) -> None:
 
 
 def own_part(array: Any) -> Any:
-    """In NumPy, unless other hosts hold a part of it."""
-    return array if _is_spread(array) else np.asarray(array)
+    """In NumPy, unless other hosts hold a part of it. Of a device's array, it is a copy."""
+    return (
+        array if _is_spread(array) else np.array(array, copy=isinstance(array, jax.Array) or None)
+    )
 
 
 def whole(array: Any) -> np.ndarray:

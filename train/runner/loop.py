@@ -4,9 +4,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import TypeAlias
+
+import jax
 
 from pgx_like.errors import GoalError, InputError
 from train.runner import hosts
@@ -27,9 +30,18 @@ def train(engine: Engine, trackers: Sequence[Tracker], on_progress: OnProgress) 
     engine.load([tracker.take_state() for tracker in trackers])
     saved_at, period = time.perf_counter(), trackers[0].config.checkpoint_seconds
 
-    def save(members: Mapping[int, Tracker]) -> None:
+    writer, writing = ThreadPoolExecutor(1), list[Future[None]]()
+
+    def save(members: Mapping[int, Tracker], waits: bool = True) -> None:
+        """Unless it `waits`, the files are written while the device goes on."""
+        while writing and (waits or members or writing[0].done()):
+            writing.pop(0).result()
         for i, tracker in members.items():
-            tracker.save(partial(engine.state_of, i))
+            write = tracker.prepare_save(partial(engine.state_of, i))
+            if waits:
+                write()
+            else:
+                writing.append(writer.submit(write))
 
     def make_room() -> None:
         try:
@@ -40,7 +52,7 @@ def train(engine: Engine, trackers: Sequence[Tracker], on_progress: OnProgress) 
 
     longest_path = max(trackers, key=lambda tracker: len(str(tracker.result.run_dir)))
     engine.make_room(meanwhile=lambda: longest_path.rehearse(engine.state))
-    with _signals_held() as signals:
+    with _signals_held() as signals, writer:
         while going:
             make_room()
             began = time.perf_counter()
@@ -50,7 +62,9 @@ def train(engine: Engine, trackers: Sequence[Tracker], on_progress: OnProgress) 
                 scalars = tracker.record(*chunks[i], partial(engine.params_of, i), seconds)
                 on_progress(tracker.result, scalars)
             stop, is_due = hosts.any_says(bool(signals), time.perf_counter() - saved_at >= period)
-            save({i: x for i, x in going.items() if stop or is_due or x.finished})
+            due = {i: x for i, x in going.items() if stop or is_due or x.finished}
+            is_last = stop or all(tracker.finished for tracker in going.values())
+            save(due, waits=is_last or jax.process_count() > 1)  # hosts must write in step
             saved_at = time.perf_counter() if is_due else saved_at
             going = {i: tracker for i, tracker in going.items() if not tracker.finished}
             if stop and going and not signals:

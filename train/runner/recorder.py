@@ -3,8 +3,11 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import jax
 
 from train.arena import Games
 from train.policy import Policy
@@ -84,16 +87,15 @@ class Recorder(Tracker):
     def rehearse(self, state: Any) -> None:
         checkpoints.rehearse(self.result.run_dir, {"latest": state})
 
-    def save(self, state: Callable[[], Any]) -> None:
-        result = self.result
-        if result.steps == self._saved_steps or result.failure:
-            return
+    def prepare_save(self, state: Callable[[], Any]) -> Callable[[], None]:
+        result, steps = self.result, self.result.steps
+        if steps == self._saved_steps or result.failure:
+            return lambda: None
         counters = {name: value for name, value in asdict(result).items() if name != "run_dir"}
         notes = {"result": counters, "events": self._events.sizes() if self._events else {}}
-        checkpoints.save(
-            result.run_dir, result.steps, {"latest": state(), "best": self.best}, notes
-        )
-        self._saved_steps = result.steps
+        trees = {"latest": jax.tree.map(hosts.own_part, state()), "best": self.best}
+        self._saved_steps = steps
+        return partial(checkpoints.save, result.run_dir, steps, trees, notes)
 
     def close(self) -> None:
         """Where a sample chose the best agent, it is reported on new games."""

@@ -11,7 +11,7 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.opponent import SEATS, Versus, without_opponent
 from train import learners, players
-from train.configs import recipes
+from train.configs import recipes, sizes
 from train.configs.base import GAME_OPTIONS, RunConfig, is_built_in
 from train.export import pickle
 from train.runner import checkpoints, run_folder, saved
@@ -161,6 +161,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
     kept = [
         *was.unused(_played(was, game), network is not None),
         *was.of_network * bool(was.start_from),
+        *sizes.FITTED * (was.learner == "dqn"),  # they may have been fitted to another device
     ]
     if game is not None:
         name = given.game if registry.is_users(given.game) else was.game

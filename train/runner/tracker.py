@@ -76,8 +76,10 @@ class Tracker:
     def rehearse(self, state: Any) -> None:
         """Finds out whether `save` will work."""
 
-    def save(self, state: Callable[[], Any]) -> None:
-        """Only a `Recorder` has anywhere to."""
+    def prepare_save(self, state: Callable[[], Any]) -> Callable[[], None]:
+        """Copies what is to be saved, and gives the function that writes it. Only a `Recorder` has
+        anywhere to."""
+        return lambda: None
 
     def _keep_if_best(
         self, games: Games, params: Callable[[], Any], wins_ties: bool = False

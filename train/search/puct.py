@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from pgx_like import backend
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position, pack_words
 from pgx_like.opponent import Choice, Versus, without_opponent
@@ -219,9 +220,9 @@ def _back_up(game: Game, edges: Array, leaf: Descent, new: Edges, node: Any, cou
         pairs = (-value, value), (-most, least), (-least, most)
         return tuple(jnp.where(flips, *pair) for pair in pairs)
 
-    def step(i: Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        edges, *below = carry
-        edge, player = divmod(leaf.path[leaf.depth - 1 - i], 2)
+    def step(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        depth, edges, *below = carry
+        edge, player = divmod(leaf.path[depth - 1], 2)
         old, (value, least, most) = Edges(*take(edges, edge).T), for_other(player, *below)
         is_proved = old.least == old.most  # then the leaf may be a finished game
         value = jnp.where(is_proved, old.least, value)
@@ -233,8 +234,9 @@ def _back_up(game: Game, edges: Array, leaf: Descent, new: Edges, node: Any, cou
         siblings = node(edges, edge - edge % (game.num_actions * count) + edge % count)
         above = for_other(player, value, siblings.least.max(axis=0), siblings.most.max(axis=0))
         is_on_path = edge < len(edges)
-        return edges, *(jnp.where(is_on_path, *pair) for pair in zip(above, below, strict=True))
+        carried = (jnp.where(is_on_path, *pair) for pair in zip(above, below, strict=True))
+        return depth - 1, edges, *carried
 
     at_leaf = (x.max(axis=0) for x in (new.total, new.least, new.most))
-    first = edges, *for_other(jax.vmap(game.current_player)(leaf.position), *at_leaf)
-    return lax.fori_loop(np.int32(0), leaf.depth, step, first)[0]
+    first = leaf.depth, edges, *for_other(jax.vmap(game.current_player)(leaf.position), *at_leaf)
+    return backend.repeat(lambda carry: carry[0] > 0, step, first, len(leaf.path))[1]

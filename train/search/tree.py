@@ -12,14 +12,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.core import apply_all, select
 from pgx_like.game import Array, Game, Position
 
 MAX_SIMULATIONS = 30_000
 """A node's number is an int16."""
-BLOCK_BYTES = 2**23
-"""Boards are searched in blocks whose trees are about this large."""
+BLOCK_BYTES = {False: 2**23, True: 2**30}
+"""Boards are searched in blocks whose trees are about this large, on a CPU or an accelerator."""
 
 Select: TypeAlias = Callable[[Array, Position, Array], Array]
 """From each board's node (as its first edge), position and seed, to the action to follow."""
@@ -36,7 +36,7 @@ class Descent(NamedTuple):
 def in_blocks(search: Callable[..., Any], tree_bytes: int, least: int, *boards: Any) -> Any:
     """`search(*boards)`, on at least so many boards at a time."""
     count = len(jax.tree.leaves(boards)[0])
-    blocks = -(-count // max(BLOCK_BYTES // tree_bytes, least))
+    blocks = -(-count // max(BLOCK_BYTES[backend.is_accelerator()] // tree_bytes, least))
     size = -(-count // blocks)
     parts = jax.tree.map(lambda x: jnp.resize(x, (blocks, size, *x.shape[1:])), boards)
     found = lax.map(lambda part: search(*part), parts)
@@ -44,22 +44,33 @@ def in_blocks(search: Callable[..., Any], tree_bytes: int, least: int, *boards: 
 
 
 def descend(
-    game: Game, child: Array, choose: Select, positions: Position, is_open: Array, seed: Array
+    game: Game,
+    child: Array,
+    choose: Select,
+    positions: Position,
+    is_open: Array,
+    seed: Array,
+    plays_out: bool = False,
 ) -> Descent:
     """Follows `choose` to a move that has no node yet or ends the game, and plays that too.
 
     `child` is each edge's node, or 0. A board that has left its tree takes an edge past the end.
+    If it `plays_out`, such a board goes on to its game's end, and `choose` gets a negative edge.
     """
     count, nowhere = len(seed), len(child)
     boards, nodes = jnp.arange(count, dtype=jnp.int32), nowhere // (count * game.num_actions)
+
+    def is_playing(positions: Position) -> Array:
+        return ~jax.vmap(game.outcome)(positions).terminated
 
     def step(at: Descent) -> Descent:
         first, luck = at.node * game.num_actions * count + boards, rng.fold(seed, at.depth)
         action = choose(first, at.position, luck)
         inside, edge = at.node >= 0, first + action * count
-        position = select(inside, apply_all(game, at.position, action, luck), at.position)
+        moves = is_playing(at.position) if plays_out else inside
+        position = select(moves, apply_all(game, at.position, action, luck), at.position)
         node = take(child, edge).astype(jnp.int32)
-        goes_on = inside & (node > 0) & ~jax.vmap(game.outcome)(position).terminated
+        goes_on = inside & (node > 0) & is_playing(position)
         edge = jnp.where(inside, edge, nowhere)
         taken = 2 * edge + jax.vmap(game.current_player)(at.position)
         return Descent(
@@ -70,12 +81,14 @@ def descend(
             lax.dynamic_update_index_in_dim(at.path, taken, at.depth, 0),
         )
 
-    node, path = (
-        is_open.astype(jnp.int32) - 1,
-        jnp.zeros((min(game.horizon, nodes), count), jnp.int32),
-    )
+    def is_unfinished(at: Descent) -> Array:
+        is_open = is_playing(at.position) if plays_out else at.node >= 0
+        return is_open.any() & (at.depth < most)
+
+    most = game.horizon if plays_out else min(game.horizon, nodes)
+    node, path = is_open.astype(jnp.int32) - 1, jnp.full((most, count), 2 * nowhere, jnp.int32)
     root = Descent(np.int32(0), positions, node, jnp.full_like(node, nowhere), path)
-    return lax.while_loop(lambda at: (at.node.max() >= 0) & (at.depth < len(path)), step, root)
+    return backend.repeat(is_unfinished, step, root, most, unroll=4 if plays_out else 1)
 
 
 def attach(child: Array, edge: Array, node: Array) -> Array:

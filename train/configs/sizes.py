@@ -1,0 +1,55 @@
+"""A new DQN run's sizes on an accelerator, where a kernel takes as long for many boards as for few.
+
+The replay ratio is how many moves are replayed for each one that is played. It stays what the
+recipe has, whatever the number of environments: a longer round gets larger batches, not more of
+them, so that the same learning takes fewer kernels.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from train.configs.dqn import DQNConfig
+
+ENVS = 4096
+"""Unless told otherwise; against an opponent, whose search is many kernels, twice as many."""
+MOST_BATCH = 4096
+"""Beyond this, a longer round gets more updates."""
+MOST_RATE = 2.0
+"""The learning rate rises with the root of the batch's growth, up to so many times."""
+LEAST_CHUNKS = 4
+"""In a schedule."""
+FITTED = (
+    *("num_envs", "steps_per_round", "round_moves", "rounds_per_chunk"),
+    *("batch_size", "updates_per_round", "buffer_size", "learning_rate"),
+)
+
+
+def for_accelerator(config: DQNConfig, has_opponent: bool) -> DQNConfig:
+    """What the user chose stands. With any of the batch settings chosen, so does all the rest."""
+    chosen = config.chosen().keys()
+    is_reference = config.num_envs == 1
+    if is_reference or config.start_from or chosen & {"batch_size", "updates_per_round"}:
+        return config
+
+    def unless_chosen(config: DQNConfig, **settings: Any) -> DQNConfig:
+        return replace(config, **{name: x for name, x in settings.items() if name not in chosen})
+
+    length = config.round_length
+    config = unless_chosen(config, num_envs=max(ENVS * (1 + has_opponent), config.num_envs))
+    config = unless_chosen(config, steps_per_round=max(length, config.round_length))
+    steps = config.num_envs * config.round_length
+    if "round_moves" in chosen or steps <= config.round_moves:
+        return config
+    longer = steps / config.round_moves
+    growth = min(2 ** int(math.log2(longer)), MOST_BATCH // config.batch_size)
+    rounds = (config.schedule_steps or math.inf) / (steps * LEAST_CHUNKS)
+    return unless_chosen(
+        config,
+        round_moves=steps,
+        batch_size=config.batch_size * growth,
+        updates_per_round=round(config.updates_per_round * longer / growth),
+        buffer_size=max(config.buffer_size, 4 * steps),
+        learning_rate=config.learning_rate * min(growth**0.5, MOST_RATE),
+        rounds_per_chunk=max(int(min(config.rounds_per_chunk, rounds)), 1),
+    )
