@@ -1,5 +1,6 @@
-"""Millions of steps a second on this device, once compiled, by the number of environments."""
+"""This device by the number of environments: steps a second, and the time to a win."""
 
+import tempfile
 import time
 from collections.abc import Callable
 from statistics import median
@@ -8,7 +9,7 @@ import tyro
 from random_play import hopjax_rate
 
 from pgx_like.errors import InputError
-from train import presets
+from train import dqn, presets
 from train.runner import devices
 from train.runner.engine import Engine
 from train.runner.learner import Learner
@@ -45,7 +46,20 @@ def training_rate(learner: Learner) -> float:
     return learner.config.chunk_steps / median(seconds[1:])
 
 
-def main(sizes: tuple[int, ...] = tuple(4**n for n in range(5, 11))) -> None:
+def to_a_win(sizes: tuple[int, ...] = (4096, 16_384, 65_536), seeds: int = 3) -> None:
+    """The default run, whose seconds include compiling. On a GPU, a round's time hardly depends on
+    its size until the card is full."""
+    for size in sizes:
+        for seed in range(seeds):
+            with tempfile.TemporaryDirectory() as folder:
+                config = presets.dqn("fast", num_envs=size, seed=seed)
+                found = dqn.train(config, folder, on_progress=lambda *_: None)
+            counts = f"{found.steps // size} steps a board, {found.updates:,} updates"
+            print(f"{size:,}: won {found.won}, {counts}, {found.seconds:.1f} s", flush=True)
+
+
+def rates(sizes: tuple[int, ...] = tuple(4**n for n in range(5, 11))) -> None:
+    """Millions of steps a second, once compiled."""
     print(f"On the {devices.describe()}\n\n| Environments | Random play | {' | '.join(LEARNERS)} |")
     print("|---" * (len(LEARNERS) + 2) + "|")
     for size in sizes:
@@ -59,4 +73,4 @@ def main(sizes: tuple[int, ...] = tuple(4**n for n in range(5, 11))) -> None:
 
 
 if __name__ == "__main__":
-    tyro.cli(main)
+    tyro.extras.subcommand_cli_from_dict({"rates": rates, "to-a-win": to_a_win})

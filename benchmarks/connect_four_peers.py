@@ -34,7 +34,7 @@ def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     return median(times[1:])
 
 
-def step_rate(env: Any, boards: int, length: int = 64) -> float:
+def step_rate(env: Any, boards: int, is_summed: bool, length: int = 64) -> float:
     """Either environment, through the same loop, with moves that were drawn beforehand."""
     keys = jax.random.split(jax.random.key(0), boards)
     step, start = jax.vmap(auto_reset(env.step, env.init)), jax.jit(jax.vmap(env.init))(keys)
@@ -43,12 +43,15 @@ def step_rate(env: Any, boards: int, length: int = 64) -> float:
         action = rng.legal_action(seed, state.legal_action_mask)
         return step(state, action, keys), action
 
-    def turn(state: Any, action: jax.Array) -> tuple[Any, None]:
+    def turn(state: Any, action: jax.Array) -> tuple[Any, Any]:
+        state = step(state, action, keys)
+        if is_summed:
+            return state, state.observation.sum()
         # The barrier makes every step build its observation, though nothing here reads it.
-        return jax.lax.optimization_barrier(step(state, action, keys)), None
+        return jax.lax.optimization_barrier(state), None
 
     actions = jax.lax.scan(draw, start, jnp.arange(length, dtype=jnp.uint32))[1]
-    play = jax.jit(lambda state, actions: jax.lax.scan(turn, state, actions)[0])
+    play = jax.jit(lambda state, actions: jax.lax.scan(turn, state, actions))
     return boards * length / seconds(play, start, actions)
 
 
@@ -106,9 +109,10 @@ def score_against_spiel(playouts: int, games: int) -> float:
 
 
 def main(boards: int = 4096, playouts: int = 40) -> None:
-    ours = step_rate(pgx_like.make("connect-four", rows=6, columns=7), boards)
-    theirs = step_rate(pgx.make("connect_four"), boards)
-    print(f"6×7 steps a second: {ours:,.0f}; Pgx {theirs:,.0f}; {ours / theirs:.1f}x", flush=True)
+    for is_summed, how in (False, "built"), (True, "summed"):
+        ours = step_rate(pgx_like.make("connect-four", rows=6, columns=7), boards, is_summed)
+        theirs = step_rate(pgx.make("connect_four"), boards, is_summed)
+        print(f"6×7 steps a second, {how}: {ours:,.0f}; Pgx {theirs:,.0f}; {ours / theirs:.1f}x")
 
     def rate(function: Callable[..., Any], *arguments: Any, count: int = boards) -> float:
         return count * playouts / seconds(function, *arguments)

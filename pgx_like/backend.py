@@ -9,6 +9,7 @@ HOPJAX_SHAPES=cpu or accelerator overrides the choice, to try either on any devi
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import jax
@@ -55,4 +56,10 @@ def repeat(
 
 
 def times(turns: int, step: Callable[[Carry], Carry], first: Carry, unroll: int = 1) -> Carry:
-    return lax.scan(lambda carry, _: (step(carry), None), first, length=turns, unroll=unroll)[0]
+    def loop(unroll: int, first: Carry) -> Carry:
+        return lax.scan(lambda carry, _: (step(carry), None), first, length=turns, unroll=unroll)[0]
+
+    if unroll == 1:
+        return loop(1, first)
+    # Tried on a CPU, an unrolled tree search is far slower.
+    return lax.platform_dependent(first, cpu=partial(loop, 1), default=partial(loop, unroll))

@@ -116,10 +116,13 @@ def test_the_replay_ratio_does_not_depend_on_the_boards(shaped):
     def ratio(config):
         return config.round_updates * config.batch_size / (config.num_envs * config.round_length)
 
-    for preset, expected in ("fast", 6 * 64 / 4096), ("general", 2):
+    for preset, expected, batches in (
+        ("fast", 6 * 64 / 4096, [64, 1024, 4096]),
+        ("general", 2, [256] * 3),
+    ):
         configs = [settled(presets.dqn(preset, num_envs=4**n)) for n in (6, 8, 10)]
         assert [ratio(config) for config in configs] == [expected] * 3
-        assert configs[0].batch_size <= configs[1].batch_size <= configs[2].batch_size == 4096
+        assert [config.batch_size for config in configs] == batches
     own = presets.dqn("fast", num_envs=65_536, batch_size=64)
     assert settled(own).batch_size == 64 and settled(own).round_updates == 6
 

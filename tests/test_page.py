@@ -190,7 +190,7 @@ def test_a_peg_moves_by_drag_tap_and_keyboard(visit):
 
 def test_a_position_that_is_set_up_gets_an_honest_hint(visit):
     tab = visit(untrained("english"))
-    for pegs, hint in (("d2", "d3"), "Try d2-d4"), (("c2", "c3"), "None found"):
+    for pegs, hint in (("d2", "d3"), "Try d2 to d4"), (("c2", "c3"), "None found"):
         tab.get_by_text("Set up").click()
         tab.get_by_text("Clear").click()
         for name in pegs:
@@ -307,3 +307,17 @@ def test_a_game_without_tables_has_json_but_no_page(hopjax, refusal):
     assert hopjax("export", "run", *game, "--out", "agent.json").returncode == 0
     file = json.loads(Path("agent.json").read_text())
     assert file["rules"] is None and file["model"]["layers"][0]["kernel"]["shape"][1] == 128
+
+
+def test_a_fox_that_is_dragged_by_either_half_moves_as_far_as_the_pointer(visit):
+    tab = visit(untrained("jumpin by slot"))
+    tab.get_by_text("Set up").click()
+    tab.get_by_text("Clear").click()
+    cell(tab, "b1").click()
+    tab.locator("#piece").select_option("fox along a row")
+    cell(tab, "a2").click()
+    tab.get_by_text("Play from here").click()
+    cell(tab, "a2").drag_to(cell(tab, "c2"))
+    status(tab).to_have_text("Move 1: a2-c2.")
+    cell(tab, "d2").drag_to(cell(tab, "c2"))
+    status(tab).to_have_text("Move 2: c2-b2.")

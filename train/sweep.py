@@ -134,9 +134,6 @@ def _alone(
             del now["ladder"]
         was = run_folder.open_config(resumed, game, network)
         return replace(was, **now, game=config.game if game else was.game)
-    # What a sweep varies is the user's choice, even where it equals a default.
-    for name in "left_out", "from_preset":
-        changes[name] = tuple(pair for pair in getattr(config, name) if pair[0] not in changes)
     if game is not None and "game" in changes:
         raise InputError("`sweep` cannot vary the game where it is your own")
     if (

@@ -112,9 +112,7 @@ export class Board {
         draw(note, "text", { x, y: y + 4 }).textContent = text ?? "▼";
         continue;
       }
-      const [fromX, fromY] = this.centre(
-        move.to[0] < move.from[0] ? move.from[0] : move.from.at(-1),
-      );
+      const [fromX, fromY] = this.centre(endsOf(move)[0]);
       const end = Math.hypot(x - fromX, y - fromY) - 6;
       const angle = (Math.atan2(y - fromY, x - fromX) * 180) / Math.PI;
       const shape = `M12 -2H${end - 10}v-5l10 7l-10 7v-5H12z`;
@@ -145,7 +143,7 @@ export class Board {
     const first = this.canDrag(cell);
     const piece = this.pieces.get(first);
     this.wasDragged = false;
-    if (!piece) return;
+    if (!piece || start.button || !start.isPrimary) return;
     const scale = CELL / start.target.getBoundingClientRect().width;
     const [x, y] = this.centre(first);
     const listening = new AbortController();
@@ -175,9 +173,13 @@ export class Board {
   }
 }
 
-/** The cell to click for a move: for a long piece, where its leading end stops. */
-export function targetOf({ from, to }) {
-  return to[0] < from[0] ? to[0] : to.at(-1);
+/** The two cells to click for a move: for a long piece, where its leading end starts and stops. */
+export function endsOf({ from, to }) {
+  return to[0] < from[0] ? [from[0], to[0]] : [from.at(-1), to.at(-1)];
+}
+
+export function targetOf(move) {
+  return endsOf(move)[1];
 }
 
 function draw(parent, tag, attributes = {}) {

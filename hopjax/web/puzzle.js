@@ -1,6 +1,6 @@
 // A puzzle: choosing and moving pieces, hints, watching the agent, and setting up a position.
 
-import { targetOf } from "./board.js";
+import { endsOf, targetOf } from "./board.js";
 import { EMPTY, write } from "./rules.js";
 import { winningLine } from "./search.js";
 import { byId, Session } from "./session.js";
@@ -20,7 +20,7 @@ export class Puzzle extends Session {
     byId("hint").onclick = () => this.hint();
     byId("watch").onclick = () => (this.isWatching ? this.changed() : this.watch());
     byId("setup").onclick = () => this.setUp(!this.isSettingUp);
-    byId("clear").onclick = () => this.begin(EMPTY.repeat(this.position.length));
+    byId("clear").onclick = () => this.beginOwn(EMPTY.repeat(this.position.length));
     this.board.canDrag = (cell) => this.movesFrom(cell)[0]?.from[0];
     this.begin(starts[0].position);
   }
@@ -37,9 +37,10 @@ export class Puzzle extends Session {
   pick(cell, isDrag) {
     if (this.isSettingUp) return this.toggle(cell);
     const moves = this.movesFrom(this.chosen);
-    const move = moves.find((move) => targetOf(move) === cell);
+    const dragged = (move) => move.to[move.from.indexOf(this.chosen)];
+    const move = moves.find((move) => (isDrag ? dragged(move) : targetOf(move)) === cell);
     if (move) return this.play(move);
-    if (this.isWatching) this.changed();
+    if (this.isWatching) this.changed(); // the visitor takes over
     const isAgain = moves[0]?.from.includes(cell) && !isDrag;
     this.chosen = this.movesFrom(cell).length && !isAgain ? cell : undefined;
     const [piece, name] = [
@@ -82,6 +83,8 @@ export class Puzzle extends Session {
   describe(move) {
     const count = moves(this.history.length - 1);
     if (this.isSettingUp) return "Pick a cell to add a piece, or to take one away.";
+    if (this.isOver && this.history.length === 1)
+      return "There is nothing to play here. Set up another position.";
     if (this.rules.win(this.position)) return `Solved, in ${count}!`;
     if (this.isOver) return `The game is over after ${count}, and not won. Undo, or restart.`;
     return move
@@ -113,17 +116,23 @@ export class Puzzle extends Session {
     const line = this.lines.get(start);
     this.hinted = line[0];
     this.say(
-      `Try ${line[0].name}. The agent has played that out to a win in ${moves(line.length)}.`,
+      `Try ${endsOf(line[0])
+        .map((cell) => this.rules.cells[cell].name)
+        .join(" to ")}. The agent has played that out to a win in ${moves(line.length)}.`,
     );
     this.draw();
     return line[0];
   }
 
   async watch() {
-    while (await this.hint()) {
-      const turn = ++this.turn;
+    while (!this.isOver) {
       this.isWatching = true;
       this.draw();
+      if (!(await this.hint())) {
+        this.isWatching = false;
+        return this.draw();
+      }
+      const turn = ++this.turn;
       await new Promise((resume) => setTimeout(resume, WATCH_MS));
       if (turn !== this.turn) return;
       this.play(this.hinted);
@@ -134,7 +143,12 @@ export class Puzzle extends Session {
     this.isSettingUp = isOn;
     byId("setup").textContent = isOn ? "Play from here" : "Set up";
     [byId("editor").hidden, byId("playing").hidden] = [!isOn, isOn];
-    this.begin(this.position);
+    this.changed();
+  }
+
+  beginOwn(position) {
+    byId("puzzle").selectedIndex = -1;
+    this.begin(position);
   }
 
   /** Takes away the piece on a cell, or puts the chosen kind there. */
@@ -153,8 +167,7 @@ export class Puzzle extends Session {
     );
     const full = rules.slots.find(({ count }, i) => rules.filledSlots(after)[i].length > count);
     if (full) return this.say(`This agent has room for no more ${full.name}.`);
-    byId("puzzle").selectedIndex = -1;
-    this.begin(after);
+    this.beginOwn(after);
   }
 }
 

@@ -4,6 +4,9 @@ import { best } from "./agent.js";
 import { Board } from "./board.js";
 import { run } from "./search.js";
 
+/** A table of logarithms has less than this for a move that it has never won by. */
+const LOG_ZERO = -1e29;
+
 export const byId = (id) => document.getElementById(id);
 
 /** A subclass has `pick(cell)`, `marks()`, `opinions()` and `describe(move)`. */
@@ -62,13 +65,16 @@ export class Session {
     this.board.mark(this.position, this.marks());
     byId("undo").setAttribute("aria-disabled", this.history.length < 2);
     const options = byId("thoughts").checked && !this.isOver ? this.opinions() : [];
-    const scores = options.map((option) => option.score);
+    const scores = options.map((option) => option.score).filter((score) => score > LOG_ZERO);
     const [low, high] = this.rules.players ? [-1, 1] : [Math.min(...scores), Math.max(...scores)];
     const notes = options.map((option) => ({
       move: option.move,
       kind: option.score === best(options).score ? "best" : "other",
-      strength: high > low ? (option.score - low) / (high - low) : 1,
-      text: Number.isInteger(option.score) ? `${option.score}` : option.score.toFixed(2),
+      strength: option.score < low ? 0 : high > low ? (option.score - low) / (high - low) : 1,
+      text:
+        option.score < LOG_ZERO
+          ? "−∞"
+          : option.score.toFixed(Number.isInteger(option.score) ? 0 : 2),
     }));
     notes.sort((a, b) => b.strength - a.strength);
     this.board.annotate(

@@ -1,8 +1,10 @@
 """A new DQN run's sizes on an accelerator, where a kernel takes as long for many boards as for few.
 
 The replay ratio is how many moves are replayed for each one that is played. It stays what the
-recipe has, whatever the number of environments: a longer round gets larger batches, not more of
-them, so that the same learning takes fewer kernels.
+recipe has, whatever the number of environments.
+
+- A run that stops at its goal gives a longer round larger batches, and so needs fewer rounds.
+- A run on a schedule gives it more updates, as on a CPU. With fewer, it would end up weaker.
 """
 
 import math
@@ -11,21 +13,21 @@ from typing import Any
 
 from train.configs.dqn import DQNConfig
 
-ENVS = 4096
-"""Unless told otherwise; against an opponent, whose search is many kernels, twice as many."""
+CONNECT_FOUR_ENVS = 8192
+"""Unless told otherwise. Each step's tree search is thousands of kernels, for any number."""
 MOST_BATCH = 4096
 """Beyond this, a longer round gets more updates."""
 MOST_RATE = 2.0
 """The learning rate rises with the root of the batch's growth, up to so many times."""
-LEAST_CHUNKS = 4
-"""In a schedule."""
+CHUNKS = 6
+"""About how many a schedule has at most, as the greedy games after each are many kernels."""
 FITTED = (
     *("num_envs", "steps_per_round", "round_moves", "rounds_per_chunk"),
     *("batch_size", "updates_per_round", "buffer_size", "learning_rate"),
 )
 
 
-def for_accelerator(config: DQNConfig, has_opponent: bool) -> DQNConfig:
+def for_accelerator(config: DQNConfig) -> DQNConfig:
     """What the user chose stands. With any of the batch settings chosen, so does all the rest."""
     chosen = config.chosen().keys()
     is_reference = config.num_envs == 1
@@ -35,15 +37,17 @@ def for_accelerator(config: DQNConfig, has_opponent: bool) -> DQNConfig:
     def unless_chosen(config: DQNConfig, **settings: Any) -> DQNConfig:
         return replace(config, **{name: x for name, x in settings.items() if name not in chosen})
 
-    length = config.round_length
-    config = unless_chosen(config, num_envs=max(ENVS * (1 + has_opponent), config.num_envs))
-    config = unless_chosen(config, steps_per_round=max(length, config.round_length))
+    if config.game == "connect-four":
+        length = config.round_length
+        config = unless_chosen(config, num_envs=CONNECT_FOUR_ENVS, steps_per_round=length)
     steps = config.num_envs * config.round_length
+    if config.schedule_steps:
+        rounds = math.ceil((config.planned_steps or config.schedule_steps) / steps)
+        return unless_chosen(config, rounds_per_chunk=math.ceil(rounds / CHUNKS))
     if "round_moves" in chosen or steps <= config.round_moves:
         return config
     longer = steps / config.round_moves
     growth = min(2 ** int(math.log2(longer)), MOST_BATCH // config.batch_size)
-    rounds = (config.schedule_steps or math.inf) / (steps * LEAST_CHUNKS)
     return unless_chosen(
         config,
         round_moves=steps,
@@ -51,5 +55,4 @@ def for_accelerator(config: DQNConfig, has_opponent: bool) -> DQNConfig:
         updates_per_round=round(config.updates_per_round * longer / growth),
         buffer_size=max(config.buffer_size, 4 * steps),
         learning_rate=config.learning_rate * min(growth**0.5, MOST_RATE),
-        rounds_per_chunk=max(int(min(config.rounds_per_chunk, rounds)), 1),
     )

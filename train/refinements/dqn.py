@@ -61,8 +61,7 @@ class RefinedDQN(DQN):
     @classmethod
     def complete(cls, config: DQNConfig, task: Task) -> DQNConfig:
         """Without a `value_unit`, it is the power of two nearest to random play's Q-values."""
-        if backend.is_accelerator():
-            config = sizes.for_accelerator(config, has_opponent=task.game.rules.num_players == 2)
+        config = sizes.for_accelerator(config) if backend.is_accelerator() else config
         if config.value_unit is not None:
             return config
         games = jax.device_get(arena.play_randomly(task.game, 64).metrics)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from pgx_like import backend
 from pgx_like.game import Array
 from train.data.hash_table import Trace
 
@@ -65,7 +66,8 @@ def plan(model: Model, values: Array, gamma: Array) -> tuple[Model, Array]:
         new = jnp.where(model.next_row == UNTRIED, old, backed_up)
         return new, (new != old).any()
 
-    known, _ = lax.while_loop(lambda x: x[1], sweep, (known, (size == 0) & ~model.is_planned))
+    first = known, (size == 0) & ~model.is_planned
+    known, _ = backend.repeat(lambda carry: carry[1], sweep, first, most=2**30)
     model = model._replace(
         frontier=frontier.astype(jnp.int32), frontier_size=size, is_planned=size == 0
     )

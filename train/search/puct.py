@@ -239,4 +239,6 @@ def _back_up(game: Game, edges: Array, leaf: Descent, new: Edges, node: Any, cou
 
     at_leaf = (x.max(axis=0) for x in (new.total, new.least, new.most))
     first = leaf.depth, edges, *for_other(jax.vmap(game.current_player)(leaf.position), *at_leaf)
+    if len(leaf.path) > backend.MOST_FIXED:  # `repeat` would copy the whole tree at each turn
+        return lax.while_loop(lambda carry: carry[0] > 0, step, first)[1]
     return backend.repeat(lambda carry: carry[0] > 0, step, first, len(leaf.path))[1]
