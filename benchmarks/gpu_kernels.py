@@ -12,7 +12,8 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -70,6 +71,15 @@ class Loops:
         each = lambda x: x[0] < high, lambda x: (x[0] + 1, step(*x))
         return self.while_loop(*each, (low, first), _name(step))[1]
 
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        self.is_counting = True
+        jax.clear_caches()
+        yield
+        jax.effects_barrier()
+        self.is_counting = False
+        jax.clear_caches()
+
     def mean_turns(self, instruction: str) -> float:
         name = re.findall(r"loop_\w+", instruction)[-1]
         return self.turns[name] / self.entries[name]
@@ -125,18 +135,15 @@ def compiled(learner: Learner, gpu: str) -> list[str]:
     return [program.compile().as_text() for program in (chunk, games)]
 
 
-def train_on_cpu(learner: Learner, loops: Loops) -> float:
+def train_on_cpu(learner: Learner) -> float:
     """The run's chunks. Where its length is set, they are estimated from the first."""
-    loops.is_counting, config = True, learner.config
-    jax.clear_caches()
+    config = learner.config
     engine, tracker = Engine(learner), Tracker(learner)
     engine.load([tracker.take_state()])
     while not tracker.finished and (learner.task.stops_at_goal or not tracker.result.steps):
         engine.make_room()
         tracker.record(*engine.advance([tracker.result.steps])[0], lambda: engine.params_of(0), 1)
-    jax.effects_barrier()
-    loops.is_counting, result = False, tracker.result
-    jax.clear_caches()
+    result = tracker.result
     if tracker.finished:
         return result.steps // config.chunk_steps
     return math.ceil((config.give_up_episodes or 0) / max(result.episodes, 1))
@@ -148,15 +155,25 @@ def measure(run: str, gpus: tuple[str, ...], loops: Loops) -> list[dict[str, Any
     config, lines = learner.config, []
     loops.entries.clear()
     loops.turns.clear()
-    trained = cache(lambda: train_on_cpu(learner, loops))
+    trained = cache(loops.counting()(lambda: train_on_cpu(learner)))
 
     def mean_turns(instruction: str) -> float:
         trained()
         return loops.mean_turns(instruction)
 
+    def mean_turns_of_games(instruction: str) -> float:
+        """If nothing else needs training, an untrained agent's, whose games are the longest."""
+        if not steps:
+            trained()
+        if not loops.entries:
+            with loops.counting():
+                games = jax.jit(learner.evaluate, static_argnums=2)
+                games(learner.params(learner.init()), np.uint32(0), learner.eval_games)
+        return loops.mean_turns(instruction)
+
+    steps = getattr(config, "schedule_steps", None)
     for gpu in gpus:
-        chunk, games = (count(program, mean_turns) for program in compiled(learner, gpu))
-        steps = getattr(config, "schedule_steps", None)
+        chunk, games = map(count, compiled(learner, gpu), (mean_turns, mean_turns_of_games))
         chunks = math.ceil(steps / config.chunk_steps) if steps else trained()
         kernels, waits = (chunks * (chunk + games + [0, 1])).round().astype(int).tolist()
         line = {"run": run, "gpu": gpu, "kernels": kernels, "host_waits": waits, "chunks": chunks}

@@ -4,6 +4,7 @@ For one core each, start it under `taskset`.
 """
 
 import json
+import tempfile
 from statistics import mean, median
 from typing import Any
 
@@ -48,7 +49,7 @@ def solitaire(
 
 
 def breakout(
-    steps: int = 6_500_000,
+    steps: int = 8_700_000,
     settings: str = "pqn, 2e-3",
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4),
     limit: float = 180,
@@ -57,11 +58,12 @@ def breakout(
     theirs, ours = [], []
     for seed in seeds:
         found = peer("rejax", settings, seed, limit)
-        done = hopjax(
-            "train-dqn", *BREAKOUT.split(), "--schedule-steps", steps, "--seed", seed, "--json"
-        )
+        with tempfile.TemporaryDirectory() as run:
+            flags = *BREAKOUT.split(), "--schedule-steps", steps, "--seed", seed, "--run-dir", run
+            done = hopjax("train-dqn", *flags)
+            report = hopjax("evaluate", run, "--checkpoint", "latest", "--json")
         theirs.append(found["mean_return"])
-        ours.append(json.loads(done.output)["final"]["mean_return"])
+        ours.append(json.loads(report.output)["mean_return"])
         print(f"Seed {seed}: Rejax {found}; hopjax {ours[-1]:.1f} in {done}", flush=True)
     print(f"Mean returns: Rejax {mean(theirs):.1f}, hopjax {mean(ours):.1f}")
 

@@ -167,3 +167,12 @@ def test_a_users_own_train_py_is_named(tmp_path):
             [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
         )
         assert done.returncode == code and "train.py hides hopjax's own package" in done.stderr
+
+
+def test_the_tutorials_nim_agent_finds_the_winning_moves(hopjax, tmp_path):
+    rules, *uses = code_in("tutorial-your-game.md")
+    Path("nim.py").write_text(rules)
+    game, short = ("--game", "nim.py:Nim"), ("--schedule-steps", 500_000, "--no-score")
+    assert hopjax("train-selfplay", *game, *short, "--run-dir", "logs/nim").returncode == 0
+    assert hopjax("export", "logs/nim", *game, "--out", "nim.onnx").returncode == 0
+    assert python("".join(uses), tmp_path) == "Right in 100% of them\nLeave [1 4 5]\n"

@@ -13,8 +13,8 @@ from typing import Any
 
 from train.configs.dqn import DQNConfig
 
-CONNECT_FOUR_ENVS = 8192
-"""Unless told otherwise. Each step's tree search is thousands of kernels, for any number."""
+ENVS = {"solitaire": 4096, "connect-four": 8192}
+"""Unless told otherwise, for the games that were seen to be learnt as well with so many."""
 MOST_BATCH = 4096
 """Beyond this, a longer round gets more updates."""
 MOST_RATE = 2.0
@@ -37,9 +37,10 @@ def for_accelerator(config: DQNConfig) -> DQNConfig:
     def unless_chosen(config: DQNConfig, **settings: Any) -> DQNConfig:
         return replace(config, **{name: x for name, x in settings.items() if name not in chosen})
 
-    if config.game == "connect-four":
-        length = config.round_length
-        config = unless_chosen(config, num_envs=CONNECT_FOUR_ENVS, steps_per_round=length)
+    if config.game in ENVS and "num_envs" not in chosen:
+        config = unless_chosen(
+            config, num_envs=ENVS[config.game], steps_per_round=config.round_length
+        )
     steps = config.num_envs * config.round_length
     if config.schedule_steps:
         rounds = math.ceil((config.planned_steps or config.schedule_steps) / steps)
