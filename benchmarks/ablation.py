@@ -13,8 +13,10 @@ from train import dqn, presets
 
 Rows = dict[str, dict[str, Any]]
 
+ADAM = {"optimizer": "adam", "learning_rate": 4e-3}
 SOLITAIRE: Rows = {
     "the preset": {},
+    "Adam": ADAM,
     "no backup margin": {"backup_margin": 0.0},
     "no cuts": {"cut_outside": ()},
     "no exploring starts": {"exploring_starts": False},
@@ -23,6 +25,7 @@ SOLITAIRE: Rows = {
 }
 STRATEGY: Rows = {
     "the preset": {},
+    "Adam": ADAM,
     "no tied weights": {"tie_weights": False},
     "no tree backup": {"tree_backup": False},
     "no epsilon or value noise": {"epsilon_start": 0.0, "epsilon_end": 0.0, "value_noise": 0.0},

@@ -11,7 +11,7 @@ from pgx_like import GameOptions
 from train import arena
 
 NOUGHTS = f"{HERE.parent.resolve() / 'examples/tic_tac_toe.py'}:TicTacToe"
-PGX = "pgx:2048", "pgx:minatar-breakout", "pgx:minatar-breakout --conv-channels 8"
+PGX = "pgx:2048", "pgx:minatar-breakout"
 
 
 def trained(learner: str, flags: str, seed: int, episodes: int) -> tuple[str, dict]:

@@ -13,10 +13,10 @@ from peers import MASKABLE_PPO, REJAX
 from processes import HERE, hopjax, python
 
 BREAKOUT = (
-    "--game pgx:minatar-breakout --num-envs 256 --rounds-per-chunk 32 --hidden-sizes 64 64 "
-    "--return-steps 5 --value-unit 16 --output-gain 0.01 --target-period 4 --epsilon-decay 0.9"
+    "--game pgx:minatar-breakout --rounds-per-chunk 32 --hidden-sizes 64 64 --td-lambda 0.8 "
+    "--learning-rate 1.5e-3 --value-unit 16 --output-gain 0.01 --epsilon-decay 0.9"
 )
-"""The best of 15 trials of 30 s."""
+"""Chosen in about 60 trials of 20 to 80 s, with seeds 100 to 102."""
 
 
 def peer(library: str, settings: str, seed: int, seconds: float) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def solitaire(
 
 
 def breakout(
-    steps: int = 8_700_000,
+    steps: int = 9_000_000,
     settings: str = "pqn, 2e-3",
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4),
     limit: float = 180,

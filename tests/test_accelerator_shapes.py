@@ -118,11 +118,13 @@ def test_the_replay_ratio_does_not_depend_on_the_boards(shaped):
 
     for preset, expected, batches in (
         ("fast", 6 * 64 / 4096, [64, 1024, 4096]),
-        ("general", 2, [256] * 3),
+        ("general", 2, [4096] * 3),
     ):
         configs = [settled(presets.dqn(preset, num_envs=4**n)) for n in (6, 8, 10)]
         assert [ratio(config) for config in configs] == [expected] * 3
         assert [config.batch_size for config in configs] == batches
+    assert settled(presets.dqn("general", schedule_steps=700_000)).batch_size == 256
+    assert settled(presets.dqn("general", optimizer="adam")).batch_size == 256
     own = presets.dqn("fast", num_envs=65_536, batch_size=64)
     assert settled(own).batch_size == 64 and settled(own).round_updates == 6
 

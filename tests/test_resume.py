@@ -102,7 +102,7 @@ def test_python_resumes_from_the_folder_alone(unbroken):
         ("--num-envs 4096", "--num-envs 4096: the run was started with 64"),
         ("--seed 1", "--seed 1"),
         ("--board french", "another game, board, puzzles"),
-        ("--preset reference", "--num-envs 1"),
+        ("--preset reference", "the run was started with (16,)"),
         ("--total-steps 5", "--total-steps 5"),
     ],
 )

@@ -14,7 +14,7 @@ from train.configs.base import MAX_SIZE, MAX_STEPS, NO_SYMMETRY, RunConfig, Unus
 
 TINY = 1e-12
 BACKUP_STEPS = 16
-"""Tree backup reaches back no further than a round."""
+"""Tree backup and λ-returns reach back no further than a round."""
 
 network = partial(setting, "Network")
 exploration = partial(setting, "Exploration and starts")
@@ -55,7 +55,7 @@ class DQNConfig(RunConfig):
     traced: ClassVar = ("epsilon_start", *Hyperparams._fields)
     of_network: ClassVar = (
         *("hidden_sizes", "conv_channels", "centre_inputs", "value_unit", "dueling"),
-        *("afterstate", "tie_weights", "reward"),
+        *("afterstate", "tie_weights", "centre_layers", "reward"),
     )
 
     schedule_steps: int | None = budget(
@@ -68,7 +68,7 @@ class DQNConfig(RunConfig):
     steps_per_round: int | None = rounds(
         None,
         "Moves by each board in a round. None: about --round-moves in all, and with --tree-backup "
-        "at least 16.",
+        "or --td-lambda at least 16.",
         1,
         MAX_SIZE,
     )
@@ -94,6 +94,7 @@ class DQNConfig(RunConfig):
     )
     tie_weights: bool = network(False, "With --afterstate, give symmetric boards one value.")
     centre_inputs: bool = network(True, "Feed the network -1 and 1 in place of 0 and 1.")
+    centre_layers: bool = network(False, "Subtract each hidden layer's mean before its ReLU.")
     value_unit: float | None = network(
         20.0, "The reward that an output of 1 stands for. None: about random play's return.", TINY
     )
@@ -126,11 +127,17 @@ class DQNConfig(RunConfig):
         None, "Cut a training episode after so many moves. None: the game's limit.", 1, MAX_SIZE
     )
 
-    learning_rate: float = learning(1.5e-3, "Adam's step size.", TINY)
+    optimizer: Literal["adam", "muon"] = learning(
+        "adam", "muon makes each kernel's update orthogonal, and suits a higher learning rate."
+    )
+    learning_rate: float = learning(1.5e-3, "The optimiser's step size.", TINY)
     gamma: float = learning(0.995, "Discount.", 0, 1)
     max_grad_norm: float = learning(10.0, "Gradients are clipped to this norm.", TINY)
     target_period: int = learning(16, "Updates between copies to the target network.", 1, MAX_SIZE)
     return_steps: int = learning(1, "The n of n-step returns.", 1, 100)
+    td_lambda: float | None = learning(
+        None, "Targets are λ-returns, found as a round is played. None: use a target network.", 0, 1
+    )
     tree_backup: bool = learning(
         False,
         "In a puzzle: back targets up from the values that acting found, not a target network.",
@@ -182,6 +189,8 @@ class DQNConfig(RunConfig):
             raise InputError(
                 "`tree_backup` needs `elite_episodes` 0, and a `steps_per_round` of at least 2"
             )
+        if self.td_lambda is not None and (self.elite_episodes or self.tree_backup):
+            raise InputError("`td_lambda` needs `elite_episodes` 0, and `tree_backup` off")
         if self.cut_outside and not (
             len(self.cut_outside) == 2 and self.cut_outside[0] < self.cut_outside[1]
         ):
@@ -214,9 +223,12 @@ class DQNConfig(RunConfig):
             )
         else:
             found |= self._unused("`tree_backup` is off", *of_backup)
+        if self.td_lambda is not None:
+            found |= self._unused("`td_lambda` gives the targets", "target_period", "return_steps")
         if has_own_network:
             shape = "hidden_sizes", "conv_channels", "dueling", "afterstate", "tie_weights"
-            found |= self._unused("the network is your own", *shape, "centre_inputs", "output_gain")
+            scale = "centre_inputs", "centre_layers", "output_gain"
+            found |= self._unused("the network is your own", *shape, *scale)
         elif self.conv_channels:
             found["centre_inputs"] = Unused(False, "convolutions take the observation as it is")
         if not game.deterministic:
@@ -256,6 +268,11 @@ class DQNConfig(RunConfig):
         return (self.value_unit or 1.0) if self.reward == "game" else 1.0
 
     @property
+    def replays_targets(self) -> bool:
+        """Whether replay holds each move's target in place of its reward."""
+        return self.tree_backup or self.td_lambda is not None
+
+    @property
     def stops_early(self) -> bool:
         return self.schedule_steps is None
 
@@ -282,7 +299,7 @@ class DQNConfig(RunConfig):
 
     @property
     def round_length(self) -> int:
-        least = BACKUP_STEPS if self.tree_backup else 1
+        least = BACKUP_STEPS if self.replays_targets else 1
         return self.steps_per_round or max(least, round(self.round_moves / self.num_envs))
 
     @property

@@ -55,7 +55,9 @@ _DQN_AFTERSTATES = _DQN_BROAD | {
 }
 
 _DQN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 12_000_000,
+    "schedule_steps": 11_000_000,
+    "optimizer": "muon",
+    "learning_rate": 8e-3,
     "hidden_sizes": (256, 96),
     "tie_weights": True,
     "practice": True,
@@ -80,9 +82,11 @@ _DQN_JUMPIN = _DQN_AFTERSTATES | {
 }
 
 _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 14_000_000,
+    "schedule_steps": 16_000_000,
+    "optimizer": "muon",
+    "learning_rate": 8e-3,
     "updates_per_round": 24,
-    "hidden_sizes": (384, 64),
+    "hidden_sizes": (256, 128, 64),
     "tie_weights": True,
     "practice": True,
     "gamma": 0.9,
@@ -189,6 +193,8 @@ def defaults(learner: str, name: str, game: Game | None = None) -> dict[str, Any
         return neutral | {"schedule_steps": None, "give_up_steps": 8_000_000, "rounds_per_chunk": 4}
     if learner == "dqn" and game.num_players == 2:
         return neutral | {"schedule_steps": 1_500_000, "epsilon_end": 0.2, "rounds_per_chunk": 8}
+    if learner == "dqn" and not game.has_goal:
+        return neutral | {"num_envs": 256, "td_lambda": 0.7, "centre_layers": True}
     if learner == "qtable":
         neutral = neutral | {"episode_limit": game.time_limit}
         if game.num_players == 1 and game.deterministic:  # there is no noise to average out

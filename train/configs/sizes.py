@@ -4,7 +4,8 @@ The replay ratio is how many moves are replayed for each one that is played. It 
 recipe has, whatever the number of environments.
 
 - A run that stops at its goal gives a longer round larger batches, and so needs fewer rounds.
-- A run on a schedule gives it more updates, as on a CPU. With fewer, it would end up weaker.
+- So does a run on a schedule with Muon, as long as it keeps some thousands of updates.
+- With Adam, a schedule gives it more updates, as on a CPU. With fewer, it would end up weaker.
 """
 
 import math
@@ -17,6 +18,8 @@ ENVS = {"solitaire": 4096, "connect-four": 8192}
 """Unless told otherwise, for the games that were seen to be learnt as well with so many."""
 MOST_BATCH = 4096
 """Beyond this, a longer round gets more updates."""
+LEAST_UPDATES = 5000
+"""Larger batches never leave a schedule with fewer."""
 MOST_RATE = 2.0
 """The learning rate rises with the root of the batch's growth, up to so many times."""
 CHUNKS = 6
@@ -42,13 +45,17 @@ def for_accelerator(config: DQNConfig) -> DQNConfig:
             config, num_envs=ENVS[config.game], steps_per_round=config.round_length
         )
     steps = config.num_envs * config.round_length
-    if config.schedule_steps:
-        rounds = math.ceil((config.planned_steps or config.schedule_steps) / steps)
-        return unless_chosen(config, rounds_per_chunk=math.ceil(rounds / CHUNKS))
-    if "round_moves" in chosen or steps <= config.round_moves:
-        return config
     longer = steps / config.round_moves
-    growth = min(2 ** int(math.log2(longer)), MOST_BATCH // config.batch_size)
+    growth = min(longer, MOST_BATCH / config.batch_size)
+    if schedule := config.schedule_steps:
+        rounds = math.ceil((config.planned_steps or schedule) / steps)
+        config = unless_chosen(config, rounds_per_chunk=math.ceil(rounds / CHUNKS))
+        growth = min(growth, schedule / steps * config.round_updates / LEAST_UPDATES)
+        if config.optimizer != "muon" or growth < 2:
+            return config
+    if "round_moves" in chosen or longer <= 1:
+        return config
+    growth = 2 ** int(math.log2(growth))
     return unless_chosen(
         config,
         round_moves=steps,

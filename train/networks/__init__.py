@@ -29,6 +29,7 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
         config.output_unit,
         config.dueling,
         config.output_gain,
+        config.centre_layers,
     )
     if config.conv_channels:
         return ConvNet(_grid(game), config.conv_channels, mlp)

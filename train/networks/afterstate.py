@@ -11,7 +11,7 @@ from jax import lax
 from pgx_like import backend
 from pgx_like.game import Array, Game, Position
 from train.networks.dense import MLP, Params, QNetwork, to_params
-from train.networks.tied_weights import tied_places
+from train.networks.tied_weights import matrix_places, tied_places
 
 BLOCK = 512
 """Moves that a CPU values at once."""
@@ -81,6 +81,20 @@ class Afterstate(QNetwork):
         if not self.tied:
             return params
         return jax.tree.map(lambda free, at: free[at], params, self._places(game))
+
+    def as_matrices(self, game: Game, params: Params) -> Params:
+        if not self.tied:
+            return params
+        return jax.tree.map(lambda free, at: free[at], params, self._matrix_places(game))
+
+    def from_matrices(self, game: Game, matrices: Params) -> Params:
+        def free(matrix: Array, at: np.ndarray) -> Array:
+            return matrix.ravel()[np.unique(at, return_index=True)[1]]
+
+        return jax.tree.map(free, matrices, self._matrix_places(game)) if self.tied else matrices
+
+    def _matrix_places(self, game: Game) -> Params:
+        return to_params(matrix_places(game.rules, self.mlp.sizes))
 
     def _places(self, game: Game) -> Params:
         return to_params(tied_places(game.rules, self.mlp.sizes))

@@ -33,6 +33,15 @@ class QNetwork:
     def has_seen(self, game: Game, params: Params, positions: Position) -> Array:
         return np.True_
 
+    @nn.nowrap
+    def as_matrices(self, game: Game, params: Params) -> Params:
+        """With two axes for each kernel, for an optimiser that works on matrices."""
+        return params
+
+    @nn.nowrap
+    def from_matrices(self, game: Game, matrices: Params) -> Params:
+        return matrices
+
 
 class MLP(QNetwork, nn.Module):
     """Dense layers with ReLU between them: from observations to Q-values."""
@@ -47,14 +56,21 @@ class MLP(QNetwork, nn.Module):
     """One more output is the position's value, and the others are each move's advantage."""
     output_gain: float = 1.0
     """Scales the last layer's first weights."""
+    centre_layers: bool = False
+    """Before each ReLU, subtract the layer's mean, so that its units cannot all die together."""
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
         x = observation.reshape(len(observation), -1).astype(np.float32)
         x = 2 * x - 1 if self.centre_inputs else x
         for width in self.sizes[1:-1]:
-            x = nn.relu(nn.Dense(width)(x))
+            x = nn.relu(self.centred(nn.Dense(width)(x)))
         return self.head(nn.Dense(self.sizes[-1] + self.dueling)(x))
+
+    @nn.nowrap
+    def centred(self, x: Array) -> Array:
+        """The linear half of layer normalisation, so an export folds it into the weights."""
+        return x - x.mean(axis=-1, keepdims=True) if self.centre_layers else x
 
     @nn.nowrap
     def head(self, outputs: Array) -> Array:
@@ -88,9 +104,9 @@ class MLP(QNetwork, nn.Module):
         if self.centre_inputs:
             kernel, bias = layers[0]
             layers[0] = 2 * kernel, bias - kernel.sum(axis=0)
-        kernel, bias = layers[-1]
-        layers[-1] = self.head(kernel), self.head(bias)
-        return layers
+        *hidden, (kernel, bias) = layers
+        hidden = [(self.centred(kernel), self.centred(bias)) for kernel, bias in hidden]
+        return [*hidden, (self.head(kernel), self.head(bias))]
 
 
 def pick(values: Array, actions: Array) -> Array:

@@ -36,6 +36,19 @@ def tied_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np
     ]
 
 
+def matrix_places(game: Game, sizes: tuple[int, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The same for one hidden unit of each set, whose weights are all that are free. The last
+    layer's are a plain vector."""
+    *hidden, (last_kernel, last_bias) = tied_places(game, sizes)
+    return [
+        *(
+            (kernel[:, np.unique(bias, return_index=True)[1]], np.unique(bias))
+            for kernel, bias in hidden
+        ),
+        (np.unique(last_kernel), last_bias),
+    ]
+
+
 def _observation_symmetries(game: Game) -> np.ndarray:
     """An input is known by what the actions do to it. One that never changes stays where it is."""
     effects = np.asarray(game.action_effects).reshape(game.num_actions, -1).T

@@ -25,8 +25,15 @@ from train.data.rollout import EnvState, Transition
 from train.dqn import DQN, Weights
 from train.networks.afterstate import ACCELERATOR_BLOCK
 from train.networks.dense import Params, pick
-from train.refinements import curriculum, episodic_memory, self_imitation, tree_backup
+from train.refinements import (
+    curriculum,
+    episodic_memory,
+    lambda_returns,
+    self_imitation,
+    tree_backup,
+)
 from train.refinements.augmentation import augment
+from train.refinements.muon import muon
 from train.runner.compilation import quick_to_compile
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import Metrics
@@ -65,7 +72,10 @@ class RefinedDQN(DQN):
         if config.value_unit is not None:
             return config
         games = jax.device_get(arena.play_randomly(task.game, 64).metrics)
-        reach = 1 / max((1 - config.gamma) * games["mean_steps"].mean(), 1)  # of the discount
+        length = games["mean_steps"].mean()
+        # In a game that is played for its score, a good player lasts far longer than a random one.
+        longest = length if task.game.has_goal else task.game.time_limit
+        reach = min(longest, 1 / max(1 - config.gamma, 1e-9)) / length
         typical = reach * np.sqrt(np.mean(np.float64(games["mean_return"]) ** 2))
         return replace(config, value_unit=2.0 ** round(math.log2(typical or 1)))
 
@@ -120,7 +130,7 @@ class RefinedDQN(DQN):
             return curriculum.draw(state.walkers, seed, count)
         if not self.task.practice:
             return self.task.train_starts(seed, count)
-        how = self._level(state), self.config.tree_backup
+        how = self._level(state), self.config.replays_targets
         return curriculum.recalled(self.game, state.replay, seed, count, *how)
 
     def ranking(self, state: Any, q_values: Array, seed: Array) -> Array:
@@ -131,8 +141,9 @@ class RefinedDQN(DQN):
         return super().ranking(state, q_values + noise, seed)
 
     def remember(self, state: Any, transitions: Transition) -> Any:
-        """With tree backup, replay holds each move's target in place of its reward."""
         transitions = transitions if self.config.tree_backup else self._as_paid(transitions)
+        if self.config.td_lambda is not None:
+            transitions = transitions._replace(reward=self._lambda_returns(state, transitions))
         if state.priorities is not None:
             state = state._replace(
                 priorities=priorities.add(state.priorities, state.replay, transitions)
@@ -186,7 +197,7 @@ class RefinedDQN(DQN):
         return state._replace(hyperparams=hyperparams), metrics
 
     def td_target(self, weights: Weights, batch: Batch, hyperparams: Hyperparams) -> Array:
-        if self.config.tree_backup:
+        if self.config.replays_targets:
             return batch.transitions.reward
         target = super().td_target(weights, batch, hyperparams)
         if not self._best_count:
@@ -219,7 +230,10 @@ class RefinedDQN(DQN):
         return self._from_output(super().q_value(params, positions, actions))
 
     def optimizer(self, hyperparams: Hyperparams) -> optax.GradientTransformation:
-        return quick_to_compile(super().optimizer(hyperparams))
+        if self.config.optimizer == "adam":
+            return quick_to_compile(super().optimizer(hyperparams))
+        clip = optax.clip_by_global_norm(hyperparams.max_grad_norm)
+        return optax.chain(clip, muon(self.game, self.network, hyperparams.learning_rate))
 
     # For the runner
 
@@ -260,6 +274,17 @@ class RefinedDQN(DQN):
             stand_ins = jax.tree.map(lambda x: x[:, : self._imitated], batches)
             best = select(self_imitation.has_any(state.best_episodes), best, stand_ins)
         return jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), best, batches)
+
+    def _lambda_returns(self, state: State, transitions: Transition) -> Array:
+        def values(positions: Position) -> Array:
+            scores = self.network.scores(self.game, state.weights.params, positions)
+            return self._from_output(scores).max(
+                axis=1, where=self.legal(positions), initial=-jnp.inf
+            )
+
+        by_steps = jax.tree.map(lambda x: x.swapaxes(0, 1), transitions.next_position)
+        rates = state.hyperparams.gamma, self.config.td_lambda or 0.0
+        return lambda_returns.targets(transitions, jax.lax.map(values, by_steps).T, *rates)
 
     def _as_paid(self, transitions: Transition) -> Transition:
         if self.config.reward == "game":
@@ -311,7 +336,7 @@ class RefinedDQN(DQN):
         config = self.config
         episode = (
             self.game.horizon
-            if self._best_count or (self.task.practice and not config.tree_backup)
+            if self._best_count or (self.task.practice and not config.replays_targets)
             else 1
         )
         columns = max(episode + config.round_length - 1, config.return_steps)

@@ -10,7 +10,13 @@ FORMAT_VERSION = 2
 
 _OFF_UNLESS_STORED: dict[str, dict[str, Any]] = {
     "qtable": {"all_positions": False},
-    "dqn": {"tree_backup": False, "memory_slots": 0},
+    "dqn": {
+        "tree_backup": False,
+        "memory_slots": 0,
+        "td_lambda": None,
+        "centre_layers": False,
+        "optimizer": "adam",
+    },
 }
 """Settings that a game now has by default, and that an older run never had."""
 _PLACES_SINCE_1 = {

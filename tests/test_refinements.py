@@ -1,0 +1,74 @@
+"""λ-returns, centred layers and Muon, each beside a slow and obvious model."""
+
+import jax
+import numpy as np
+import pytest
+
+from pgx_like.errors import InputError
+from pgx_like.solitaire import Solitaire
+from train.data.rollout import Transition
+from train.dqn import DQNConfig
+from train.networks.afterstate import Afterstate
+from train.networks.dense import MLP
+from train.refinements import lambda_returns
+from train.refinements.muon import muon
+
+
+@pytest.mark.parametrize("td_lambda", [0, 0.7, 1])
+def test_a_lambda_return_is_the_weighted_mean_of_the_n_step_returns(td_lambda):
+    generator, gamma, shape = np.random.default_rng(0), 0.9, (20, 8)
+    reward, values = generator.normal(size=(2, *shape)).astype(np.float32)
+    lot = generator.random(shape)
+    terminated, done = lot < 0.1, lot < 0.2
+    values[terminated] = -np.inf  # no move is legal there
+    moved = Transition(None, None, reward, None, terminated, done, None, None)
+    found = lambda_returns.targets(moved, values, gamma, td_lambda)
+    for board, step in np.ndindex(shape):
+        paid = expected = 0
+        for n, at in enumerate(range(step, shape[1])):
+            paid += gamma**n * reward[board, at]
+            rest = 0 if terminated[board, at] else gamma ** (n + 1) * values[board, at]
+            is_last = done[board, at] or at == shape[1] - 1
+            expected += td_lambda**n * (1 if is_last else 1 - td_lambda) * (paid + rest)
+            if is_last:
+                break
+        assert found[board, step] == pytest.approx(expected, abs=1e-5)
+
+
+def test_lambda_returns_leave_no_rewards_for_self_imitation():
+    with pytest.raises(InputError, match="elite_episodes"):
+        DQNConfig(td_lambda=0.5)
+
+
+def test_centred_layers_fold_into_plain_ones():
+    network = MLP((6, 9, 5, 3), True, 4.0, dueling=True, centre_layers=True)
+    params, inputs = network.initial_params(None, 0), np.random.default_rng(0).random((10, 6))
+    *hidden, (last_kernel, last_bias) = network.plain_layers(params)
+    x = inputs
+    for kernel, bias in hidden:
+        x = x @ kernel + bias
+        np.testing.assert_allclose(x.mean(axis=1), 0, atol=1e-6)
+        x = x.clip(0)
+    np.testing.assert_allclose(
+        x @ last_kernel + last_bias, network.apply(params, inputs), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("sizes", [(49, 32, 16, 1), (49, 19, 5, 1)])
+def test_tied_weights_come_back_whole_from_their_matrices(sizes):
+    game, network = Solitaire(), Afterstate(MLP(sizes), tied=True)
+    params = network.initial_params(game, 0)
+    back = network.from_matrices(game, network.as_matrices(game, params))
+    jax.tree.map(np.testing.assert_array_equal, back, params)
+
+
+def test_muon_evens_out_the_directions_of_a_tied_kernels_update():
+    game, network = Solitaire(), Afterstate(MLP((49, 64, 1)), tied=True)
+    grads = jax.tree.map(lambda x: x + 0.3, network.initial_params(game, 0))  # nearly of rank 1
+    optimizer = muon(game, network, np.float32(1))
+    steps, _ = jax.jit(optimizer.update)(grads, optimizer.init(grads))
+    before, after = (
+        network.as_matrices(game, x)["params"]["Dense_0"]["kernel"] for x in (grads, steps)
+    )
+    assert np.linalg.cond(before) > 10 and np.linalg.cond(after) < 2
+    assert (before * after).sum() < 0
