@@ -71,7 +71,7 @@ def solitaire(steps: int = 700_000, seeds: int = 3) -> None:
 
 def strategy(steps: int = 700_000, seeds: int = 3) -> None:
     """`general` in JumpIN', on the shipped puzzles, which it never trains on."""
-    shared = {"game": "jumpin", "schedule_steps": steps}
+    shared = {"game": "jumpin", "schedule_steps": steps, "rounds_per_chunk": 32}
     compare("general", STRATEGY, seeds, lambda game: game.starts, **shared)
 
 

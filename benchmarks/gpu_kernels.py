@@ -65,9 +65,9 @@ class Loops:
             jax.debug.callback(lambda turns: self._count(name, int(turns)), turns)
         return last
 
-    def fori_loop(self, low: Any, high: Any, step: Any, first: Any) -> Any:
+    def fori_loop(self, low: Any, high: Any, step: Any, first: Any, **how: Any) -> Any:
         if not isinstance(high, jax.core.Tracer):
-            return FORI_LOOP(low, high, step, first)
+            return FORI_LOOP(low, high, step, first, **how)
         each = lambda x: x[0] < high, lambda x: (x[0] + 1, step(*x))
         return self.while_loop(*each, (low, first), _name(step))[1]
 

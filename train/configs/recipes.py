@@ -82,7 +82,8 @@ _DQN_JUMPIN = _DQN_AFTERSTATES | {
 }
 
 _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 16_000_000,
+    "schedule_steps": 15_000_000,
+    "rounds_per_chunk": 128,  # as the greedy games after each take a second
     "optimizer": "muon",
     "learning_rate": 8e-3,
     "updates_per_round": 24,
