@@ -17,7 +17,6 @@ ADAM = {"optimizer": "adam", "learning_rate": 4e-3}
 SOLITAIRE: Rows = {
     "the preset": {},
     "Adam": ADAM,
-    "no backup margin": {"backup_margin": 0.0},
     "no cuts": {"cut_outside": ()},
     "no exploring starts": {"exploring_starts": False},
     "no value noise": {"value_noise": 0.0},

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 import warnings
 
 from platformdirs import user_cache_path
@@ -23,3 +24,18 @@ def configure(cpu_only: bool = False) -> None:
         # XLA takes LLVM's tuning hints for missing instructions, and logs an error about SIGILL
         # for each sound program that it loads (jax-ml/jax#38445). Real failures are raised.
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def divide_cpu(devices: int) -> None:
+    """Has JAX treat the CPU as up to so many devices, each with a core. Call this too before JAX
+    is imported."""
+    if devices > 1 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+        os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(devices, cores())))
+
+
+def cores() -> int:
+    """Physical ones that this process may use. Two threads of one would share its multipliers."""
+    import psutil
+
+    count = psutil.cpu_count(logical=False) or 1
+    return min(count, len(os.sched_getaffinity(0))) if sys.platform == "linux" else count

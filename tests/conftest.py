@@ -26,6 +26,15 @@ def pytest_unconfigure():
     CACHE.cleanup()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_compiling(request):
+    """Most tests compile for far longer than they run. Commands in a process of their own, and
+    files that set OPTIMISED, are compiled as for a user."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", not hasattr(request.module, "OPTIMISED"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The reference works' files, which the project does not ship."""

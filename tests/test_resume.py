@@ -17,6 +17,7 @@ from pgx_like.errors import GoalError
 from train import dqn
 from train.runner import checkpoints
 
+OPTIMISED = True
 BUDGET = ("--total-steps", str(100 * CHUNK))
 
 

@@ -16,7 +16,7 @@ import jax.export
 import numpy as np
 import pytest
 
-from hopjax import cluster, load
+from hopjax import cluster, jax_setup, load
 from hopjax.reports import sweep as sweep_report
 from pgx_like import GameOptions, rng
 from pgx_like.errors import InputError
@@ -111,6 +111,21 @@ def test_by_default_a_run_uses_the_devices_that_help(
     assert devices.Layout.choose(num_envs, batch_size, None).count == used
 
 
+@pytest.mark.skipif(jax_setup.cores() < 2, reason="needs two cores")
+def test_afterstates_are_learnt_on_two_cores_as_on_one(tmp_path):
+    tiny = {"board": "triangle", "schedule_steps": 4096, "rounds_per_chunk": 1, "optimizer": "adam"}
+    flags = [f"--{name}={value}" for name, value in tiny.items()]
+    command = sys.executable, "-m", "hopjax", "train-dqn", "--preset=general", "--run-dir=two"
+    done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True)
+    assert "device: 2 × CPU" in done.stderr, done.stderr
+    dqn.train(presets.dqn("general", **tiny), tmp_path / "one")
+    one, two = (load(tmp_path / name, "latest") for name in ("one", "two"))
+    starts = one.game.test_starts(64, 0)
+    legal = one.game.legal_action_mask(starts)
+    expected, found = (agent.q_values(starts)[legal] for agent in (one, two))
+    np.testing.assert_allclose(found, expected, atol=np.ptp(expected) / 50)
+
+
 @pytest.mark.parametrize(
     ("on_gpu", "on_host", "short"), [(4, 99, "the GPU"), (99, 2, "the host"), (6, 4, None)]
 )
@@ -146,7 +161,7 @@ def test_bad_settings_are_refused_before_anything_is_written(refusal, tmp_path, 
 SHARDED = """
 import jax, numpy as np
 from hopjax import cli
-from train import dqn, presets, sweep
+from train import dqn, presets, presets, sweep
 from train.runner.engine import Engine
 from train.runner.setup import build_learner
 

@@ -125,7 +125,7 @@ def test_an_episode_is_cut_at_its_second_sure_move(bounds, longest):
 
     def weigh(env_state, seed):
         half = jax.numpy.full((4, game.num_actions), 0.5)
-        return tree_backup.Values(half, half), rng.uniform(seed, half.shape)
+        return half, rng.uniform(seed, half.shape)
 
     boards, starts = rollout.empty_env_state(game, 4), jax.numpy.asarray(game.starts)
     _, (moved, _) = tree_backup.collect(game, boards, starts, weigh, np.uint32(0), 8, 99, bounds)

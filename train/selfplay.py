@@ -113,7 +113,7 @@ class SelfPlay(BothSeats):
         config, hyperparams = self.config, state.hyperparams
         boards = np.arange(config.num_envs)
         actions, legal = self.candidates(env_state.position, rng.fold(seed, 0))
-        weigh = self.layout.by_share(self.weigh)
+        weigh = self.layout.by_share(self.weigh, None, 0, 1, 1)
         values, after = weigh(state.weights.params, env_state.position, actions)
         chex.assert_shape([values, legal], (None, config.num_envs))
 

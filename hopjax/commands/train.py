@@ -31,6 +31,9 @@ def main(learner: str, argv: list[str]) -> int:
     with cluster.joined() if cluster.is_wanted else nullcontext():
         game = games.own(flags.get("game"), plays=not resume)
         config = _config(kind, flags, run_dir if resume else None, game)
+        if not cluster.is_wanted:
+            filled_in = config if resume else config.rebased(recipes.defaults(learner, config.game))
+            jax_setup.divide_cpu(filled_in.cpu_devices)
         _train(config, run_dir, bool(resume), game, bool(as_json))
     return 0
 

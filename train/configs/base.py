@@ -95,7 +95,9 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     )
     score: bool = budget(False, "Log how the policy does against the solver. It is never told.")
 
-    seed: int = runs(0, "The same seed, settings and versions give the same run.", 0, 2**32 - 1)
+    seed: int = runs(
+        0, "On one machine, the same seed and settings give the same run.", 0, 2**32 - 1
+    )
     start_from: str | None = runs(
         None,
         "Begin with this run's best policy, and with its settings where you give none. A Connect "
@@ -198,6 +200,11 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     def practises(self) -> bool:
         """Whether episodes begin at the game's practice starts."""
         return False
+
+    @property
+    def cpu_devices(self) -> int:
+        """Into how many devices a CPU is best divided."""
+        return 1
 
     @property
     def chunk_steps(self) -> int:

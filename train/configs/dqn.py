@@ -79,7 +79,7 @@ class DQNConfig(RunConfig):
     devices: int | None = rounds(
         None,
         "Share the boards, replay and batches among so many devices. None: one for each 256 moves "
-        "of a batch; with several hosts, all.",
+        "of a batch; for afterstates on a CPU, two; with several hosts, all.",
         1,
         MAX_SIZE,
     )
@@ -141,12 +141,6 @@ class DQNConfig(RunConfig):
     tree_backup: bool = learning(
         False,
         "In a puzzle: back targets up from the values that acting found, not a target network.",
-    )
-    backup_margin: float = learning(
-        0.0,
-        "With --tree-backup, lower the outputs for moves that were not made by this, as the "
-        "highest of many is too hopeful.",
-        0,
     )
     memory_slots: int = learning(
         0,
@@ -214,7 +208,7 @@ class DQNConfig(RunConfig):
             found |= self._unused(NO_SYMMETRY, "augment", *tied)
         if self.puzzles is not None:
             found |= self._unused("it trains on the `puzzles` that you gave", "practice")
-        of_backup = "exploring_starts", "cut_outside", "backup_margin", "memory_slots"
+        of_backup = "exploring_starts", "cut_outside", "memory_slots"
         if not game.deterministic or game.rules.num_players > 1:
             found |= self._unused("this game has chance or an opponent", "tree_backup", *of_backup)
         elif self.tree_backup:
@@ -266,6 +260,11 @@ class DQNConfig(RunConfig):
     @property
     def output_unit(self) -> float:
         return (self.value_unit or 1.0) if self.reward == "game" else 1.0
+
+    @property
+    def cpu_devices(self) -> int:
+        """XLA's own threads gain little on the small blocks in which afterstates are valued."""
+        return self.devices or (2 if self.afterstate and self.tree_backup else 1)
 
     @property
     def replays_targets(self) -> bool:

@@ -63,7 +63,6 @@ _DQN_GENERAL = _DQN_AFTERSTATES | {
     "practice": True,
     "exploring_starts": True,
     "cut_outside": (0.01, 0.998),
-    "backup_margin": 3.0,
     "epsilon_start": 0.0,
     "epsilon_end": 0.0,
     "value_noise": 1.0,
@@ -82,8 +81,8 @@ _DQN_JUMPIN = _DQN_AFTERSTATES | {
 }
 
 _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 15_000_000,
-    "rounds_per_chunk": 128,  # as the greedy games after each take a second
+    "schedule_steps": 24_000_000,
+    "rounds_per_chunk": 256,  # as the greedy games after each take a second
     "optimizer": "muon",
     "learning_rate": 8e-3,
     "updates_per_round": 24,

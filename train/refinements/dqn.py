@@ -5,6 +5,7 @@ With all of them off, it makes the plain one's updates.
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import chex
@@ -102,16 +103,16 @@ class RefinedDQN(DQN):
         if not config.tree_backup:
             return super().play(state, seed)
 
-        def weigh(env_state: EnvState, seed: Array) -> tuple[tree_backup.Values, Array]:
-            scores = self.network.scores(game, state.weights.params, env_state.position)
+        def weigh(env_state: EnvState, seed: Array) -> tuple[Array, Array]:
+            score = self.layout.by_share(partial(self.network.scores, game), None, 0, 0)
+            scores = score(state.weights.params, env_state.position)
             if state.memory is not None:
                 scores = episodic_memory.recall(game, state.memory, env_state.position, scores)
             ranking = self.ranking(state, scores, seed)
             if config.exploring_starts:
                 is_first = env_state.episode_length[:, None] == 0
                 ranking = jnp.where(is_first, rng.uniform(~seed, scores.shape), ranking)
-            values = map(self._from_output, (scores, scores - config.backup_margin))
-            return tree_backup.Values(*values), ranking
+            return self._from_output(scores), ranking
 
         steps, starts = config.round_length, self.starts(state, ~seed, config.num_envs * POOL)
         env_state, (moved, values) = tree_backup.collect(
@@ -242,7 +243,8 @@ class RefinedDQN(DQN):
 
     def choose_layout(self) -> Layout:
         config, per_env = self.config, ("env_state", "replay.transitions", "priorities")
-        return Layout.choose(config.num_envs, config.batch_size, config.devices, per_env)
+        work = config.num_envs, config.batch_size
+        return Layout.choose(*work, config.devices, per_env, config.cpu_devices)
 
     def params_size(self) -> int:
         return 4 * networks.count(self.config, self.game)[0]

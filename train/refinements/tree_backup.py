@@ -27,20 +27,20 @@ class Values(NamedTuple):
     """float32, Q-values as the network had them when a move was chosen."""
 
     made: Array  # of that move
-    rest: Array  # of the best other one, less any margin; or -inf
+    rest: Array  # of the best other one, or -inf
 
 
 def collect(
     game: Game,
     env_state: EnvState,
     starts: Position,
-    weigh: Callable[[EnvState, Array], tuple[Values, Array]],
+    weigh: Callable[[EnvState, Array], tuple[Array, Array]],
     seed: Array,
     steps: int,
     time_limit: int,
     cut_outside: tuple[float, ...],
 ) -> tuple[EnvState, tuple[Transition, Values]]:
-    """`weigh(env_state, seed)` gives every move's `Values`, and a ranking of the moves. The records
+    """`weigh(env_state, seed)` gives every move's Q-value, and a ranking of the moves. The records
     are [steps, boards]."""
     boards = np.arange(len(env_state.episode_length))
 
@@ -48,15 +48,15 @@ def collect(
         env_state, came_from = carry
         env_state = rollout.reset(env_state, draw(starts, rng.fold(seed, 0), len(boards)))
         positions, legal = env_state.position, jax.vmap(game.legal_action_mask)(env_state.position)
-        (made, rest), ranking = weigh(env_state, rng.fold(seed, 1))
+        q_values, ranking = weigh(env_state, rng.fold(seed, 1))
         action = masked_argmax(ranking, legal)
         if game.is_reversible:  # going back and forth would teach the same two moves all round
             undoes = _codes(game, jax.vmap(game.apply)(positions, action)) == came_from
             others = _others(legal, action)
             action = jnp.where(undoes & others.any(axis=1), masked_argmax(ranking, others), action)
 
-        rest = rest.max(axis=1, where=_others(legal, action), initial=-jnp.inf)
-        values = Values(made[boards, action], rest)
+        rest = q_values.max(axis=1, where=_others(legal, action), initial=-jnp.inf)
+        values = Values(q_values[boards, action], rest)
         env_state, moved = rollout.step(game, env_state, action, seed, time_limit)
         if cut_outside:  # never at the first move, or a wrong value could stay for ever
             is_sure = (values.made < cut_outside[0]) | (values.made > cut_outside[1])

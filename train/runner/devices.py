@@ -37,12 +37,19 @@ class Layout:
 
     @classmethod
     def choose(
-        cls, num_envs: int, batch_size: int, wanted: int | None, per_env: tuple[str, ...] = ()
+        cls,
+        num_envs: int,
+        batch_size: int,
+        wanted: int | None,
+        per_env: tuple[str, ...] = (),
+        cpu_devices: int = 1,
     ) -> "Layout":
-        """Unless told, as many devices as share the work evenly and have enough of it."""
+        """Unless told, as many devices as share the work evenly and have enough of it. On a CPU,
+        there is enough for `cpu_devices`."""
         count, are = wanted or jax.device_count(), f"JAX has {jax.device_count()}"
         if not wanted and jax.process_count() == 1:
-            most = max(min(count, batch_size // BATCH_A_DEVICE), 1)
+            least = cpu_devices if jax.default_backend() == "cpu" else 1
+            most = min(count, max(batch_size // BATCH_A_DEVICE, least))
             count = max(n for n in range(1, most + 1) if not (num_envs % n or batch_size % n))
         if count > jax.device_count():
             raise InputError(f"`devices` {count} is too many: {are}")
@@ -71,14 +78,15 @@ class Layout:
     def share_out(self, tree: Any, axis: int) -> Any:
         return jax.lax.with_sharding_constraint(tree, self.along(axis)) if self.count > 1 else tree
 
-    def by_share(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """`function(shared, boards, by_move)`, on each device for its own boards. `by_move` and the
-        result are [moves, boards]; the partitioner would gather those to flatten them."""
+    def by_share(self, function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:
+        """The function, on each device for its own boards; the partitioner would gather them all to
+        flatten them. `axes` say where each argument has its boards, and last, the result."""
         if self.count == 1:
             return function
-        specs, mesh = (P(), P("envs"), P(None, "envs")), self.along(None).mesh
+        *given, result = (self.along(axis).spec for axis in axes)
+        mesh = self.along(None).mesh
         return jax.shard_map(
-            function, mesh=mesh, in_specs=specs, out_specs=specs[2], check_vma=False
+            function, mesh=mesh, in_specs=tuple(given), out_specs=result, check_vma=False
         )
 
     def along(self, axis: int | None) -> NamedSharding:
