@@ -72,6 +72,12 @@ def load(path: str) -> Call:
     return lambda: hopjax.load(path)
 
 
+def page(run: str) -> Call:
+    import hopjax
+
+    return lambda: hopjax.page(run)
+
+
 def unpickle(path: str) -> Call:
     return lambda: pickle.loads(gzip.decompress(Path(path).read_bytes()))
 

@@ -141,6 +141,45 @@ def using() -> list[Job]:
     return [*jobs, call("`best_moves`, 1,000 drawings, `search=0`", ours, "PyTorch", theirs)]
 
 
+def strong_agents() -> list[Job]:
+    """Self-play, search, the `general` presets and the web page."""
+    seed = f"--seed {inputs.SEED}"
+    selfplay, general = f"train-selfplay {seed}", f"train-dqn --preset general {seed}"
+    jobs = tenfold("`train-selfplay`, {} steps", f"{selfplay} --schedule-steps {{}}", 200_000)
+    wide = f"{selfplay} --schedule-steps 2000000 --num-envs {{}}"
+    jobs += tenfold("`train-selfplay`, {} environments", wide, 2048)
+    jobs += tenfold("`general`, {} steps", f"{general} --schedule-steps {{}}", 100_000)
+    wide = f"{general} --schedule-steps 1000000 --num-envs {{}}"
+    jobs += tenfold("`general`, {} environments", wide, 256)
+    for learner, arguments, config in (
+        ("selfplay", f"{selfplay} --schedule-steps 2000000", "selfplay.SelfPlayConfig("),
+        ("dqn", f"{general} --schedule-steps 1000000", 'presets.dqn("general", '),
+    ):
+        config += f"seed={inputs.SEED}, schedule_steps={arguments.split()[-1]})"
+        program = f"-c 'from train import presets, {learner}; {learner}.train({config})'"
+        name = f"`{learner}.train()` on a schedule, whole process"
+        jobs += [Job(name, program, "its command", f"-m hopjax {arguments}")]
+    for n in (1, 30):
+        ours = f"train-dqn --game jumpin --puzzles @puzzles{n} {seed}"
+        theirs = f"dict_baseline.py @puzzles{n} 0"
+        jobs += [command(f"`train-dqn`, puzzles: {n}", ours, "a Python dict", theirs)]
+    for n in (1, 30, 300):
+        ordered = f"solve jumpin @puzzles{n} --order "
+        name, theirs = f"`solve --order RUN`, puzzles: {n}", f"-m hopjax {ordered} burrowed"
+        jobs += [command(name, f"{ordered} @strategy", "`--order burrowed`", theirs)]
+    searching = "evaluate @four --opponent mcts:40 --search {} --episodes {}"
+    jobs += tenfold("`evaluate --search {}`", searching.format("{}", 10), 600)
+    jobs += tenfold("`evaluate --search 600`, {} games", searching.format(600, "{}"), 10)
+    jobs += tenfold("`evaluate`, {} 6×7 positions", "evaluate @four --positions @late{}", 100)
+    searched = "best_move @four @late100 {}".format
+    jobs += [call("`best_move`, `search=6000`", searched(6000), "`search=600`", searched(600))]
+    for run in ("strategy", "four", "puzzler", "table10"):
+        for kind in ("html", "json"):
+            ours, floor = f"export @{run} --out out.{kind}", "-c 'import orbax.checkpoint'"
+            jobs += [command(f"`export`, {kind}, {run}", ours, "importing Orbax", floor)]
+    return [*jobs, call("`hopjax.page`", "page @four", "`hopjax.load`", "load @four")]
+
+
 def stepping() -> list[Job]:
     games = {"Solitaire": "a NumPy grid", "JumpIn": "Python sets", "ConnectFour": "OpenSpiel"}
     jobs = []
@@ -195,7 +234,7 @@ def main(only: str = "", folder: Path | None = None) -> None:
         os.environ["JAX_LOG_COMPILES"] = "1"
         print("| Job | Time | Peak GB | Programs compiled | Baseline | Its time, peak GB | × |")
         print("|---" * 7 + "|")
-        for job in training() + solving() + using() + stepping():
+        for job in training() + solving() + using() + strong_agents() + stepping():
             if re.search(only, job.name):
                 ours, theirs = run(job.ours, folder), run(job.baseline, folder)
                 check_answers(job, ours, theirs)

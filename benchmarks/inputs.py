@@ -59,6 +59,8 @@ def write(folder: Path) -> None:
         "puzzler": f"train-qtable --puzzles {folder}/puzzles30 --run-dir",
         "table": f"{table} 4000 --num-envs 256 --run-dir",
         "table10": f"{table} 1000000 --run-dir",
+        "strategy": "train-dqn --game jumpin --preset general --schedule-steps 300000 --run-dir",
+        "four": "train-selfplay --rows 6 --columns 7 --schedule-steps 500000 --run-dir",
         "table.gz": f"export {folder}/table --out",
         "table10.gz": f"export {folder}/table10 --out",
     }

@@ -1,6 +1,7 @@
 """Tree backup, and a JumpIN' network that learns from random layouts and orders a search."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -66,6 +67,11 @@ def strategy(tmp_path_factory):
     return dqn.train(config, tmp_path_factory.mktemp("strategy")).run_dir
 
 
+def test_a_short_schedule_is_not_rounded_up_to_a_long_chunk(strategy):
+    config = json.loads((strategy / "config.json").read_text())["config"]
+    assert config["rounds_per_chunk"] == 62  # of 4,096 moves
+
+
 def test_it_orders_a_search_better_than_the_best_hand_made_order(hopjax, strategy):
     def lengths(order):
         lines = hopjax("solve", "jumpin", "--order", order, "--json").stdout.splitlines()
@@ -103,6 +109,17 @@ def test_its_export_values_the_position_that_a_move_leaves(hopjax, strategy):
 def test_with_puzzles_the_general_preset_learns_those():
     config = presets.dqn("general", game="jumpin", puzzles=PUZZLE)
     assert not config.practice and config.build_game().room == (1, 2, 2)
+
+
+def test_a_schedule_ends_once_every_puzzle_is_played_in_the_fewest_moves(tmp_path):
+    config = dqn.DQNConfig(game="jumpin", puzzles=PUZZLE, hidden_sizes=(32,), rounds_per_chunk=4)
+    result, game = dqn.train(config, tmp_path), game_of(PUZZLE)
+    (shortest,) = Solver(game).solve_all(game.starts)
+    assert result.settled and result.steps < config.schedule_steps / 10
+    assert len(result.lines[0]) == len(shortest.lines[0])
+    task = replace(Task.of(config, game), optima=(3, 5))
+    assert not task.is_optimal({"win_rate": np.bool([1, 1]), "mean_steps": np.int32([3, 6])})
+    assert not task.is_optimal({"win_rate": np.bool([1, 0]), "mean_steps": np.int32([3, 5])})
 
 
 def test_the_memory_gives_back_the_targets_that_were_backed_up_and_guesses_elsewhere():

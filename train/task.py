@@ -29,6 +29,8 @@ class Task:
     """Training ends once every game that it is judged on is won."""
     practice: bool = False
     """It trains from many positions, and is judged from the game's test starts too."""
+    optima: tuple[int, ...] = ()
+    """The fewest moves that win each fixed start. A schedule ends once its games are that short."""
 
     @classmethod
     def of(cls, config: RunConfig, game: Game) -> "Task":
@@ -82,6 +84,11 @@ class Task:
         if self.goal == "win":
             return (new["win_rate"], new["mean_return"]) > (old["win_rate"], old["mean_return"])
         return new["mean_return"] >= old["mean_return"]
+
+    def is_optimal(self, metrics: dict[str, Array]) -> bool:
+        """Whether the games, one from each fixed start, all win in the fewest moves."""
+        wins, steps = metrics["win_rate"], metrics["mean_steps"]
+        return bool(self.optima and wins.all() and steps.sum() == sum(self.optima))
 
     @property
     def opponent(self) -> Agent | None:

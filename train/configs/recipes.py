@@ -81,12 +81,12 @@ _DQN_JUMPIN = _DQN_AFTERSTATES | {
 }
 
 _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 24_000_000,
-    "rounds_per_chunk": 256,  # as the greedy games after each take a second
+    "schedule_steps": 10_400_000,
+    "rounds_per_chunk": 128,  # as the greedy games after each take a second
     "optimizer": "muon",
     "learning_rate": 8e-3,
     "updates_per_round": 24,
-    "hidden_sizes": (256, 128, 64),
+    "hidden_sizes": (512, 192, 64),
     "tie_weights": True,
     "practice": True,
     "gamma": 0.9,

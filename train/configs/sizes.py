@@ -30,6 +30,15 @@ FITTED = (
 )
 
 
+def fit_chunks(config: DQNConfig) -> DQNConfig:
+    """On any device, shortens the chunks so that the last does not run far past the schedule."""
+    if not config.schedule_steps or config.has_budget or "rounds_per_chunk" in config.chosen():
+        return config
+    rounds = math.ceil(config.schedule_steps / (config.num_envs * config.round_length))
+    chunks = math.ceil(rounds / config.rounds_per_chunk)
+    return replace(config, rounds_per_chunk=math.ceil(rounds / chunks))
+
+
 def for_accelerator(config: DQNConfig) -> DQNConfig:
     """What the user chose stands. With any of the batch settings chosen, so does all the rest."""
     chosen = config.chosen().keys()

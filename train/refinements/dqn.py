@@ -70,6 +70,7 @@ class RefinedDQN(DQN):
     def complete(cls, config: DQNConfig, task: Task) -> DQNConfig:
         """Without a `value_unit`, it is the power of two nearest to random play's Q-values."""
         config = sizes.for_accelerator(config) if backend.is_accelerator() else config
+        config = sizes.fit_chunks(config)
         if config.value_unit is not None:
             return config
         games = jax.device_get(arena.play_randomly(task.game, 64).metrics)

@@ -56,7 +56,8 @@ class Engine:
             (metrics, games), settled = self._pick(found, i), False
             if learner.task.goal == "win":
                 self.state, settled = learner.review(self.state, games)
-            chunks.append((metrics, games, settled and learner.task.stops_at_goal))
+                settled &= learner.task.stops_at_goal or learner.task.is_optimal(games.metrics)
+            chunks.append((metrics, games, settled))
         return chunks
 
     def state_of(self, member: int) -> Any:

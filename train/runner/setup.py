@@ -110,6 +110,9 @@ def build_learner(
             f"`episode_limit` must be at least {screened.moves_to_win}, as a win takes that long"
         )
     task = saved.task_of(config, screened.game, resumed, own=game)
+    optima = tuple(optimum or 0 for optimum in screened.kept_optima)
+    if all(optima) and getattr(config, "schedule_steps", None) and not task.practice:
+        task = replace(task, optima=optima if task.fixed_starts else ())
     learner: Learner = learners.learner_class(config.learner)(config, task, network)
     learner.layout = learner.choose_layout()
     if config.start_from and not (resumed and checkpoints.exist(resumed)):
