@@ -171,7 +171,7 @@ def strong_agents() -> list[Job]:
     jobs += tenfold("`evaluate --search {}`", searching.format("{}", 10), 600)
     jobs += tenfold("`evaluate --search 600`, {} games", searching.format(600, "{}"), 10)
     jobs += tenfold("`evaluate`, {} 6×7 positions", "evaluate @four --positions @late{}", 100)
-    searched = "best_move @four @late100 {}".format
+    searched = "best_move @four @early {}".format
     jobs += [call("`best_move`, `search=6000`", searched(6000), "`search=600`", searched(600))]
     for run in ("strategy", "four", "puzzler", "table10"):
         for kind in ("html", "json"):

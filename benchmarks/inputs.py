@@ -49,6 +49,7 @@ def write(folder: Path) -> None:
     for count in (1, 100, 1000):
         (folder / f"small{count}").write_text(connect_four(count, 4, 5, plies=6))
         (folder / f"late{count}").write_text(connect_four(count, 6, 7, plies=28))
+    (folder / "early").write_text(connect_four(1, 6, 7, plies=6))
     table = "train-qtable --game connect-four --opponent random --episodes"
     commands = {
         "puzzles1": f"generate --seed {SEED} --length 20 --out",

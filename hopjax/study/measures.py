@@ -98,9 +98,7 @@ def _puzzle_row(
     whole = learnt.graph
     best = np.nanargmax(learnt.values[learnt.known], axis=1)
     wins, moves = walks.distilled_play(game, whole)
-    lines = {
-        name: depth_first(whole, preferences(game, whole, x, seed)) for name, x in orders.items()
-    }
+    lines = {name: depth_first(game, whole, x, seed) for name, x in orders.items()}
     return {
         "name": puzzle.name,
         "optimal": learnt.optimum,

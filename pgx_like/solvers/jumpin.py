@@ -11,7 +11,7 @@ from pgx_like.solvers import levels
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.jumpin_search import BATCH, Search, graph
 from pgx_like.solvers.levels import Limits, MemoryLimitError
-from pgx_like.solvers.move_orders import Order, Scores, depth_first, preferences
+from pgx_like.solvers.move_orders import Order, Scores, depth_first
 
 
 class Solver(PuzzleSolver):
@@ -47,8 +47,7 @@ class Solver(PuzzleSolver):
     def _lines(self, positions: np.ndarray) -> list[list[int] | None]:
         if self.order is None:
             return Search(self.game, positions, self.limits).shortest_lines()
-        whole = graph(self.game, positions[0], self.limits)
-        return [depth_first(whole, preferences(self.game, whole, self.order))]
+        return [depth_first(self.game, graph(self.game, positions[0], self.limits), self.order)]
 
 
 def objection(game: JumpIn, position: Array) -> str | None:

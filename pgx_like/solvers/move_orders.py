@@ -1,6 +1,7 @@
 """The five move orders of the JumpIN' study, and depth-first search under them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -12,6 +13,8 @@ Order: TypeAlias = Literal["fox-first", "bunny-first", "random", "euclid", "burr
 ORDERS: tuple[Order, ...] = get_args(Order)
 Scores: TypeAlias = Callable[[JumpIn, np.ndarray], np.ndarray]
 """An agent's order: from positions to float[positions, num_actions], higher for better moves."""
+ASKED_AT_ONCE = 64
+"""A search meets few of a puzzle's positions, so an agent values them in blocks, when needed."""
 
 
 def preferences(game: JumpIn, graph: Graph, order: Order | Scores, seed: int = 0) -> np.ndarray:
@@ -40,13 +43,28 @@ def preferences(game: JumpIn, graph: Graph, order: Order | Scores, seed: int = 0
     return np.where(graph.successors >= 0, liking, np.nan)
 
 
-def depth_first(graph: Graph, liking: np.ndarray) -> list[int] | None:
+def depth_first(
+    game: JumpIn, graph: Graph, order: Order | Scores, seed: int = 0
+) -> list[int] | None:
     """The first line found by trying moves from the best liked down, and no position twice."""
-    ranked = np.argsort(-liking, axis=1, kind="stable")  # ties go by action; NaN is last
-    seen = bytearray(len(ranked))
+    size = len(graph.positions) if isinstance(order, str) else ASKED_AT_ONCE
+
+    @cache
+    def ranked(block: int) -> np.ndarray:
+        if isinstance(order, str):
+            liking = preferences(game, graph, order, seed)
+        else:
+            states = np.arange(block * size, (block + 1) * size)
+            liking = order(game, graph.positions.take(states, axis=0, mode="clip"))
+        return np.argsort(-liking, axis=1, kind="stable")  # ties go by action
+
+    def moves(state: int) -> Iterator[int]:
+        return iter(ranked(state // size)[state % size].tolist())
+
+    seen = bytearray(len(graph.positions))
     seen[graph.start] = True
     line: list[int] = []
-    stack = [(graph.start, iter(ranked[graph.start].tolist()))]
+    stack = [(graph.start, moves(graph.start))]
     while stack:
         state, actions = stack[-1]
         if graph.won[state]:
@@ -59,5 +77,5 @@ def depth_first(graph: Graph, liking: np.ndarray) -> list[int] | None:
         else:
             seen[children[action]] = True
             line.append(action)
-            stack.append((children[action], iter(ranked[children[action]].tolist())))
+            stack.append((children[action], moves(children[action])))
     return None

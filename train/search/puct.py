@@ -223,7 +223,9 @@ def _back_up(game: Game, edges: Array, leaf: Descent, new: Edges, node: Any, cou
     def step(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         depth, edges, *below = carry
         edge, player = divmod(leaf.path[depth - 1], 2)
-        old, (value, least, most) = Edges(*take(edges, edge).T), for_other(player, *below)
+        # XLA would put off reading a single row, and copy the whole tree to keep it. So read two.
+        old = Edges(*take(edges, jnp.pad(edge, (0, int(count == 1))))[:count].T)
+        value, least, most = for_other(player, *below)
         is_proved = old.least == old.most  # then the leaf may be a finished game
         value = jnp.where(is_proved, old.least, value)
         least, most = (jnp.where(is_proved, old.least, bound) for bound in (least, most))
