@@ -136,17 +136,19 @@ def test_the_memory_gives_back_the_targets_that_were_backed_up_and_guesses_elsew
     assert (episodic_memory.recall(game, memory, starts, guesses) == expected).all()
 
 
-@pytest.mark.parametrize(("bounds", "longest"), [((), 8), ((0.0, 0.4), 2), ((0.6, 1.0), 2)])
-def test_an_episode_is_cut_at_its_second_sure_move(bounds, longest):
+@pytest.mark.parametrize(
+    ("bounds", "longest"), [((), [8] * 8), ((0.0, 0.4), [8] + [2] * 7), ((0.6, 1.0), [2] * 8)]
+)
+def test_a_second_sure_move_cuts_an_episode_but_one_board_plays_out_wins(bounds, longest):
     game = Solitaire()
 
     def weigh(env_state, seed):
-        half = jax.numpy.full((4, game.num_actions), 0.5)
+        half = jax.numpy.full((8, game.num_actions), 0.5)
         return half, rng.uniform(seed, half.shape)
 
-    boards, starts = rollout.empty_env_state(game, 4), jax.numpy.asarray(game.starts)
+    boards, starts = rollout.empty_env_state(game, 8), jax.numpy.asarray(game.starts)
     _, (moved, _) = tree_backup.collect(game, boards, starts, weigh, np.uint32(0), 8, 99, bounds)
-    assert moved.episode_length.max() == longest
+    assert moved.episode_length.max(axis=0).tolist() == longest
 
 
 def test_a_newer_policy_is_kept_unless_it_is_clearly_worse_on_the_sample():

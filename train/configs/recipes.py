@@ -58,7 +58,7 @@ _DQN_GENERAL = _DQN_AFTERSTATES | {
     "schedule_steps": 11_000_000,
     "optimizer": "muon",
     "learning_rate": 8e-3,
-    "hidden_sizes": (256, 96),
+    "hidden_sizes": (384, 128),
     "tie_weights": True,
     "practice": True,
     "exploring_starts": True,

@@ -22,6 +22,10 @@ from train.data.hash_table import hash_of
 from train.data.rollout import EnvState, Transition
 from train.refinements.curriculum import draw
 
+PLAY_OUT_EVERY = 8
+"""One board in so many is not cut at a sure win, or a blunder further down the greedy line would
+seldom be met. They are the boards with the least value noise."""
+
 
 class Values(NamedTuple):
     """float32, Q-values as the network had them when a move was chosen."""
@@ -43,6 +47,7 @@ def collect(
     """`weigh(env_state, seed)` gives every move's Q-value, and a ranking of the moves. The records
     are [steps, boards]."""
     boards = np.arange(len(env_state.episode_length))
+    plays_out = boards < len(boards) // PLAY_OUT_EVERY
 
     def step(carry: tuple[EnvState, Array], seed: Array) -> tuple[Any, tuple[Transition, Values]]:
         env_state, came_from = carry
@@ -59,7 +64,7 @@ def collect(
         values = Values(q_values[boards, action], rest)
         env_state, moved = rollout.step(game, env_state, action, seed, time_limit)
         if cut_outside:  # never at the first move, or a wrong value could stay for ever
-            is_sure = (values.made < cut_outside[0]) | (values.made > cut_outside[1])
+            is_sure = (values.made < cut_outside[0]) | (values.made > cut_outside[1]) & ~plays_out
             moved = moved._replace(done=moved.done | is_sure & (moved.episode_length > 1))
             env_state = EnvState(env_state.position, *(x * ~moved.done for x in env_state[1:]))
         return (env_state, _codes(game, positions)), (moved, values)
