@@ -2,14 +2,20 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from statistics import median
 from typing import Any
 
 import tyro
+from processes import hopjax
 
 from hopjax import load
+from pgx_like.registry import problems_for
 from pgx_like.solvers import peg_scoring
-from train import dqn, presets
+from train import dqn, players, presets
+from train.evaluate import evaluate
+from train.policy import Policy
+from train.scoring import starts_of
 
 Rows = dict[str, dict[str, Any]]
 
@@ -35,6 +41,11 @@ PUZZLES: Rows = {
     "no value noise": {"value_noise": 0.0},
     "an output for each move": {"afterstate": False},
 }
+CONNECT_FOUR: Rows = {
+    "the preset": {},
+    "no dueling head": {"dueling": False},
+    "no augmentation": {"augment": False},
+}
 FAST: Rows = {
     "the preset": {},
     "no imitation loss": {"imitation_weight": 0.0},
@@ -49,8 +60,14 @@ def quiet(*_: Any) -> None:
     pass
 
 
-def compare(preset: Any, rows: Rows, seeds: int, starts: Any, **shared: Any) -> None:
-    """The last policy's greedy wins from `starts(game)`, and a run's processor time."""
+def wins_from(starts: Callable[[Any], Any]) -> Callable[[Policy], float]:
+    return lambda policy: policy.play(starts(policy.game)).means()["win_rate"]
+
+
+def compare(
+    preset: Any, rows: Rows, seeds: int, rate: Callable[[Policy], float], **shared: Any
+) -> None:
+    """The last policy's `rate`, and a run's processor time."""
     for name, changes in rows.items():
         rates, seconds = [], []
         for seed in range(seeds):
@@ -59,24 +76,40 @@ def compare(preset: Any, rows: Rows, seeds: int, starts: Any, **shared: Any) -> 
                 dqn.train(config, folder, on_progress=quiet)
                 seconds.append(time.process_time() - began)
                 policy = load(folder, "latest")
-            rates.append(f"{policy.play(starts(policy.game)).means()['win_rate']:.1%}")
+            rates.append(f"{rate(policy):.1%}")
         print(f"{name}: {' '.join(rates)} ({median(seconds):.0f} s)", flush=True)
 
 
 def solitaire(steps: int = 700_000, seeds: int = 3) -> None:
     """`general`, on the positions of `evaluate --score`."""
-    compare("general", SOLITAIRE, seeds, peg_scoring.solvable_positions, schedule_steps=steps)
+    rate = wins_from(peg_scoring.solvable_positions)
+    compare("general", SOLITAIRE, seeds, rate, schedule_steps=steps)
 
 
 def strategy(steps: int = 700_000, seeds: int = 3) -> None:
-    """`general` in JumpIN', on the shipped puzzles, which it never trains on."""
+    """`general` in JumpIN', on 600 generated puzzles of 2 to 20 moves."""
+    text = hopjax("generate", "--length", 2, "--max-length", 20, "--count", 600, "--seed", 5).output
+    rate = wins_from(lambda game: starts_of(game, problems_for(game, text, "generate")))
     shared = {"game": "jumpin", "schedule_steps": steps, "rounds_per_chunk": 32}
-    compare("general", STRATEGY, seeds, lambda game: game.starts, **shared)
+    compare("general", STRATEGY, seeds, rate, **shared)
 
 
 def puzzles(steps: int = 1_500_000, seeds: int = 3) -> None:
     """The default in JumpIN', on the shipped puzzles that it trains on."""
-    compare("fast", PUZZLES, seeds, lambda game: game.starts, game="jumpin", schedule_steps=steps)
+    rate = wins_from(lambda game: game.starts)
+    compare("fast", PUZZLES, seeds, rate, game="jumpin", schedule_steps=steps)
+
+
+def connect_four(seeds: int = 3) -> None:
+    """The default in Connect Four: the share of 2,000 games that it loses to `perfect`. It
+    trains against `mcts:40`, and loses too few to that to tell its parts apart."""
+
+    def losses(policy: Policy) -> float:
+        return evaluate(policy, opponent=players.built_in("perfect", policy.game.rules))[
+            "loss_rate"
+        ]
+
+    compare("fast", CONNECT_FOUR, seeds, losses, game="connect-four")
 
 
 def fast(steps: int = 2_000_000, seeds: int = 3) -> None:
@@ -92,6 +125,5 @@ def fast(steps: int = 2_000_000, seeds: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict(
-        {job.__name__: job for job in (solitaire, strategy, puzzles, fast)}
-    )
+    jobs = solitaire, strategy, puzzles, connect_four, fast
+    tyro.extras.subcommand_cli_from_dict({job.__name__.replace("_", "-"): job for job in jobs})
