@@ -15,14 +15,21 @@ from pgx_like import backend
 from pgx_like.core import select
 from pgx_like.game import Array
 
+PLAIN_EMITTERS: dict[str, Any] = {}
+"""For a CPU: kernels go straight to LLVM, not through MLIR. They compile sooner and run slower."""
+if jax.__version_info__ < (0, 11, 1):  # later ones have only MLIR
+    PLAIN_EMITTERS["xla_cpu_use_fusion_emitters"] = False
+
 
 def compiler_options(is_brief: bool) -> dict[str, Any]:
-    """A brief run loses more time to LLVM's further optimising than it gains."""
+    """A brief run loses more time to further optimising than it gains."""
     if jax.default_backend() != "cpu":
         return {}
     # XLA splits every sum of over 32 numbers into two kernels, each compiled alone.
-    options = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
-    return options | ({"xla_backend_optimization_level": 1} if is_brief else {})
+    options: dict[str, Any] = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
+    if is_brief:
+        options |= {"xla_backend_optimization_level": 1} | PLAIN_EMITTERS
+    return options
 
 
 def quick_to_compile(optimizer: optax.GradientTransformation) -> optax.GradientTransformation:
