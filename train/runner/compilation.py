@@ -17,7 +17,7 @@ from pgx_like.game import Array
 
 PLAIN_EMITTERS: dict[str, Any] = {}
 """For a CPU: kernels go straight to LLVM, not through MLIR. They compile sooner and run slower."""
-if jax.__version_info__ < (0, 11, 1):  # later ones have only MLIR
+if jax.__version_info__ < (0, 11, 1):  # 0.12.2 refuses the option
     PLAIN_EMITTERS["xla_cpu_use_fusion_emitters"] = False
 
 
