@@ -105,9 +105,8 @@ def connect_four(seeds: int = 3) -> None:
     trains against `mcts:40`, and loses too few to that to tell its parts apart."""
 
     def losses(policy: Policy) -> float:
-        return evaluate(policy, opponent=players.built_in("perfect", policy.game.rules))[
-            "loss_rate"
-        ]
+        perfect = players.built_in("perfect", policy.game.rules)
+        return evaluate(policy, opponent=perfect)["loss_rate"]
 
     compare("fast", CONNECT_FOUR, seeds, losses, game="connect-four")
 

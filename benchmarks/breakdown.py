@@ -49,7 +49,7 @@ def chunk_seconds(learner: dqn.DQN, state: dqn.State, part: Callable[..., tuple]
 
     seeds = np.arange(learner.config.rounds_per_chunk, dtype=np.uint32)
     chunk = jax.jit(lambda x: jax.lax.scan(round_, x, seeds)[0], donate_argnums=0)
-    chunk = chunk.lower(state).compile(compiler_options(is_brief=True))
+    chunk = chunk.lower(state).compile(compiler_options(learner.is_brief))
     states = [jax.device_put(state, may_alias=False)]
     return seconds(lambda: states.append(chunk(states.pop())) or states)
 

@@ -102,7 +102,7 @@ def test_no_chunk_copies_the_table():
     for preset in "fast", "reference":
         learner = build_learner(presets.qtable(preset))
         lowered = jax.jit(learner.chunk, donate_argnums=0).lower(learner.init())
-        text = lowered.compile(compiler_options(is_brief=True)).as_text()
+        text = lowered.compile(compiler_options(learner.is_brief)).as_text()
         assert "[524288,16]" in text
         assert not re.search(r"\[(524288|2097152)[,\]]\S* copy\(", text)
 

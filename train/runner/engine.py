@@ -78,12 +78,11 @@ class Engine:
 
         if self._is_stacked:
             chunk, evaluate = jax.vmap(chunk, (0, None)), jax.vmap(evaluate, (0, None, 0))
-        is_brief = learner.task.stops_at_goal and learner.config.num_envs > 1
-        options = compiler_options(is_brief)
+        options = compiler_options(learner.is_brief)
         with ThreadPoolExecutor(2) as pool:
             given = learner.params(self.state), self._opponent, self._seeds([0] * self._members)
             lowered = jax.jit(evaluate, out_shardings=everywhere).lower(*given)
-            second = pool.submit(lowered.compile, options if is_brief else None)
+            second = pool.submit(lowered.compile, options if learner.is_brief else None)
             jitted = jax.jit(chunk, donate_argnums=0, out_shardings=(shardings, everywhere))
             first = pool.submit(jitted.lower(self.state, self._opponent).compile, options)
             meanwhile()

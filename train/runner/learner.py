@@ -159,6 +159,11 @@ class Learner(ABC):
         return games._replace(values=games.values[:, :1], last=None)
 
     @property
+    def is_brief(self) -> bool:
+        """Whether compiling is likely to take longer than training. One board is slow to win."""
+        return self.task.stops_at_goal and self.config.num_envs > 1
+
+    @property
     def eval_games(self) -> int:
         """After each chunk. A short one gets fewer, unless luck could then decide too much."""
         if self.config.start_from or self.task.stops_at_goal:
