@@ -104,7 +104,9 @@ def train(settings: Settings, out: Path, seconds: float = 600, seed: int = 0) ->
             keys = jax.random.split(key, BOARDS)
             after = jax.vmap(auto_reset(env.step, env.init))(state, found.action, keys)
             reward = jnp.take_along_axis(after.rewards, state.current_player[:, None], 1)[:, 0]
-            return after, (state.observation, found.action_weights, reward, after.terminated)
+            played = state.observation, found.action_weights, reward, after.terminated
+            # A new board still carries the last game's end, and a search could not move from it.
+            return after.replace(terminated=jnp.zeros_like(after.terminated)), played
 
         return jax.lax.scan(move, state, jax.random.split(key, MOVES))
 

@@ -1,6 +1,7 @@
 """Other libraries' learners on our games, each as a process of its own. `races.py` starts them."""
 
 import json
+import os
 import time
 from typing import Any
 
@@ -79,6 +80,7 @@ def maskable_ppo(settings: str, seed: int, seconds: float) -> None:
     from stable_baselines3.common.vec_env import VecEnv
 
     torch.backends.mkldnn.enabled = False  # slower on matrices this small
+    torch.set_num_threads(len(os.sched_getaffinity(0)))  # by itself, it ignores `taskset`
     name, options = "hopjax.gym:hopjax/Solitaire-v0", dict(MASKABLE_PPO[settings])
     many, one = gymnasium.make_vec(name, options.pop("envs")), gymnasium.make(name)
 
