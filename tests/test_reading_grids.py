@@ -203,3 +203,35 @@ def test_a_stated_mover_is_not_overruled(remark):
 )
 def test_what_stands_around_a_board_is_passed_over(text):
     assert all(grid == grid_after("171717").tolist() for grid in read(text))
+
+
+@pytest.mark.parametrize("form", ["{grid}\n{mover}", "{mover}\n{grid}"])
+def test_a_lone_symbol_beside_a_grid_is_the_player_to_move(form):
+    def read(mover):
+        text = form.format(grid=".....\n.....\n.....\nRY...", mover=mover)
+        return GameOptions(game="connect-four").problems(text)[0].game.players
+
+    assert (read("R"), read("Y")) == (("R", "Y"), ("Y", "R"))
+    with pytest.raises(InputError, match="so Y cannot be next to move"):
+        GameOptions(game="connect-four").problems(
+            form.format(grid=".....\n" * 3 + "YRY..", mover="Y")
+        )
+
+
+def test_numbered_pieces_are_one_cell_each():
+    def position(text):
+        return GameOptions(game="jumpin").problems(text)[0].position.tolist()
+
+    numbered = "o o o o o\no f1 f1 o o\nb0 m0 o o o\no o o o o\no o o m1 b1"
+    assert position(numbered) == position(".....\n.HH..\nBM...\n.....\n...MB")
+
+
+def test_a_margin_around_a_peg_board_is_passed_over():
+    def position(rows, margin):
+        rows = ["." * 7] * margin + rows + ["." * 7] * margin
+        return GameOptions().problems("\n".join(f"{row:.^{7 + 2 * margin}}" for row in rows))[0]
+
+    rows = ["..○○○..", "..○●○..", "○○○●○○○", "○○○○○○○", "○○○○○○○", "..○○○..", "..○○○.."]
+    assert position(rows, 1).position.tolist() == position(rows, 0).position.tolist()
+    with pytest.raises(InputError, match="'◎' is on a hole"):
+        position([*rows[:3], "○○○◎○○○", *rows[4:]], 2)

@@ -71,4 +71,8 @@ def connect_four(game: ConnectFour) -> Readers:
         rule = "the discs of the player to move come first, and then the other's; and discs fall"
         return Read(positions, is_sound & np.isin(planes, (0, 1)).all(axis=(1, 2, 3)), rule)
 
-    return {game.observation_shape: read_observations, (game.rows, game.columns): read_grids}
+    return {
+        game.observation_shape: read_observations,
+        (game.rows, game.columns): read_grids,
+        (game.rows * game.columns,): lambda flat: read_grids(flat.reshape(-1, *game.cells.shape)),
+    }

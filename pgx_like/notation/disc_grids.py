@@ -13,7 +13,7 @@ from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array
 from pgx_like.geometry.labels import Labels
-from pgx_like.notation.cells import BLANK
+from pgx_like.notation.cells import BLANK, Mark
 from pgx_like.notation.drawings import Drawing, SizeError, find_drawings, read_drawings, symbols_in
 
 USUALLY_EMPTY = BLANK, ".", "·", "_", "-", "none", "null", "⚪", "⬜", "0"
@@ -29,6 +29,7 @@ Found = tuple[str, ConnectFour, Discs]
 class _Hints(NamedTuple):
     first: str | None
     usual_orders: list[tuple[str, str]]
+    mover: Mark | None = None  # on a line of its own, next to the grid
 
 
 def is_grid(text: str, games: list[ConnectFour]) -> bool:
@@ -55,6 +56,10 @@ def read_grids(text: str, source: str, games: list[ConnectFour], first: str | No
 
 
 def _read_grid(games: list[ConnectFour], hints: _Hints, drawing: Drawing, number: int) -> Found:
+    for end in 0, -1:
+        line, others = drawing.layout[end], drawing.layout[1:] if end == 0 else drawing.layout[:-1]
+        if len(line.marks) == 1 and not line.span and len(others) in {g.rows for g in games}:
+            drawing, hints = replace(drawing, layout=others), hints._replace(mover=line.marks[0])
     for game in games:
         drawing = drawing.filled(game.rows, game.columns)
     rows = drawing.rows
@@ -62,7 +67,9 @@ def _read_grid(games: list[ConnectFour], hints: _Hints, drawing: Drawing, number
         if len(row) != len(rows[0]):
             problem = f"row {count} has {len(row)} cells, not {len(rows[0])}"
             drawing.refuse(row[-1], problem, SizeError)
-    shape = len(rows), len(rows[0])
+    if (shape := (len(rows), len(rows[0]))) == (1, 1):
+        problem = "one symbol is no board; if it is the player to move, put it right under its grid"
+        drawing.refuse(rows[0][0], problem, SizeError)
     if not (fitting := [game for game in games if (game.rows, game.columns) == shape]):
         size = "`rows` {} `columns` {}".format(*shape)
         problem = f"this board is of another size; draw every row, or give {size}"
@@ -122,6 +129,11 @@ def _order(
         named = first if first in counts else first.lower()
         if not (orders := [x for x in orders if x[0] == named]):
             drawing.refuse(at, f"there are {tally}, so `first` cannot be {first[:20]}")
+    if (mark := hints.mover) is not None and order:
+        named = mark.symbol if mark.symbol in counts else mark.symbol.lower()
+        is_new = len(order) == 1 and named not in kinds  # that player has no disc yet
+        if not (is_new or (orders := [x for x in orders if x[most - least :][:1] == (named,)])):
+            drawing.refuse(mark, f"there are {tally}, so {mark.symbol} cannot be next to move")
     orders = [x for x in orders if x in hints.usual_orders] or orders
     faults = {x: _fault(game, _numbered(kinds, x), [pieces[kind] for kind in x]) for x in orders}
     if not (sound := [x for x in orders if not faults[x]]):

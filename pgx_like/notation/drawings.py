@@ -63,6 +63,15 @@ class Drawing:
         rows = ([mark._replace(x=x) for x, mark in enumerate(row)] for row in grid or ())
         return replace(self, layout=[Row(row, row[0].line) for row in rows]) if grid else self
 
+    def unpadded(self) -> "Drawing":
+        """Without a margin of one symbol around a full grid that has no labels."""
+        rows, margin = self.rows, self.marks[0].symbol
+        inside = [(i, j) for i, r in enumerate(rows) for j, x in enumerate(r) if x.symbol != margin]
+        if not inside or len(set(map(len, rows))) > 1 or self.row_labels or self.column_labels:
+            return self
+        down, across = (slice(min(axis), max(axis) + 1) for axis in zip(*inside, strict=True))
+        return replace(self, layout=[Row(row[across], row[0].line) for row in rows[down]])
+
     def own_labels(self, height: int, width: int) -> Labels | None:
         """Where they name each cell by a letter and a number, but not as is usual."""
         usual = Labels.usual(height, width)

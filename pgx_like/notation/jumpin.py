@@ -9,7 +9,7 @@ from pgx_like.game import Array
 from pgx_like.geometry.jumpin_board import SIZES, JumpInBoard
 from pgx_like.geometry.labels import Labels
 from pgx_like.jumpin import JumpIn, Puzzle
-from pgx_like.notation.cells import BLANK, Mark
+from pgx_like.notation.cells import BLANK, Mark, Row
 from pgx_like.notation.drawings import Drawing, SizeError, read_drawings
 from pgx_like.notation.moves import read_chain
 
@@ -28,6 +28,7 @@ class Booklet(NamedTuple):
 
 def read_puzzles(text: str, source: str) -> Booklet:
     def read(drawing: Drawing, number: int) -> tuple[Drawing, Puzzle]:
+        drawing.layout = list(map(_without_numbers, drawing.layout))
         for size in SIZES:
             drawing = drawing.filled(size, size)
         if number == 1:  # of the sizes allowed, the nearest to its usual row
@@ -153,7 +154,8 @@ def _read_puzzle(board: JumpInBoard, drawing: Drawing, name: str) -> Puzzle:
         labels = drawing.own_labels(size, size) or Labels.usual(size, size)
         drawing.refuse(marks[cell], f"{labels.name(*divmod(cell, size))}: {problem}")
 
-    kinds = [_kind(mark, cell in board.burrows) for cell, mark in enumerate(marks)]
+    has_dots = any(mark.symbol in set(EMPTY) for mark in marks)
+    kinds = [_kind(mark, cell in board.burrows or not has_dots) for cell, mark in enumerate(marks)]
     for cell, kind in enumerate(kinds):
         if kind not in (".", "B", "M", "H", "V", "F"):
             refuse(cell, f"unknown symbol {marks[cell].symbol[:20]!r}; use B, M, H, V and .")
@@ -186,6 +188,18 @@ def _read_puzzle(board: JumpInBoard, drawing: Drawing, name: str) -> Puzzle:
     return Puzzle(name, bunnies, tuple(sorted(foxes)), mushrooms)
 
 
-def _kind(mark: Mark, is_burrow: bool) -> str:
-    is_empty = mark.symbol in set(EMPTY + "Oo◯" * is_burrow)
+def _without_numbers(row: Row) -> Row:
+    """In a row whose cells are parted, a piece may have a number, as in `b0 m0 . . .`."""
+    cells: list[Mark] = []
+    for before, mark in zip([None, *row.marks], row.marks, strict=False):
+        if before is None or mark.column > before.column + 1:
+            cells.append(mark)
+        elif not (before.symbol.isalpha() and mark.symbol.isdecimal()):
+            return row
+    return row._replace(marks=cells) if len(cells) in SIZES else row
+
+
+def _kind(mark: Mark, may_be_ring: bool) -> str:
+    """A ring is an empty burrow, or where nothing else stands for it, any empty cell."""
+    is_empty = mark.symbol in set(EMPTY + "Oo◯" * may_be_ring)
     return "." if is_empty else mark.symbol.upper().replace("R", "B")

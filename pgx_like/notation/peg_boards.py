@@ -52,6 +52,13 @@ def _fit_any(
                     return board, marks, off
             except InputError as complaint:
                 complaints.append(complaint)
+    for board in boards:  # a margin is passed over only if it cannot be the holes of a larger board
+        try:
+            marks, off = fit(drawing.unpadded(), board)
+            if all(mark.symbol.lower() != off for mark in marks):
+                return board, marks, off
+        except InputError as complaint:
+            complaints.append(complaint)
     if len(boards) > 1:
         with suppress(InputError):
             board, marks = outline(drawing, peg)

@@ -210,6 +210,11 @@ def compiled() -> Callable[..., int]:
     row, grid, cube = int64[::1], int64[:, ::1], int64[:, :, ::1]
     with suppress(RuntimeError):  # a full or read-only cache costs only time
         dispatcher.enable_caching()
+    signature = int64, int64, row, row, grid, grid, cube, row, int64
     with suppress(OSError):
-        dispatcher.compile((int64, int64, row, row, grid, grid, cube, row, int64))
+        try:
+            dispatcher.compile(signature)
+        except Exception:  # a damaged cache fails to unpickle in many ways
+            dispatcher.recompile()  # which empties it
+            dispatcher.compile(signature)
     return dispatcher

@@ -1,5 +1,6 @@
 """Connect Four positions with their best columns, to count an agent's mistakes on."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -20,10 +21,16 @@ POSITIONS, MOST_FREE = 1000, 30
 def labelled(game: ConnectFour, problems: list[Problem], text: str, seconds: float) -> Labelled:
     """A table's column `best` is trusted, and its column `set` names the groups."""
     rows, positions = read_table(text, "moves"), [problem.position for problem in problems]
-    rows = rows if len(rows) == len(problems) else {}
+    for number, row in list(rows.items()):
+        if not re.search(r"\d", row.get("moves", "")):  # a footer, say, which holds no position
+            if re.search(r"\d", row.get("best", "")):
+                raise InputError(f"line {number}: this row has a best, and no moves; take it out")
+            del rows[number]
+    if rows and len(rows) != len(problems):
+        raise InputError("a row of the table holds words beside its moves; take them out")
     best: Sequence[list[int] | None]
-    if rows and all("best" in row for row in rows.values()):
-        best = [_columns(game, number, row["best"]) for number, row in rows.items()]
+    if any("best" in row for row in rows.values()):
+        best = [_columns(game, number, row.get("best", "")) for number, row in rows.items()]
     else:
         best = list(Solver(game, seconds=seconds).best_columns(positions))
     names = ["".join(filter(str.isprintable, row.get("set", ""))) for row in rows.values()]
