@@ -63,6 +63,8 @@ def run(argv: list[str]) -> int:
     except Exception as error:
         if is_out_of_memory(error):
             return _fail(OUT_OF_MEMORY, 1)
+        if isinstance(error, RuntimeError) and "Unable to initialize backend" in str(error):
+            return _fail(str(error).splitlines()[0], 1)
         if message := import_module("pgx_like.user_games").explain(error):
             return _fail(message, 2)
         raise
@@ -83,7 +85,8 @@ def _dispatch(argv: list[str]) -> int:
     shadowing.refuse()
     if not argv or argv[0] in ("-h", "--help"):
         print("usage: hopjax COMMAND [--help]\n       hopjax --version\n")
-        print("\n".join(f"  {name:<14}{summary}" for name, summary in commands().items()))
+        width = max(map(len, commands()))
+        print("\n".join(f"  {name:<{width}}  {summary}" for name, summary in commands().items()))
         return 0 if argv else 2
     command, *rest = argv
     if command in COMMANDS:

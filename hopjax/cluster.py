@@ -27,7 +27,7 @@ _flag = partial(setting, "Several hosts: start the same command on each, but for
 class Cluster:
     coordinator: str | None = _flag(None, "ADDRESS:PORT, where host 0 listens for the others.")
     num_hosts: int = _flag(1, "Processes in all.")
-    host_id: int = _flag(0, "This one's number, from 0. Host 0 writes the logs and the result.")
+    host_id: int = _flag(0, "This one's number, from 0.")
     join_seconds: int = _flag(120, "How long to wait for all the hosts.")
 
     @property
@@ -84,8 +84,9 @@ class Cluster:
         output = os.fdopen(os.dup(1), "w", encoding="utf-8")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         try:
-            with output, redirect_stdout(sys.stdout if self.host_id else output):
-                self._take_own_gpus()
+            self._take_own_gpus()
+            # On a TPU pod the hardware numbers the processes, and not `host_id`.
+            with output, redirect_stdout(sys.stdout if jax.process_index() else output):
                 yield
         except InputError as error:
             _leave(error, 2)

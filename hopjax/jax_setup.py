@@ -26,6 +26,17 @@ def configure(cpu_only: bool = False) -> None:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
+def fall_back_on_cpu() -> None:
+    """If the accelerator cannot be had. A TPU serves one process, which may be training."""
+    import jax
+
+    try:
+        jax.devices()
+    except RuntimeError as error:
+        jax.config.update("jax_platforms", "cpu")
+        print(f"Note: this runs on the CPU. {str(error).splitlines()[0][:200]}", file=sys.stderr)
+
+
 def divide_cpu(devices: int) -> None:
     """Has JAX treat the CPU as up to so many devices, each with a core. Call this too before JAX
     is imported."""

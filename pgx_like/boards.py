@@ -11,9 +11,9 @@ import numpy as np
 from pgx_like.core import State, position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
-from pgx_like.opponent import without_opponent
 from pgx_like.problems import Problem
 from pgx_like.registry import entry_for, position_in, problems_for
+from pgx_like.tally import Tallied, Tally
 
 
 class Batch(NamedTuple):
@@ -24,13 +24,16 @@ class Batch(NamedTuple):
 def read_boards(game: Game, boards: Any, peg: str | None = None, source: str = "board") -> Batch:
     """One board or many: drawings, grids, observations or positions, stacked or in a list."""
     rules = game.rules
+    if isinstance(boards, str) and not boards.strip() and entry_for(rules).family == "connect-four":
+        boards = rules.start()  # no moves have been made
     if isinstance(boards, str):
         problems = problems_for(rules, boards, source, peg)
         positions = jax.tree.map(lambda *x: np.array(x), *(p.position for p in problems))
         return Batch(positions, [problem.game for problem in problems])
     if isinstance(boards, State):
         boards = _held_by(rules, boards, source)
-    like = _any_position(game)
+    is_tallied = isinstance(boards[0] if isinstance(boards, list) and boards else boards, Tally)
+    like = _any_position(Tallied(rules) if is_tallied else rules)
     if (positions := _as_positions(rules, like, boards)) is None:
         cells = _as_cells(like, boards)
         if cells is not None and cells.dtype.kind == "U":
@@ -59,7 +62,7 @@ def _held_by(rules: Game, state: State, source: str) -> Position:
 
 @lru_cache(maxsize=16)
 def _any_position(game: Game) -> Position:
-    return position_shapes(without_opponent(game))
+    return position_shapes(game)
 
 
 def _as_positions(rules: Game, like: Position, boards: Any) -> Position | None:

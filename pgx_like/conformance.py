@@ -12,11 +12,11 @@ import jax
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from pgx_like import rng
-from pgx_like.core import Env, State, auto_reset, position_shapes
+from pgx_like import grid_symmetries, rng
+from pgx_like.core import Env, State, auto_reset, position_shapes, safe_apply, select
+from pgx_like.errors import InputError
 from pgx_like.game import Outcome, uses_key
-
-BOARDS = 64
+from pgx_like.random_games import keys_for, random_games
 
 
 class BrokenRule(AssertionError):
@@ -82,7 +82,7 @@ def the_rules_give_the_documented_shapes(env: Env) -> None:
 
 
 def random_play_meets_nothing_amiss(env: Env) -> None:
-    states, _ = _random_games(env)
+    states = random_games(env).states
     running, player = ~(states.terminated | states.truncated), states.current_player
     _require(running[0].all(), "start", "start gave a position where the game is over")
     has_moves = states.legal_action_mask.any(axis=-1)[running].all()
@@ -99,7 +99,7 @@ def random_play_meets_nothing_amiss(env: Env) -> None:
 
 
 def states_have_the_documented_shapes(env: Env) -> None:
-    state = _random_games(env)[0]
+    state = random_games(env).states
     is_binary = state.observation.dtype == np.bool_
     expected = {
         "observation": (env.observation_shape, np.bool_ if is_binary else np.float32),
@@ -115,67 +115,67 @@ def states_have_the_documented_shapes(env: Env) -> None:
 
 
 def legal_play_ends_within_the_horizon(env: Env) -> None:
-    states, _ = _random_games(env)
+    states = random_games(env).states
     has_ended = (states.terminated | states.truncated)[env.game.horizon].all()
     _require(has_ended, "horizon", "a game of legal moves goes on past the horizon")
     assert not (states.terminated & states.truncated).any()
 
 
 def every_mask_has_an_action_and_a_terminated_one_has_all(env: Env) -> None:
-    states, _ = _random_games(env)
+    states = random_games(env).states
     assert states.legal_action_mask.any(axis=-1).all()
     assert states.legal_action_mask[states.terminated].all()
 
 
 def a_finished_state_stays_and_pays_nothing(env: Env) -> None:
-    last = _at(_random_games(env)[0], -1)
+    last = _at(random_games(env).states, -1)
     for action in (0, env.num_actions - 1, -1):
-        after = _step(env)(last, np.full(BOARDS, action), _keys())
+        after = _step(env)(last, np.full_like(last.step_count, action), keys_for(env))
         _assert_same(after, last.replace(rewards=np.zeros_like(last.rewards)))
 
 
 def an_illegal_action_is_forfeited_and_moves_nothing(env: Env) -> None:
-    states, _ = _random_games(env)
+    states = random_games(env).states
     for state in (_at(states, 0), _at(states, env.game.horizon // 2)):
         running = ~(state.terminated | state.truncated)
         mask = state.legal_action_mask
         masked = np.where(mask.all(axis=-1), -1, mask.argmin(axis=-1))
         wrapped = mask.argmax(axis=-1) - env.num_actions  # NumPy would read this as a legal index
         forfeit = jax.vmap(env.game.forfeit)(state.position)
-        for action in (masked, wrapped, np.full(BOARDS, env.num_actions)):
-            after = _step(env)(state, action, _keys())
+        for action in (masked, wrapped, np.full_like(masked, env.num_actions)):
+            after = _step(env)(state, action, keys_for(env))
             _assert_same(after.position, state.position)
             assert_array_equal(after.rewards[running], forfeit.rewards[running])
             assert_array_equal(after.terminated[running], forfeit.terminated[running])
 
 
 def the_time_limit_truncates_and_keeps_the_mask(env: Env) -> None:
-    states, actions = _random_games(env)
-    late = _at(states, 0).replace(step_count=np.full(BOARDS, env.game.time_limit - 1, np.int32))
-    after, unhurried = _step(env)(late, actions[0], _keys()), _at(states, 1)
+    states, actions, _ = random_games(env)
+    late = _at(states, 0).replace(step_count=np.full_like(actions[0], env.game.time_limit - 1))
+    after, unhurried = _step(env)(late, actions[0], keys_for(env)), _at(states, 1)
     assert_array_equal(after.truncated, ~unhurried.terminated)
     assert_array_equal(after.terminated, unhurried.terminated)
     assert_array_equal(after.legal_action_mask, unhurried.legal_action_mask)
 
 
 def auto_reset_starts_again_and_keeps_the_last_reward(env: Env) -> None:
-    states, actions = _random_games(env)
+    states, actions, _ = random_games(env)
     final = (states.terminated | states.truncated).argmax(axis=0)
-    boards = np.arange(BOARDS)
+    boards = np.arange(len(final))
     before, last = (_at(states, (time, boards)) for time in (final - 1, final))
     step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    fresh = step(before, actions[final - 1, boards], _keys())
+    fresh = step(before, actions[final - 1, boards], keys_for(env))
     if env.game.deterministic:
         assert_array_equal(fresh.rewards, last.rewards)
         assert_array_equal(fresh.terminated, last.terminated)
         assert not fresh.step_count.any()
-    after = step(fresh, fresh.legal_action_mask.argmax(axis=-1), _keys())
+    after = step(fresh, fresh.legal_action_mask.argmax(axis=-1), keys_for(env))
     assert (after.step_count[fresh.step_count == 0] == 1).any()
 
 
 def one_board_steps_as_it_does_in_a_batch(env: Env) -> None:
-    states, actions = _random_games(env)
-    state = env.step(env.init(_keys()[0]), int(actions[0, 0]), _keys()[0])
+    states, actions, _ = random_games(env)
+    state = env.step(env.init(keys_for(env)[0]), int(actions[0, 0]), keys_for(env)[0])
     _assert_same(state, _at(states, (1, 0)))
 
 
@@ -201,8 +201,10 @@ def symmetries_commute_with_the_rules(env: Env) -> None:
         expected = [mask, game.outcome(position)]
         if game.deterministic:
             action = rng.legal_action(game.key(position).sum(), mask)
-            found.append(game.apply(image, permutation[action]))
-            expected.append(game.transform(game.apply(position, action), symmetry))
+            found.append(safe_apply(game, image, permutation[action]))
+            expected.append(game.transform(safe_apply(game, position, action), symmetry))
+            is_open = ~game.outcome(position).terminated
+            found[-1] = select(is_open, found[-1], expected[-1])
         return found, expected
 
     for symmetry, permutation in enumerate(permutations if len(permutations) > 1 else ()):
@@ -211,10 +213,17 @@ def symmetries_commute_with_the_rules(env: Env) -> None:
         _require(is_same, "transform", f"symmetry {symmetry} does not commute with the rules")
 
 
+def grid_symmetries_hold(env: Env) -> None:
+    try:
+        grid_symmetries.confirmed(env.game, env.game.grid_symmetries)
+    except InputError as error:
+        raise BrokenRule("", str(error)) from None
+
+
 def x64_changes_nothing(env: Env) -> None:
-    expected = _random_games(env)
+    expected = random_games(env)
     with x64():
-        _assert_same(_random_games.__wrapped__(env), expected)
+        _assert_same(random_games.__wrapped__(env), expected)
 
 
 RULE_CHECKS: tuple[Callable[[Env], None], ...] = (
@@ -223,6 +232,7 @@ RULE_CHECKS: tuple[Callable[[Env], None], ...] = (
     legal_play_ends_within_the_horizon,
     keys_tell_positions_apart_exactly,
     symmetries_commute_with_the_rules,
+    grid_symmetries_hold,
 )
 """Those that training rests on. They raise `BrokenRule`."""
 CHECKS: tuple[Callable[[Env], None], ...] = (
@@ -250,25 +260,8 @@ def x64() -> Iterator[None]:
 
 
 @cache
-def _random_games(env: Env) -> tuple[State, np.ndarray]:
-    """States [horizon + 1, BOARDS] of random legal play, and the action taken in each."""
-
-    def play(state: State, seed: Any) -> tuple[State, tuple[State, jax.Array]]:
-        action = rng.legal_action(seed, state.legal_action_mask)
-        return jax.vmap(env.step)(state, action, _keys()), (state, action)
-
-    seeds = np.arange(env.game.horizon + 1, dtype=np.uint32)
-    games = jax.jit(lambda: jax.lax.scan(play, jax.vmap(env.init)(_keys()), seeds)[1])
-    return jax.device_get(games())
-
-
-@cache
 def _step(env: Env) -> Callable[..., State]:
     return jax.jit(jax.vmap(env.step))
-
-
-def _keys() -> jax.Array:
-    return rng.keys(np.uint32(0), BOARDS)
 
 
 def _at(states: State, index: object) -> State:
@@ -276,7 +269,7 @@ def _at(states: State, index: object) -> State:
 
 
 def _all_positions(env: Env) -> object:
-    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), _random_games(env)[0].position)
+    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), random_games(env).states.position)
 
 
 def _assert_same(found: object, expected: object) -> None:

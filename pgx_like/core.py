@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from pgx_like import rng
 from pgx_like.files import require_output, write_output
-from pgx_like.game import Array, Game, Outcome, Position, picture
+from pgx_like.game import Array, Game, Outcome, Position, is_ours, picture
 
 
 class _Fields(NamedTuple):
@@ -113,7 +113,7 @@ class Env:
         in_range = jnp.clip(action, 0, game.num_actions - 1)
         legal = running & (action == in_range) & jnp.asarray(state.legal_action_mask)[in_range]
         before = jax.tree.map(jnp.asarray, state.position)
-        moved, outcome = game.step(before, in_range, key)
+        moved, outcome = safe_step(game, before, in_range, key)
         position = select(legal, moved, before)
         if game.pays_by_position:  # XLA then shares this work with the next state's mask
             outcome = game.outcome(position)
@@ -174,6 +174,49 @@ def select(condition: Array, if_true: Any, if_false: Any) -> Any:
     return jax.tree.map(where, if_true, if_false)
 
 
+def safe_apply(game: Game, position: Position, action: Array, key: Array = None) -> Position:
+    """`game.apply`, for any action on any board. The result of one that cannot be played is some
+    other position."""
+    return game.apply(*_playable(game, position, action), key)
+
+
+def safe_step(
+    game: Game, position: Position, action: Array, key: Array = None
+) -> tuple[Position, Outcome]:
+    """`game.step`, likewise."""
+    return game.step(*_playable(game, position, action), key)
+
+
+def _playable(game: Game, position: Position, action: Array) -> tuple[Position, Array]:
+    """The move itself, or a legal one in its place.
+
+    Under `vmap` every board makes a move, wanted or not, and a loop in a user's `apply` need not
+    end for one that is illegal.
+    """
+    if is_ours(game):
+        return position, action
+    position = jax.tree.map(jnp.asarray, position)
+    legal = jnp.asarray(game.legal_action_mask(position))
+    action = jnp.clip(jnp.asarray(action, jnp.int32), 0, game.num_actions - 1)
+    move = position, jnp.where(legal[action], action, jax.lax.argmax(legal, 0, jnp.int32))
+    stand_in = jax.tree.map(lambda x, like: x.astype(like.dtype), _first_move(game), move)
+    return select(legal.any() & ~game.outcome(position).terminated, move, stand_in)
+
+
+@lru_cache(maxsize=16)
+def _first_move(game: Game) -> tuple[Position, Array]:
+    def first() -> tuple[Position, Array]:
+        start = jax.tree.map(jnp.asarray, game.start(rng.key_of(0)))
+        return start, jnp.argmax(game.legal_action_mask(start))
+
+    return computed(first)
+
+
+def computed(function: Callable[[], Any]) -> Any:
+    """Its result in NumPy, even in the middle of a trace, where `jit` would give tracers."""
+    return jax.device_get(jax.jit(function).lower().compile()())
+
+
 def start_all(game: Game, seed: Array, count: int) -> Position:
     """So many starts, as `start` draws them."""
     return jax.vmap(game.start)(rng.keys(seed, count))
@@ -182,7 +225,8 @@ def start_all(game: Game, seed: Array, count: int) -> Position:
 def step_all(
     game: Game, positions: Position, actions: Array, keys: Array
 ) -> tuple[Position, Outcome]:
-    """`game.step` on each board."""
+    """`safe_step` on each board."""
+    positions, actions = jax.vmap(partial(_playable, game))(positions, actions)
     if not game.pays_by_position:
         return jax.vmap(game.step)(positions, actions, keys)
     # Mapped apart, the boards' axis comes first again in between, which makes JumpIN' 10% faster.
@@ -192,7 +236,7 @@ def step_all(
 
 def apply_all(game: Game, positions: Position, actions: Array, seeds: Array) -> Position:
     """A move on each board, with a uint32 seed each for whatever the rules leave to chance."""
-    return jax.vmap(game.apply)(positions, actions, jax.vmap(rng.key_of)(seeds))
+    return jax.vmap(partial(safe_apply, game))(positions, actions, jax.vmap(rng.key_of)(seeds))
 
 
 def position_shapes(game: Game) -> Position:

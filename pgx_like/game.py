@@ -18,9 +18,19 @@ Position: TypeAlias = Any
 class Outcome(NamedTuple):
     """What arriving at a position means."""
 
-    rewards: Array  # float32[num_players]. At the end of a game of two, its sign says who won.
+    rewards: Array  # float32[num_players]. In a game of two, the higher return wins.
     terminated: Array  # bool[]
     won: Array = np.False_  # bool[], the goal of a puzzle is reached
+
+
+TIE = 1e-5
+"""Returns that are this close are equal, as sums in float32 round."""
+
+
+def result_of(returns: Array) -> Array:
+    """Who won, by two players' returns [..., 2]: int32, 1 for player 0, -1 for player 1, or 0."""
+    lead = returns[..., 0] - returns[..., 1]
+    return (lead > TIE).astype(np.int32) - (lead < -TIE)
 
 
 class Game(ABC):
@@ -54,7 +64,7 @@ class Game(ABC):
 
     @abstractmethod
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
-        """The position after a legal action."""
+        """The position after a legal action, in a game that is not over. It gets no others."""
 
     @abstractmethod
     def observe(self, position: Position) -> Array:
@@ -238,6 +248,12 @@ class Game(ABC):
     def rules(self) -> "Game":
         """The game itself, without any wrapper such as an opponent."""
         return self
+
+
+def is_ours(game: Game) -> bool:
+    """Whether this package wrote its class. Such a game needs no watching: its `apply` returns for
+    any action on any board, and with two players, its last `outcome` holds their returns."""
+    return type(game).__module__.startswith("pgx_like.")
 
 
 @singledispatch

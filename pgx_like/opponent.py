@@ -10,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from pgx_like import rng
-from pgx_like.core import select
-from pgx_like.game import Array, Game, Outcome, Position
+from pgx_like.core import safe_step, select
+from pgx_like.game import Array, Game, Outcome, Position, result_of
+from pgx_like.tally import tallied
 from pgx_like.wrappers import Wrapper
 
 SEATS = "first", "second"
@@ -58,6 +59,8 @@ class Versus(Wrapper):
     deterministic, has_fixed_starts, has_practice_starts = False, False, False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "inner", tallied(self.inner))
+        object.__setattr__(self, "has_perfect_information", self.inner.has_perfect_information)
         object.__setattr__(self, "time_limit", self._own_share(self.inner.time_limit))
 
     @property
@@ -95,9 +98,8 @@ class Versus(Wrapper):
         return self._for_learner(self.inner.outcome(position))
 
     def metrics(self, position: Position) -> dict[str, Array]:
-        rewards, terminated, _ = self.inner.outcome(position)
-        own = rewards[self.seat]
-        return {"draw_rate": terminated & (own == 0), "loss_rate": terminated & (own < 0)}
+        result = self._result(self.inner.outcome(position))
+        return {"draw_rate": result == 0, "loss_rate": result < 0}
 
     def current_player(self, position: Position) -> Array:
         return np.int32(0)
@@ -105,19 +107,23 @@ class Versus(Wrapper):
     def _own_share(self, plies: int) -> int:
         return (plies + 1 - self.seat) // 2 if self.inner.alternates else plies
 
+    def _result(self, outcome: Outcome) -> Array:
+        """The learner's, if the game stops here."""
+        return (1 - 2 * self.seat) * result_of(outcome.rewards) * outcome.terminated
+
     def _for_learner(self, outcome: Outcome) -> Outcome:
-        own = reward = jnp.asarray(outcome.rewards, jnp.float32)[self.seat]
+        reward, own = jnp.asarray(outcome.rewards, jnp.float32)[self.seat], self._result(outcome)
         if self.payoffs:
             win, draw, loss, move = np.array(self.payoffs, np.float32)
             final = jnp.where(own > 0, win, jnp.where(own < 0, loss, draw))
             reward = jnp.where(outcome.terminated, final, move)
-        return Outcome(reward[None], outcome.terminated, outcome.terminated & (own > 0))
+        return Outcome(reward[None], outcome.terminated, own > 0)
 
     def _move(
         self, position: Position, action: Array, key: Array, is_open: bool = False
     ) -> tuple[Position, Array]:
         """And what it pays the learner. Unless known to be open, a game may be over already."""
-        after, outcome = self.inner.step(position, action, key)
+        after, outcome = safe_step(self.inner, position, action, key)
         moved = after, jnp.asarray(outcome.rewards, jnp.float32)[self.seat]
         if is_open:
             return moved

@@ -149,7 +149,9 @@ class Solitaire(Game):
         }
 
     @cached_property
-    def action_effects(self) -> np.ndarray:
+    def action_effects(self) -> np.ndarray | None:
+        if (type(self).apply, type(self).observe) != (Solitaire.apply, Solitaire.observe):
+            return None
         touched, needed = self.jump_masks
         return self.observe(touched ^ needed) - self.observe(needed)
 

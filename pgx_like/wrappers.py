@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like.core import select
-from pgx_like.game import Array, Game, Outcome, Position, uses_key
+from pgx_like.core import safe_apply, safe_step, select
+from pgx_like.game import Array, Game, Outcome, Position, pack_words, uses_key
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Wrapper(Game):
 
     def __post_init__(self) -> None:
         facts = "num_players", "deterministic", "has_goal", "alternates", "only_costs", "time_limit"
-        for name in (*facts, "has_perfect_information"):
+        for name in (*facts, "has_perfect_information", "is_hexagonal"):
             object.__setattr__(self, name, getattr(self.inner, name))
         is_reversible = self.inner.is_reversible and not self._changes("apply", "outcome")
         object.__setattr__(self, "is_reversible", is_reversible)
@@ -75,7 +75,7 @@ class Wrapper(Game):
         return self.inner.legal_action_mask(position)
 
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
-        return self.inner.apply(position, action, key)
+        return safe_apply(self.inner, position, action, key)
 
     def rewards(self, position: Position, action: Array, after: Position) -> Array:
         if self._changes("outcome"):
@@ -87,7 +87,7 @@ class Wrapper(Game):
     ) -> tuple[Position, Outcome]:
         if self._changes("apply", "outcome", "rewards"):
             return super().step(position, action, key)
-        return self.inner.step(position, action, key)
+        return safe_step(self.inner, position, action, key)
 
     @property
     def pays_by_position(self) -> bool:
@@ -154,6 +154,14 @@ class Wrapper(Game):
 
 
 @dataclass(frozen=True)
+class AsSeen(Wrapper):
+    """Positions that look alike to the player to move have one key."""
+
+    def key(self, position: Position) -> Array:
+        return pack_words((self.observe(position), self.legal_action_mask(position)))
+
+
+@dataclass(frozen=True)
 class Folded(Wrapper):
     """One position stands for all its images, and one move for all that are alike there."""
 
@@ -178,7 +186,7 @@ class Folded(Wrapper):
     def step(
         self, position: Position, action: Array, key: Array = None
     ) -> tuple[Position, Outcome]:
-        after, outcome = self.inner.step(position, action, key)
+        after, outcome = safe_step(self.inner, position, action, key)
         return least_image(self.inner, after)[0], outcome
 
 

@@ -14,7 +14,8 @@ os.environ["XDG_CACHE_HOME"] = CACHE.name
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(CACHE.name, "jax"))
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
 os.environ["NUMBA_CACHE_DIR"] = str(Path(CACHE.name, "numba"))
-os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ.setdefault("JAX_PLATFORMS", "cpu")  # cuda,cpu runs the tests on a GPU
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # which the processes then share
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")

@@ -186,3 +186,30 @@ def test_a_checkpoint_in_orbax_default_layout_opens(monkeypatch):
         checkpoints.save(Path(), 1, {"numbers": np.arange(3)}, {})
     assert Path("checkpoints/1/manifest.ocdbt").exists()
     assert checkpoints.load(Path()).arrays["numbers"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_numba_cache_that_is_cut_short_costs_only_time(tmp_path, ending):
+    code = "from pgx_like.solvers.alpha_beta import compiled as c; print(len(c().stats.cache_hits))"
+
+    def hits():
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "numba")}
+        return int(subprocess.check_output([sys.executable, "-c", code], env=env))
+
+    hits()
+    (file,) = tmp_path.glob(f"numba/**/*.{ending}")
+    os.truncate(file, file.stat().st_size // 2)
+    assert (hits(), hits()) == (0, 1)
+
+
+def test_a_tpu_that_cannot_be_had_leaves_evaluate_the_cpu(winner):
+    def run(*arguments):
+        env = os.environ | {"JAX_PLATFORMS": "tpu,cpu"}  # as JAX sets it on a TPU's machine
+        command = [sys.executable, "-m", "hopjax", *arguments]
+        return subprocess.run(command, env=env, capture_output=True, text=True)
+
+    done = run("evaluate", winner["run_dir"], "--json")
+    assert json.loads(done.stdout)["win_rate"] == 1 and "this runs on the CPU" in done.stderr
+    done = run("train-dqn")
+    assert done.returncode == 1 and done.stderr.startswith("hopjax: Unable to initialize backend")

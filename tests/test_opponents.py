@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 
 from hopjax import load
 from pgx_like import GameOptions, rng
@@ -76,7 +75,10 @@ class Nim(Game):
     """Take 1 to 3; who takes the last wins. A position is 2 × stones + the player to move."""
 
     num_players, time_limit, num_actions, observation_shape = 2, 9, 3, ()
-    forfeit = observe = key = start = None
+    forfeit = observe = key = None
+
+    def start(self, key=None):
+        return 18
 
     def legal_action_mask(self, position):
         return jnp.arange(3) < position // 2
@@ -248,8 +250,7 @@ def test_an_exported_table_is_the_reference_format_and_plays_alike(hopjax, learn
         json.loads(hopjax("evaluate", x, *flags).stdout) for x in (learnt.run_dir, name)
     )
     assert ours == theirs and 0 < ours["blunder_rate"] < 0.5
-    wins = sum(game["won"] for game in ours["games"])
-    assert ours["win_interval"] == pytest.approx(binomtest(wins, 300).proportion_ci())
+    assert ours["distinct_games"] == len({tuple(game["moves"]) for game in ours["games"]})
 
 
 def test_training_starts_from_a_file_whose_mirror_images_disagree(hopjax, tmp_path):

@@ -118,7 +118,8 @@ def test_a_run_against_a_saved_agent_keeps_a_copy_and_needs_no_new_program(hopja
     hopjax("train-dqn", *NOUGHTS, "--run-dir", "run", "--resume", "--total-steps", 2048)
     whole, resumed = (checkpoints.load(Path(name)).arrays for name in ("whole", "run"))
     assert all(np.array_equal(whole[name], resumed[name]) for name in whole)
-    report = json.loads(hopjax("evaluate", "run", *NOUGHTS, "--json").stdout)
+    assert "each opens with random moves: 2" in hopjax("evaluate", "run", *NOUGHTS).stdout
+    report = json.loads(hopjax("evaluate", "run", *NOUGHTS, "--json", "--opening-moves", 0).stdout)
     opening = load(table, game=TicTacToe()).best_move(np.zeros(9), search=0)
     assert {game["moves"][0] for game in report["games"]} == {opening} and not report["win_rate"]
 

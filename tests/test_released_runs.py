@@ -53,5 +53,5 @@ def test_one_on_a_users_game_keeps_its_opponent_rewards_and_goal(
     done = hopjax(f"train-{learner}", "--run-dir", name, "--resume", "--total-steps", 2048, *flags)
     assert json.loads(done.stdout)["steps"] == 2048
     record = Path(name, "config.json").read_text()
-    assert '"format_version": 2' in record and ('"mcts:40"' in record) == (name == "nim")
+    assert '"format_version": 3' in record and ('"mcts:40"' in record) == (name == "nim")
     assert "solitaire" not in record and "jumpin" not in record

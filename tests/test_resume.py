@@ -145,7 +145,7 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_survives(short_run, re
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format_version": 2', '"format_version": 3', "upgrade hopjax"),
+        ('"format_version": 3', '"format_version": 4', "upgrade hopjax"),
         ("{", "", "config.json is damaged"),
         ('"seed": 0', '"seed": "zero"', "config.json is damaged"),
         ("      16\n", "      17\n", "does not fit"),

@@ -94,7 +94,9 @@ def test_a_sweep_is_ranked_by_its_final_policies_and_names_the_best_apart(capsys
         -20,
         130,
     ]
-    sweep_report.show(sweep.Summary(SMALL, tmp_path, [steady, lucky]), as_json=False)
+    sweep_report.show(
+        sweep.Summary(SMALL, tmp_path, [steady, lucky]), SMALL.build_game(), as_json=False
+    )
     heading, _, row, *_ = (" ".join(line.split()) for line in capsys.readouterr().out.splitlines())
     assert heading == "Final return Final wins Best return Best wins Steps"
     assert row == "gamma=0.9 -20.00 ± 0.00 0 of 1 (0.0%) 130.00 ± 0.00 1 of 1 (100.0%) 9 ± 0"
@@ -338,3 +340,18 @@ def test_no_rule_or_key_goes_through_a_matrix_unit(name):
     program = jax.jit(jax.vmap(everything)).lower(rng.keys(0, 8)).as_text()
     assert "stablehlo.dot" not in program and "stablehlo.convolution" not in program
     assert "stablehlo.dot" in jax.jit(lambda x: x @ x).lower(np.ones((2, 2))).as_text()
+
+
+POD = """
+import jax
+from hopjax.cluster import Cluster
+
+jax.distributed.initialize = lambda *_, **__: None
+Cluster._take_own_gpus = lambda _: None
+with Cluster(coordinator="127.0.0.1:1", num_hosts=2, host_id=1).joined():
+    print("the result")
+"""
+
+
+def test_process_0_prints_the_result_whatever_its_host_id(tmp_path):
+    assert finish(start("-c", POD, cwd=tmp_path))[0] == "the result\n"

@@ -17,7 +17,7 @@ from test_answers import Arbitrary, random_positions
 from tic_tac_toe import TicTacToe
 
 import hopjax as api
-from hopjax import cli
+from hopjax import cli, load
 from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.geometry.grids import SYMMETRIES
@@ -25,6 +25,7 @@ from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.pgx import make
 from pgx_like.solvers.perfect import column_scores
 from train import arena, selfplay, sweep
+from train.agent import Rescaled
 from train.configs.selfplay import SelfPlayConfig
 from train.export import onnx as onnx_export
 from train.export import torch as torch_export
@@ -79,6 +80,27 @@ def test_the_mistake_rate_is_the_same_by_a_files_answers_and_by_the_solver(hopja
     wrong = [move not in row.split(",")[2] for move, row in zip(moves, rows[1:], strict=True)]
     assert a["mistake_rate"] == b["mistake_rate"] == np.mean(wrong)
     assert a["mistake_rate_by_set"]["2"] == np.mean(wrong[25:50])
+
+
+def test_a_footer_changes_no_figure_and_a_row_without_its_best_is_named(hopjax, refusal, learnt):
+    def table(footer):
+        Path("a.csv").write_text(f"set,moves,best\nA,1,12345\nB,11,12345\n{footer}")
+        return "evaluate", learnt, "--positions", "a.csv", "--json"
+
+    clean = json.loads(hopjax(*table("")).stdout)
+    assert clean["mistake_rate_by_set"] == {"A": 0, "B": 0}
+    for footer in "Total: 2,,", "Total: 2", ",,", "Total,two,":
+        assert json.loads(hopjax(*table(footer)).stdout) == clean
+    for footer in "Total,2,", "Total,2", "Total,,2":
+        assert "line 4" in refusal(*table(footer))
+
+
+def test_best_move_takes_a_flat_list_and_no_moves(learnt):
+    policy = load(learnt)
+    flat = [0] * 10 + [2, 2, 2, 0, 0] + [1, 1, 1, 0, 0]
+    assert policy.best_move(flat, search=0) == "4"
+    assert policy.best_moves([flat, flat], search=0) == ["4", "4"]
+    assert (policy.q_values("") == policy.q_values([0] * 20)).all()
 
 
 @pytest.mark.parametrize(("seat", "words"), [("first", "O plays"), ("second", "X plays")])
@@ -197,7 +219,11 @@ def test_moves_are_drawn_by_their_softmax_and_never_an_illegal_one():
 @pytest.mark.parametrize("agent", ["tuples", "one seat"])
 def test_what_the_search_proves_is_true_and_it_acts_on_it(agent):
     positions = stacked(random_positions(SMALL, 300))
-    network = TupleNetwork((4, 5), (), "drop", MLP((4, 1))) if agent == "tuples" else Arbitrary()
+    network = (
+        TupleNetwork((4, 5), (), "drop", MLP((4, 1)))
+        if agent == "tuples"
+        else Rescaled(Arbitrary(), 50, -50)
+    )
     game = SMALL if agent == "tuples" else Versus(SMALL, RandomPlayer())
     params = network.initial_params(SMALL, 0)
     found = jax.device_get(jax.jit(lambda: puct.search(game, network, 300, params, positions))())

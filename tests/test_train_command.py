@@ -30,7 +30,7 @@ def test_the_default_run_wins_and_records_itself(winner):
     assert len(winner["moves"]) == 31
     assert re.fullmatch(r"logs/solitaire-dqn-\d{8}-\d{6}", "/".join(winner["run_dir"].parts[-2:]))
     record = json.loads((winner["run_dir"] / "config.json").read_text())
-    assert (record["format_version"], record["device"]) == (2, "CPU")
+    assert (record["format_version"], record["device"]) == (3, "CPU")
     assert {"jax", "flax", "orbax-checkpoint"} <= record["versions"].keys()
     assert json.loads((winner["run_dir"] / "result.json").read_text())["steps"] == winner["steps"]
 

@@ -33,13 +33,19 @@ class Games(NamedTuple):
     returns: Array  # float32[games], or [games, num_players]
     last: Position  # [games]
     positions: Position | None  # [games, turns], before each turn, if they were asked for
+    opening_moves: int | None = None  # how many of each game's first moves were not the players'
 
     def means(self) -> dict[str, float]:
         return {name: float(np.mean(x, dtype=np.float64)) for name, x in self.metrics.items()}
 
     def summary(self) -> dict[str, float]:
         """The means, and how many games they are of."""
-        return self.means() | {"games": len(self.actions)}
+        distinct = {} if self.last is None else {"distinct_games": self.count_distinct()}
+        return self.means() | {"games": len(self.actions)} | distinct
+
+    def count_distinct(self) -> int:
+        """Games are alike if they have the same moves and the same end."""
+        return len(np.unique(codes_of((self.actions, self.returns, self.last))))
 
     def lines(self) -> list[list[int]]:
         moves = self.actions[self.actions != NO_MOVE].tolist()
@@ -54,21 +60,40 @@ class Games(NamedTuple):
 
     @property
     def results(self) -> np.ndarray:
-        """With two players: 1, 0 or -1 for player 0. The time limit makes a draw."""
+        """With two players: 1, 0 or -1 for player 0."""
         return self.metrics["win_rate"].astype(np.int8) - self.metrics["loss_rate"]
 
     def rates(self, seat: int) -> dict[str, Any]:
-        """That player's wins, draws and losses, with 95% Clopper-Pearson intervals."""
-        from scipy.special import betaincinv  # here, as every training command imports this file
-
-        games, results = len(self.actions), -self.results if seat else self.results
-        rates: dict[str, Any] = {}
+        """That player's wins, draws and losses. Their intervals count each distinct game once."""
+        distinct, results = self.count_distinct(), -self.results if seat else self.results
+        rates: dict[str, Any] = {
+            "distinct_games": distinct,
+            "opening_moves": self.opening_moves or 0,
+        }
         for name, result in ("win", 1), ("draw", 0), ("loss", -1):
-            n = int((results == result).sum())
-            low = betaincinv(n, games - n + 1, 0.025) if n else 0
-            high = betaincinv(n + 1, games - n, 0.975) if n < games else 1
-            rates |= {f"{name}_rate": n / games, f"{name}_interval": [float(low), float(high)]}
+            rate = float(np.mean(results == result))
+            rates |= {f"{name}_rate": rate, f"{name}_interval": interval(rate, distinct)}
         return rates
+
+
+def interval(rate: float, games: float) -> list[float]:
+    """Clopper and Pearson's, of 95%."""
+    from scipy.special import betaincinv  # here, as every training command imports this file
+
+    n = rate * games
+    low = betaincinv(n, games - n + 1, 0.025) if n else 0
+    high = betaincinv(n + 1, games - n, 0.975) if n < games else 1
+    return [round(float(x), 8) for x in (low, high)]
+
+
+def codes_of(batch: Any) -> np.ndarray:
+    """A 64-bit hash of each row of a pytree of arrays."""
+    generator, codes = np.random.default_rng(0), np.uint64(0)
+    for leaf in jax.tree.leaves(batch):
+        rows = np.ascontiguousarray(leaf).reshape(len(leaf), -1).view(np.uint8)
+        weights = generator.integers(2**64, size=rows.shape[1], dtype=np.uint64)
+        codes = codes + np.einsum("ij,j->i", rows, weights)
+    return np.asarray(codes)
 
 
 def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array) -> Games:
@@ -99,23 +124,35 @@ def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array)
 
 
 def play_match(
-    game: Game, players: Sequence[Player], starts: Position, seed: int, keep_positions: bool = False
+    game: Game,
+    players: Sequence[Player],
+    starts: Position,
+    seed: int,
+    keep_positions: bool = False,
+    openings: np.ndarray | None = None,
 ) -> Games:
     """As `play`, with Python for the loop: a long search then heeds Ctrl-C, a player's table is no
-    constant to compile, and one player's program serves both seats. No start may be finished."""
+    constant to compile, and one player's program serves both seats. No start may be finished.
+
+    `openings` are int32[games, moves], which are played in place of each game's first moves.
+    """
     env_state, luck, record = rollout.begin(game, starts), np.random.default_rng(seed), []
     count = len(env_state.episode_length)
-    is_over = np.zeros(count, bool)
+    is_over, forced = np.zeros(count, bool), 0 if openings is None else openings.shape[1]
     for seat in islice(cycle(range(len(players))), _turns(game)):
         seeds, before = luck.integers(2**32, size=count + 1, dtype=np.uint32), env_state.position
         choice = players[seat].choose(game, before, seeds[1:])
+        if openings is not None and (is_opening := env_state.episode_length < forced).any():
+            move = openings[np.arange(count), env_state.episode_length.clip(max=forced - 1)]
+            choice = select(is_opening, Choice(move, np.float32(np.nan)), choice)
         given = env_state, is_over, np.int32(seat), choice, seeds[0]
         env_state, is_over, action, metrics = jax.device_get(_take_turn_and_look(game, *given))
         record.append((action, choice.value, before if keep_positions else None))
         if is_over.all():
             break
     actions, values, positions = jax.tree.map(lambda *x: np.stack(x, axis=1), *record)
-    return Games(actions, values, metrics, env_state.episode_return, env_state.position, positions)
+    ends = env_state.episode_return, env_state.position
+    return Games(actions, values, metrics, *ends, positions, forced)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -23,13 +23,15 @@ def evaluate(
     seconds: float = scoring.SOLVER_SECONDS,
     seat: str | None = None,
     search: int = 0,
+    opening_moves: int | None = None,
 ) -> dict[str, Any]:
     """Rates and means over `episodes` games from each problem, and each game's result.
 
     The problems are by default the game's starts. A puzzle is played once from each, greedily or
     by a beam of this width; where chance has a part, there are 2,000 greedy games in all.
     On a large Connect Four board, the solver judges as many moves as it can in `seconds`.
-    In a game of two, each of the policy's moves may have `search` simulations.
+    In a game of two, each of the policy's moves may have `search` simulations. Each game
+    opens with `opening_moves` random ones; None is none, unless all games would then be the same.
     """
     game = policy.game
     is_exact = game.deterministic if problems else repeats_exactly(game)
@@ -38,11 +40,13 @@ def evaluate(
         raise InputError(f"`seat` must be first or second, not {seat!r}")
     if beam is not None and not (is_exact and game.has_goal and game.num_players == 1):
         raise InputError("`beam` is for a puzzle with fixed starts and no chance")
+    if beam is not None and not game.has_perfect_information:
+        raise InputError("`beam` would see what this game hides; leave it out")
     if game.rules.num_players == 2:
-        how = seconds, None if seat is None else SEATS.index(seat), search
+        how = seconds, None if seat is None else SEATS.index(seat), search, opening_moves
         return scoring.against_opponent(policy, opponent, episodes, seed, problems, *how)
-    if opponent is not None or seat is not None:
-        raise InputError("`opponent` and `seat` are for a game of two players")
+    if opponent is not None or seat is not None or opening_moves is not None:
+        raise InputError("`opponent`, `seat` and `opening_moves` are for a game of two players")
     if is_exact:
         return scoring.from_each_start(policy, episodes, problems, beam)
     if problems:

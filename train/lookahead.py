@@ -1,17 +1,18 @@
 """Each move's successor in a two-player game without chance, and what the rules say of it.
 
 Values are from -1, a loss, to 1, a win. Arrays are [moves, boards], since XLA vectorises across
-boards but not across a short last axis.
+boards but not across a short last axis. A game that pays before its end must be `tallied`.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like.game import Array, Game, Position
+from pgx_like.core import safe_apply
+from pgx_like.game import Array, Game, Position, result_of
 
 MAX_REPLIES = 12
 """In a game with no more actions, every reply to every move is tried too."""
@@ -37,7 +38,7 @@ def every_action(game: Game, boards: int) -> Array:
 
 def successors(game: Game, positions: Position, actions: Array) -> Successors:
     """What it says of an illegal action means nothing."""
-    after = jax.vmap(jax.vmap(game.apply), (None, 0))(positions, actions)
+    after = jax.vmap(jax.vmap(partial(safe_apply, game)), (None, 0))(positions, actions)
     after = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), after)
     player = jnp.tile(jax.vmap(game.current_player)(positions), len(actions))
     sign = jnp.where(jax.vmap(game.current_player)(after) == player, 1, -1).astype(jnp.float32)
@@ -52,14 +53,14 @@ def successors(game: Game, positions: Position, actions: Array) -> Successors:
 def result_for(game: Game, position: Position, player: Array) -> tuple[Array, Array]:
     """Whether the game is over, and if so, the player's result."""
     rewards, terminated, _ = game.outcome(position)
-    return terminated, jnp.sign(jnp.where(player, rewards[1], rewards[0])).astype(jnp.float32)
+    return terminated, ((1 - 2 * player.astype(jnp.int32)) * result_of(rewards)).astype(jnp.float32)
 
 
 def _can_win(game: Game, position: Position) -> Array:
     player, legal = game.current_player(position), game.legal_action_mask(position)
 
     def wins(action: int) -> Array:
-        is_over, result = result_for(game, game.apply(position, jnp.int32(action)), player)
+        is_over, result = result_for(game, safe_apply(game, position, jnp.int32(action)), player)
         return legal[action] & is_over & (result > 0)
 
     return reduce(jnp.logical_or, map(wins, range(game.num_actions)))

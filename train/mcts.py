@@ -11,7 +11,8 @@ from jax import lax
 
 from pgx_like import backend, rng
 from pgx_like.core import apply_all, select
-from pgx_like.game import Array, Game, Position
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game, Position, result_of
 from pgx_like.opponent import Choice
 from train.search import tree as trees
 from train.search.tree import Descent, take
@@ -46,6 +47,8 @@ class MCTS:
     @partial(jax.jit, static_argnums=(0, 1))
     def search(self, game: Game, positions: Position, seeds: Array) -> Array:
         """uint32[boards, num_actions], the root's tallies."""
+        if objection := objection_to(game):
+            raise InputError(objection)
         tree_bytes = 6 * (self.playouts + 1) * game.num_actions
         return trees.in_blocks(partial(self._search, game), tree_bytes, 64, positions, seeds)
 
@@ -65,9 +68,9 @@ class MCTS:
             seed = rng.fold(seeds, i)
             leaf = trees.descend(game, tree.child, choose, positions, is_open, seed, in_one)
             last = leaf.position if in_one else play_out(game, leaf.position, ~seed)
-            rewards = jax.vmap(game.outcome)(last).rewards
+            result = result_of(jax.vmap(game.outcome)(last).rewards)
             return Tree(
-                _back_up(tree.tally, leaf, rewards), trees.attach(tree.child, leaf.edge, i + 1)
+                _back_up(tree.tally, leaf, result), trees.attach(tree.child, leaf.edge, i + 1)
             )
 
         tree = Tree(*(jnp.zeros(np.prod(shape), kind) for kind in (jnp.uint32, jnp.int16)))
@@ -87,6 +90,15 @@ class MCTS:
         return jnp.where(reduce(jnp.logical_or, untried), _one_of(untried, seed), action)
 
 
+def objection_to(game: Game) -> str | None:
+    """Why it cannot play this game."""
+    if not game.has_perfect_information:
+        return "mcts would see what this game hides; choose random, or a trained run"
+    if game.num_actions > MAX_ACTIONS:
+        return f"mcts plays games of up to {MAX_ACTIONS} actions, not {game.num_actions:,}"
+    return None
+
+
 def play_out(game: Game, positions: Position, seeds: Array) -> Position:
     """The end of a random game from each position."""
 
@@ -104,8 +116,8 @@ def play_out(game: Game, positions: Position, seeds: Array) -> Position:
     return last
 
 
-def _back_up(tally: Array, leaf: Descent, rewards: Array) -> Array:
-    first, second = (VISIT + (1 + jnp.sign(rewards[:, p])).astype(jnp.uint32) for p in range(2))
+def _back_up(tally: Array, leaf: Descent, result: Array) -> Array:
+    first, second = (VISIT + (1 + own).astype(jnp.uint32) for own in (result, -result))
 
     def credit(depth: Any, tally: Array) -> Array:
         taken = leaf.path[depth]

@@ -8,11 +8,22 @@ from pgx_like.game import Game
 from pgx_like.opponent import SEATS, Payoffs, Player, RandomPlayer, Versus
 from pgx_like.registry import entry_for
 from train.configs.base import is_built_in
-from train.mcts import MAX_ACTIONS, MCTS
+from train.mcts import MCTS, objection_to
 from train.search.tree import MAX_SIMULATIONS
 
 
 def built_in(name: str, game: Game) -> Player:
+    player = _named(name, game)
+    require_fit(player, game)
+    return player
+
+
+def require_fit(player: Player, game: Game) -> None:
+    if isinstance(player, MCTS) and (objection := objection_to(game)):
+        raise InputError(objection)
+
+
+def _named(name: str, game: Game) -> Player:
     kind, _, playouts = name.strip().lower().partition(":")
     if not is_built_in(name):
         raise InputError(f"there is no opponent {name!r}; choose random, mcts:N or perfect")
@@ -22,10 +33,6 @@ def built_in(name: str, game: Game) -> Player:
         return entry_for(game).perfect_player(game)
     if not re.fullmatch(r"\s*\d{1,9}", playouts) or not 1 <= int(playouts) <= MAX_SIMULATIONS:
         raise InputError(f"{name!r} needs from 1 to {MAX_SIMULATIONS:,} playouts, as in mcts:40")
-    if game.num_actions > MAX_ACTIONS:
-        raise InputError(
-            f"mcts plays games of up to {MAX_ACTIONS} actions, not {game.num_actions:,}"
-        )
     return MCTS(int(playouts))
 
 
@@ -44,7 +51,7 @@ def for_one(
         raise InputError(f"`seat` must be first or second, not {seat!r}")
     entry = entry_for(game)
     opponent, payoffs = opponent or entry.opponent, payoffs or entry.payoffs
-    player = built_in(opponent, game) if isinstance(opponent, str) else opponent
+    player = _named(opponent, game) if isinstance(opponent, str) else opponent
     return Versus(
         game, player, SEATS.index(seat or entry.seat), Payoffs(*payoffs) if payoffs else None
     )

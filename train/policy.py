@@ -16,6 +16,7 @@ from pgx_like.opponent import SEATS, Versus, without_opponent
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, write_line
 from pgx_like.render.svg import Svg
+from pgx_like.tally import Tally, pays_early, with_tallies
 from train import arena
 from train.agent import NO_MOVE, Agent, Network, masked_argmax, scores
 from train.blocks import SIZES, batch_of_one, in_blocks
@@ -78,7 +79,7 @@ class Policy(Agent):
         self, boards: Any, peg: str | None = None, *, first: str | None = None
     ) -> np.ndarray:
         """float32[boards, num_actions], with -inf for a move that is not legal."""
-        positions = read_boards(self.game, boards, peg or first).positions
+        positions = self._tallied(read_boards(self.game, boards, peg or first).positions)
         self._require_own_turn(positions)
         facts = beam.look(self.game, positions)
         return np.where(facts.legal & ~facts.over[:, None], self.values_at(positions), -np.inf)
@@ -86,14 +87,16 @@ class Policy(Agent):
     def best_actions(self, positions: Position, search: int | None = None) -> np.ndarray:
         """int32[batch], as `best_moves` chooses them, with `NO_MOVE` for None."""
         if self.game.rules.num_players == 2:
-            search = puct.usual_simulations(self.game) if search is None else search
+            if search is None:
+                search = 0 if self._lacks_tally(positions) else puct.usual_simulations(self.game)
             puct.require_searchable(self.game, search)
+            positions = self._tallied(positions, search)
         search = SEARCH if search is None else search
         if not (isinstance(search, int | np.integer) and 0 <= search <= beam.MAX_WIDTH):
             raise InputError(f"search must be from 0 to {beam.MAX_WIDTH:,}, not {search!r:.40}")
         self._require_own_turn(positions)
         if self.game.rules.num_players == 1:
-            if search and self.game.deterministic and self.game.has_goal:
+            if search and self.game.has_goal and puct.is_transparent(self.game):
                 return self._planner.winning_actions(positions, int(search))
             search = 0
         actions, has_answer = in_blocks(
@@ -103,7 +106,7 @@ class Policy(Agent):
 
     def replies(self, positions: Position, search: int) -> Array:
         """As `best_actions` in a game of two, but a table moves where it has never been, too."""
-        return self._answer(search)(positions)[0]
+        return self._answer(search)(self._tallied(positions, search))[0]
 
     def play(self, positions: Position) -> arena.Games:
         """A greedy game from each."""
@@ -116,6 +119,19 @@ class Policy(Agent):
         return entry_for(game).draw_svg(
             game, start, self.play(batch_of_one(start)).lines()[0], name
         )
+
+    def _lacks_tally(self, positions: Position) -> bool:
+        rules = self.game.rules
+        return rules.num_players == 2 and not isinstance(positions, Tally) and pays_early(rules)
+
+    def _tallied(self, positions: Position, search: int = 0) -> Position:
+        """A search must know who leads, and so must an agent of both seats, which looks ahead."""
+        if (search or self.seat is None) and self._lacks_tally(positions):
+            raise InputError(
+                "this game pays before its end, so a position does not tell who leads; give "
+                "pgx_like.tally.Tally(position, returns so far, moves so far)"
+            )
+        return with_tallies(without_opponent(self.game), positions)
 
     def _require_own_turn(self, positions: Position) -> None:
         if isinstance(self.game, Versus):
@@ -130,16 +146,22 @@ class Policy(Agent):
 
     @cached_property
     def _planner(self) -> Planner:
-        greedy = partial(in_blocks, self._compiled(_winning_greedy_action))
+        greedy = partial(in_blocks, self._compiled(_winning_greedy_action, self.network))
         return Planner(self.game, self.values_at, greedy)
 
     @cached_property
     def _answer(self) -> Callable[[int], Callable[[Position], tuple[Array, Array]]]:
-        return cache(lambda simulations: self._compiled(partial(_answer, simulations)))
+        def compiled(simulations: int) -> Callable[[Position], tuple[Array, Array]]:
+            network = self.searched_network if simulations else self.network
+            return self._compiled(partial(_answer, simulations), network)
 
-    def _compiled(self, function: Callable[..., Any]) -> Callable[[Position], Any]:
+        return cache(compiled)
+
+    def _compiled(
+        self, function: Callable[..., Any], network: Network
+    ) -> Callable[[Position], Any]:
         """With the game and the network as arguments, every call would hash them."""
-        return partial(jax.jit(partial(function, self.game, self.network)), self.device_params)
+        return partial(jax.jit(partial(function, self.game, network)), self.device_params)
 
 
 def _answer(

@@ -39,12 +39,17 @@ class State(NamedTuple):
 
 class QLearning(Learner):
     config: QTableConfig
+    network: Lookup
     params_path = "table"
     initial_value = np.float32(0)
 
     @staticmethod
     def build_network(config: QTableConfig, game: Game, module: None) -> Lookup:
-        return Lookup()
+        return Lookup(is_as_seen=not (game.has_perfect_information or config.sees_hidden))
+
+    @property
+    def game(self) -> Game:
+        return self.network.keyed(self.task.game)
 
     def init(self) -> State:
         config = self.config
@@ -117,7 +122,8 @@ class QLearning(Learner):
         td_target = trace.reward + hyperparams.gamma * table.values[trace.next_row].max(axis=1)
         q += hyperparams.alpha * (td_target - q)
         # Several boards may have made the same move. Without chance, they agree on its value.
-        values = hash_table.write(table.values, trace.row, trace.action, q, self.game.deterministic)
+        agree = self.game.deterministic and self.game.has_perfect_information
+        values = hash_table.write(table.values, trace.row, trace.action, q, agree)
         return table._replace(values=values)
 
     def rows_of(

@@ -20,7 +20,7 @@ from pgx_like.registry import (
     size_in_json,
     write_line,
 )
-from train import arena
+from train import arena, openings
 from train.agent import NO_MOVE
 from train.blocks import in_blocks
 from train.players import built_in
@@ -51,6 +51,7 @@ def from_each_start(
         games = arena.play_lines(game, starts, [line.actions for line in found])
     won, lines = games.metrics.get("win_rate", np.zeros(len(asked), bool)), games.lines()
     report: dict[str, Any] = games.means()
+    report["distinct_games"] = games.count_distinct()
     if game.has_goal:
         report["loss_rate"] = float(np.mean(~won))
     if entry.can_score(game):
@@ -68,11 +69,12 @@ def from_a_sample(policy: Policy, episodes: int | None = None, seed: int = 0) ->
     game, luck = policy.game, np.uint32(seed)
     starts = arena.draw_starts(game, count, luck)
     played = arena.play_greedy(game, policy.network, policy.device_params, starts, luck)
-    games = jax.device_get(played._replace(actions=None, values=None, last=None))
+    games = jax.device_get(played._replace(values=None))
     returns, steps = games.returns.astype(float), games.metrics["mean_steps"].tolist()
     won = games.metrics.get("win_rate", np.zeros(count, bool)).tolist()
     return games.means() | {
-        "return_standard_error": float(returns.std(ddof=count > 1) / np.sqrt(count)),
+        "distinct_games": (distinct := games.count_distinct()),
+        "return_standard_error": float(returns.std(ddof=count > 1) / np.sqrt(distinct)),
         "games": [
             {"name": str(i + 1), "won": won[i], "return": total, "steps": steps[i]}
             for i, total in enumerate(returns.tolist())
@@ -89,6 +91,7 @@ def against_opponent(
     seconds: float = SOLVER_SECONDS,
     seat: int | None = None,
     search: int = 0,
+    opening_moves: int | None = None,
 ) -> dict[str, Any]:
     """From the start, or from each problem; by default against its training opponent."""
     versus = seated(policy, opponent, seat, problems)
@@ -101,17 +104,17 @@ def against_opponent(
         starts = jax.tree.map(lambda *x: np.repeat(x, episodes, axis=0), *positions)
         asked = [problem for problem in problems for _ in range(episodes)]
     else:
-        starts = arena.draw_starts(game, episodes, np.uint32(seed))
+        starts = None
         asked = [Problem(str(i + 1), versus.rules, None) for i in range(episodes)]
     players = (opponent, player) if seat else (player, opponent)
-    games = arena.play_match(
-        game, players, starts, seed, keep_positions=entry_for(versus.rules).has_solver
-    )
+    keeps_positions = entry_for(versus.rules).has_solver
+    games = openings.play(game, players, len(asked), seed, starts, opening_moves, keeps_positions)
     results = -games.results if seat else games.results
     is_own = (games.actions != NO_MOVE) & (np.arange(games.actions.shape[1]) % 2 == seat)
     moves, returns = is_own.sum(axis=1), games.returns[:, seat]
     if paid := versus.payoffs:
         returns = np.array([paid.draw, paid.win, paid.loss])[results] + paid.move * (moves - 1)
+    is_own &= (games.actions != NO_MOVE).cumsum(axis=1) > games.opening_moves
     mistakes = _mistakes(versus.rules, games, is_own, is_scored, seconds)
     return (
         size_in_json(versus.rules)
@@ -120,7 +123,7 @@ def against_opponent(
             "mean_return": float(returns.mean(dtype=np.float64)),
             "mean_steps": float(moves.mean()),
             "blunder_rate": float(mistakes.mean()) if len(mistakes) else None,
-            "scored_share": len(mistakes) / int(moves.sum() or 1),
+            "scored_share": len(mistakes) / int(is_own.sum() or 1),
             "games": [
                 {"name": name, "won": result > 0, "moves": write_line(drawn, None, line)}
                 | labels_in_json(drawn)
@@ -140,8 +143,8 @@ def seated(
         policy.require_seat(game.seat if seat is None else seat)
         return replace(game, opponent=opponent or game.opponent)
     if seat is None:
-        seat = int(game.current_player(position_in(game, problems[0]))) if problems else 0
-    return Versus(game, opponent or built_in(entry_for(game).opponent, game), seat, None)
+        seat = int(game.rules.current_player(position_in(game, problems[0]))) if problems else 0
+    return Versus(game, opponent or built_in(entry_for(game.rules).opponent, game), seat, None)
 
 
 def starts_of(game: Game, problems: list[Problem] | None) -> Position:

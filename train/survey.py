@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pgx_like import rng
+from pgx_like import grid_symmetries, rng
 from pgx_like.core import start_all
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import SYMMETRIES, image_of
@@ -22,14 +22,14 @@ class Survey(NamedTuple):
     choices: float
     """Legal moves in a position."""
     is_grid: bool
-    """Whether the observation is two planes of pieces, and any others say the same everywhere."""
+    """Whether the observation is two planes of pieces, and any others add nothing to them."""
     playable: Playable = "none"
     symmetries: tuple[str, ...] = ()
 
 
 @lru_cache(maxsize=4)
 def survey(game: Game) -> Survey:
-    done, legal, observations, images = jax.device_get(_random_games(game))
+    done, legal, players, observations, images = jax.device_get(_random_games(game))
     found = Survey(len(done) / max(done.sum(), BOARDS), legal.sum(axis=1).mean(), False)
     if observations.ndim != 4 or observations.shape[3] < 2 or min(observations.shape[1:3]) < 2:
         return found
@@ -37,23 +37,30 @@ def survey(game: Game) -> Survey:
     is_plain = np.isin(planes[:2], (0, 1)).all() and not np.logical_and(own, other).any()
     if not is_plain or any((plane != plane[:, :1, :1]).any() for plane in rest):
         return found
+    # A plane for whose turn it is, or for how far the game has gone, says nothing new.
+    known = np.stack([players, own.sum(axis=(1, 2)), other.sum(axis=(1, 2))], axis=1)
+    shown = np.hstack([known, observations[:, 0, 0, 2:]])
+    if len(np.unique(shown, axis=0)) > len(np.unique(known, axis=0)):
+        return found
+
     empty, cells = ~np.logical_or(own, other).reshape(len(own), -1), own[0].size
     playable: Playable = "drop" if game.num_actions == own.shape[2] else "none"
     if game.num_actions in (cells, cells + 1) and (empty != legal[:, :cells]).any():
         playable = "legal"
-    shown = (
+    imaged = (
         name
         for name in SYMMETRIES
         for image in images
         if np.array_equal(image_of(planes, name), np.moveaxis(image, -1, 0))
     )
-    symmetries = game.grid_symmetries or tuple(dict.fromkeys(shown))
+    declared = grid_symmetries.confirmed(game.rules, game.rules.grid_symmetries)
+    symmetries = declared or tuple(dict.fromkeys(imaged))
     return found._replace(is_grid=True, playable=playable, symmetries=symmetries)
 
 
 @partial(jax.jit, static_argnums=0)
 def _random_games(game: Game) -> tuple[Any, ...]:
-    """For each move: whether it ended a game, and the mask, observation and images before it."""
+    """For each move: whether it ended a game, and the mask, mover, observation and images."""
 
     def act(positions: Position, seed: Array) -> Array:
         return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
@@ -66,5 +73,5 @@ def _random_games(game: Game) -> tuple[Any, ...]:
         jax.vmap(lambda one, i=i: game.observe(game.transform(one, jax.numpy.int32(i))))(positions)
         for i in range(1, len(game.action_permutations))
     ]
-    legal, observations = (jax.vmap(f)(positions) for f in (game.legal_action_mask, game.observe))
-    return played.done.ravel(), legal, observations, images
+    views = game.legal_action_mask, game.current_player, game.observe
+    return played.done.ravel(), *(jax.vmap(view)(positions) for view in views), images

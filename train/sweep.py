@@ -103,7 +103,7 @@ def train(
         )
 
     groups = _groups([member for _, member in members.values()])
-    grouped = run.train_all(config, groups, run_dir, resume, on_progress, network)
+    grouped = run.train_all(config, groups, run_dir, resume, on_progress, network, game)
     results = {result.run_dir.name: result for group in grouped for result in group}
     settings = [Setting(values, []) for values in combinations]
     for name, (i, _) in members.items():
@@ -152,7 +152,8 @@ def _choosing(config: RunConfig, changes: dict[str, Any]) -> RunConfig:
     """Even a value that equals the default counts as the user's choice."""
     left_out = tuple(pair for pair in config.left_out if pair[0] not in changes)
     from_preset = tuple(pair for pair in config.from_preset if pair[0] not in changes)
-    return replace(config, **changes, left_out=left_out, from_preset=from_preset)
+    fitted = tuple(name for name in config.fitted if name not in changes)
+    return replace(config, **changes, left_out=left_out, from_preset=from_preset, fitted=fitted)
 
 
 def _groups(members: list[run.Member]) -> list[list[run.Member]]:

@@ -19,6 +19,7 @@ from hopjax.terminal.formatting import (
     on_board,
     out_of,
     plain_console,
+    repeats,
 )
 from pgx_like.errors import InputError
 from pgx_like.files import read_table, read_text, require_output, source_name, write_output
@@ -85,6 +86,9 @@ class Arguments:
     """With two players: the policy's. None: the one it learnt, or else the next to move."""
     search: int = 0
     """With two players: simulations for each of the policy's moves. 0: it plays greedily."""
+    opening_moves: int | None = None
+    """With two players: random moves that begin each game. None: none, unless the games would all
+    be the same."""
     rows: int | None = None
     """connect-four: of a file's board. None: 4."""
     columns: int | None = None
@@ -111,6 +115,7 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "evaluate", argv)
     text = arguments.positions and read_text(arguments.positions)
     jax_setup.configure()
+    jax_setup.fall_back_on_cpu()
     from train.search.puct import require_searchable
 
     path, own = arguments.run_or_file, games.own(arguments.game)
@@ -123,6 +128,7 @@ def main(argv: list[str]) -> int:
     require_searchable(policy.game, arguments.search)
     has_best = any("best" in row for row in read_table(text or "", "moves").values())
     wants_games = arguments.opponent or arguments.seat or arguments.render or arguments.episodes
+    wants_games = wants_games or arguments.opening_moves is not None
     is_test = policy.game.rules.num_players == 2 and (has_best or policy.seat is None)
     if problems and is_test and not wants_games:
         return _count_mistakes(policy, problems, text or "", arguments)
@@ -137,7 +143,8 @@ def main(argv: list[str]) -> int:
         _render(problems or starting_problems(policy.game.rules), report["games"], arguments.json)
     elif arguments.render:
         _render_one(policy, versus, arguments)
-    print(json.dumps(report) if arguments.json else words)
+    caveat = {name: x for name, x in policy.training.items() if name == "caveat"}
+    print(json.dumps(report | caveat) if arguments.json else words)
     return 0
 
 
@@ -149,8 +156,8 @@ def _seated(
     from train.scoring import seated
 
     if policy.game.rules.num_players == 1:
-        if arguments.opponent or arguments.seat:
-            raise InputError("--opponent and --seat are for a game of two players")
+        if arguments.opponent or arguments.seat or arguments.opening_moves is not None:
+            raise InputError("--opponent, --seat and --opening-moves are for a game of two players")
         return None
     versus = seated(policy, None, arguments.seat and SEATS.index(arguments.seat), problems)
     if not arguments.opponent:
@@ -194,7 +201,13 @@ def _against(
 
     if arguments.beam is not None or arguments.samples is not None or arguments.score:
         raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
-    how = game.opponent, arguments.seconds, SEATS[game.seat], arguments.search
+    how = (
+        game.opponent,
+        arguments.seconds,
+        SEATS[game.seat],
+        arguments.search,
+        arguments.opening_moves,
+    )
     report = evaluate(policy, arguments.episodes, problems, None, arguments.seed, *how)
     share, count = report["blunder_rate"], len(report["games"])
     lines = [
@@ -226,7 +239,9 @@ def _alone(
         return report, describe_lengths(report["games"][:: arguments.episodes or 1], how)
     count = len(report["games"])
     labels = LABELS | ({"win_rate": "On the finish"} if "one_peg_rate" in report else {})
-    lines = [f"{'Beam games' if arguments.beam else 'Greedy games':<15}{count:,}"]
+    lines = [
+        f"{'Beam games' if arguments.beam else 'Greedy games':<15}{count:,}{repeats(report, count)}"
+    ]
     for name in (name for name in labels if name in report):
         shown = out_of(report[name], count) if name.endswith("_rate") else f"{report[name]:,.1f}"
         if name == "mean_return" and (error := report.get("return_standard_error")) is not None:

@@ -35,6 +35,8 @@ class Arguments:
     """Played all at once. With 1, each move is shown with the value that its player gave it."""
     search: int = 0
     """Simulations for each move of a trained player. 0: it plays greedily."""
+    opening_moves: int | None = None
+    """Random moves that begin each game. None: none, unless the games would all be the same."""
     rows: int | None = None
     """connect-four. None: a trained run's own, or 4."""
     columns: int | None = None
@@ -48,12 +50,15 @@ class Arguments:
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "match", argv)
     jax_setup.configure()
+    jax_setup.fall_back_on_cpu()
     names, (game, players) = (arguments.first, arguments.second), _seat(arguments)
     from train import match
 
-    played = match.play(game, *players, arguments.games, arguments.seed)
+    played = match.play(
+        game, *players, arguments.games, arguments.seed, None, arguments.opening_moves
+    )
     report = {"first": names[0], "second": names[1], "games": arguments.games}
-    report |= size_in_json(game) | played.rates(0)
+    report |= size_in_json(game.rules) | played.rates(0)
     if arguments.games == 1:
         values = played.values[played.actions >= 0].tolist()
         report["moves"] = write_line(game, None, played.lines()[0])
@@ -66,8 +71,6 @@ def main(argv: list[str]) -> int:
         board = on_board(size_in_json(game))
         print(f"X is {names[0]}, O is {names[1]}{board}. Games: {arguments.games:,}")
         print(describe_rates(report, arguments.games, ("X wins", "Draws", "O wins")))
-        if not any(map(is_built_in, names)) and game.deterministic and game.has_fixed_starts:
-            print("Neither player leaves anything to chance, so every game is the same one.")
     return 0
 
 
@@ -78,8 +81,10 @@ def _seat(arguments: Arguments) -> "tuple[Game, tuple[Player, Player]]":
     game = own or options.build_game()
     if game.num_players != 2:
         raise InputError(f"a match needs a game of two players, and {arguments.game} has one")
+    from pgx_like.tally import tallied
     from train import players
 
+    game = tallied(game)
     if all(map(is_built_in, names)):  # Flax and Orbax take a second to import
         if arguments.search:
             raise InputError("--search is for a trained player; mcts:N has its own playouts")

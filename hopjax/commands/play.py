@@ -20,7 +20,6 @@ from hopjax.terminal.formatting import plain_console, show_problem
 from hopjax.terminal.puzzle_session import PuzzleSession
 from hopjax.terminal.session import Session
 from pgx_like import registry
-from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError, as_flags
 from pgx_like.files import read_text
 from pgx_like.game import Game
@@ -68,8 +67,9 @@ def main(argv: list[str]) -> int:
         raise InputError(f"--warn needs a solver, and {arguments.game} has none")
     is_versus = (entry.kind if entry.has_solver else own or entry.build()).num_players == 2
     problem, session = (_versus if is_versus else _alone)(arguments, own)
-    show_problem(plain_console(), problem)
-    print(registry.entry_for(problem.game).objection(problem.game, problem.position) or "")
+    if not session.shows_start:
+        show_problem(plain_console(), problem)
+        print(registry.entry_for(problem.game).objection(problem.game, problem.position) or "")
     session.begin()
     commands: dict[str, Callable[[], None]] = {"": lambda: None}
     for name in session.COMMANDS:
@@ -100,6 +100,7 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
         raise InputError("with two players, a trained run is your opponent: use --opponent")
     from hopjax.terminal.connect_four_session import ConnectFourSession
     from hopjax.terminal.versus_session import Replying, VersusSession
+    from pgx_like.tally import Tally, tallied
     from train import players
     from train.configs.base import is_built_in
 
@@ -110,13 +111,15 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
         policy = saved.trained_player(name, arguments.rows, arguments.columns, own)
         games.require_learnt(arguments.game, policy.game, name)
         arguments = arguments if own else replace(arguments, **options_of(policy.game))
+    game: Any
     _, game, position = problem = only_one(_problems(arguments, own))
     if arguments.seat:
         seat = int(arguments.seat == "second")
     else:
         has_seat = policy and policy.seat is not None
         seat = 1 - policy.seat if policy and has_seat else int(game.current_player(position))
-    if name.strip().lower() == "perfect" and isinstance(game, ConnectFour):
+    is_solved = registry.is_stock(game, "connect-four")
+    if name.strip().lower() == "perfect" and is_solved:
         if (free := int((game.unpack(position) == 0).sum())) > PERFECT_CELLS:
             raise InputError(
                 f"a board with {free} free cells is too large for a perfect player, which needs "
@@ -133,8 +136,10 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
         opponent = Replying(policy, arguments.search)
     elif arguments.search is not None:
         raise InputError("--search is for a trained --opponent; mcts:N has its own playouts")
+    if tallied(game) is not game:
+        problem = Problem(problem.name, tallied(game), Tally.at(position))
     table = problem, opponent, seat, arguments.seed
-    if isinstance(game, ConnectFour):
+    if is_solved:
         seconds = HINT_SECONDS if arguments.seconds is None else arguments.seconds
         return problem, ConnectFourSession(*table, arguments.memory_gb, seconds, arguments.warn)
     return problem, VersusSession(*table)

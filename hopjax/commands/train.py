@@ -45,7 +45,8 @@ def _config(kind: Any, flags: dict[str, Any], resumed: Path | None, game: Game |
     repeated: dict[str, Any] = {}  # like a preset's, these yield where they would do nothing
     written: dict[str, Any] = {}
     if path is not None and (path.is_dir() or path.suffix.lower() == ".json"):
-        repeated = _repeated(path / run_folder.CONFIG if path.is_dir() else path, kind, game)
+        file = path / run_folder.CONFIG if path.is_dir() else path
+        repeated = _repeated(file, kind, game, flags)
     elif path is not None:
         written = read_toml(path, kind)
     given = repeated | written | flags
@@ -65,19 +66,21 @@ def _config(kind: Any, flags: dict[str, Any], resumed: Path | None, game: Game |
         recipe = recipes.preset(kind, preset, name, given.get("puzzles"))
         repeated, written = repeated | recipe, {k: v for k, v in written.items() if k not in recipe}
     chosen = written | flags
+    fitted = tuple(name for name in repeated.pop("fitted", ()) if name not in chosen)
     from_preset = tuple(pair for pair in repeated.items() if pair[0] not in chosen)
     if base is not None:
         return replace(base, **repeated | chosen, from_preset=from_preset)
-    return kind(**repeated | chosen, from_preset=from_preset)
+    return kind(**repeated | chosen, from_preset=from_preset, fitted=fitted)
 
 
-def _repeated(path: Path, kind: Any, game: Game | None) -> dict[str, Any]:
+def _repeated(path: Path, kind: Any, game: Game | None, flags: dict[str, Any]) -> dict[str, Any]:
     """A run's settings, with the copy that it keeps of a saved opponent."""
-    from train.runner import saved
+    from train.runner import edits, saved
 
     config = run_folder.read_config_file(path, kind, game)
     copy = config.opponent and saved.opponent_in(path.parent, config.opponent)
-    return config.settings() | ({"opponent": str(copy)} if copy else {})
+    settings = config.for_board(flags, edits.has_other_rules(path, game))
+    return settings | {"fitted": config.fitted} | ({"opponent": str(copy)} if copy else {})
 
 
 def _train(
@@ -98,7 +101,8 @@ def _train(
         say(line)
     try:
         if config.is_sweep:
-            sweep_report.show(sweep.train(config, run_dir, resume=resume, game=game), as_json)
+            summary = sweep.train(config, run_dir, resume=resume, game=game)
+            sweep_report.show(summary, rules, as_json)
         else:
             result = run.train(type(config), config, run_dir, resume=resume, game=game)
             training_report.show(result, config, rules, as_json)

@@ -84,17 +84,30 @@ def draw_sweep(folder: Path, settings: dict[str, list[Path]]) -> Path:
             seeds = [run[tag] for run in runs if tag in run]
             if not seeds:
                 continue
-            steps, colour = sorted({step for seed in seeds for step in seed}), f"C{rank}"
-            # A seed that has stopped at its win keeps its last value.
-            values = np.array([np.interp(steps, list(s), list(s.values())) for s in seeds])
-            marker = "." * (len(steps) < 10)
-            axes.plot(steps, values.mean(axis=0), label=label, color=colour, marker=marker)
+            (steps, values, measured), colour = side_by_side(seeds), f"C{rank}"
+            marks = {"marker": ".", "markevery": measured} if len(steps) < 10 else {}
+            axes.plot(steps, values.mean(axis=0), label=label, color=colour, **marks)
             axes.fill_between(steps, values.min(0), values.max(0), color=colour, alpha=0.15)
         axes.set(title=title, xlabel="Steps")
         _tidy(axes)
     if handles := axes.get_legend_handles_labels()[0][:10]:
         figure.legend(handles=handles, loc="outside lower center", ncols=2)
     return _save(figure, folder / "curves.png")
+
+
+def side_by_side(seeds: list[dict[int, float]]) -> tuple[list[int], np.ndarray, list[bool]]:
+    """The steps at which every seed was measured or had stopped; float[seeds, steps], where one
+    that has stopped keeps its last value; and whether all were measured there."""
+    ends = [max(seed) for seed in seeds]
+    steps = [
+        step
+        for step in sorted(set().union(*seeds))
+        if all(step in seed or step > end for seed, end in zip(seeds, ends, strict=True))
+    ]
+    values = [
+        [seed[min(step, end)] for step in steps] for seed, end in zip(seeds, ends, strict=True)
+    ]
+    return steps, np.array(values), [step <= min(ends) for step in steps]
 
 
 def _tidy(axes: Axes) -> None:

@@ -4,20 +4,24 @@ import json
 import math
 
 from hopjax.games import game_flag
+from hopjax.reports.advice import advise
 from hopjax.reports.training import is_content
 from hopjax.terminal.formatting import ONE_LINE, out_of
 from pgx_like.errors import GoalError
+from pgx_like.game import Game
 from pgx_like.shell import quote
 from train.configs import recipes
+from train.configs.base import GAME_OPTIONS
 from train.configs.grid import label
 from train.runner import hosts
 from train.sweep import TABLE, Setting, Summary
 
 HEADINGS = "", "Final return", "Final wins", "Best return", "Best wins", "Steps", ""
+OF_THE_TASK = *GAME_OPTIONS, "opponent", "seat", "payoffs"
 STRENGTH = "", "Mistakes", "Ladder score", "Wins against random"
 
 
-def show(summary: Summary, as_json: bool) -> None:
+def show(summary: Summary, rules: Game, as_json: bool) -> None:
     from hopjax.reports import curves  # here, as Matplotlib is slow to import
 
     names = [label(setting.rates) or "all seeds" for setting in summary.settings]
@@ -44,6 +48,10 @@ def show(summary: Summary, as_json: bool) -> None:
         best = max(summary.settings[0].results, key=lambda r: r.final.get("mean_return", -math.inf))
         if best.won and recipes.learns_one_line(summary.config):
             print(ONE_LINE)
+        is_same_task = summary.settings[0].rates.keys().isdisjoint(OF_THE_TASK)
+        if best.greedy and is_same_task and hosts.is_first():
+            for line in advise(best, summary.config, rules).lines:
+                print(line)
         run = quote(best.run_dir) + game_flag(summary.config.game)
         print(f"Next:\n  hopjax evaluate {run} --checkpoint latest")
         print(f"  tensorboard --logdir {quote(summary.run_dir)}")

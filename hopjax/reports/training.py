@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from hopjax.games import game_flag
+from hopjax.reports.advice import Advice, advise
 from hopjax.terminal.formatting import (
     ONE_LINE,
     describe_lengths,
     on_board,
     out_of,
+    repeats,
     resume_command,
     wrap_moves,
 )
@@ -17,6 +20,7 @@ from pgx_like.game import Game
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, is_users, size_in_json
 from pgx_like.shell import quote
+from train.arena import interval
 from train.configs import recipes
 from train.configs.base import RunConfig
 from train.runner import hosts
@@ -26,14 +30,26 @@ from train.scoring import describe_games
 from train.search.puct import usual_simulations
 
 
+class Report(NamedTuple):
+    json: dict[str, Any]  # beside the result's own
+    lines: list[str]
+    evaluate_flags: str  # to suggest
+
+
 def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
     """Raises `GoalError` afterwards, if the run gave up."""
-    if result.lines:
-        _show_each_start(result, config, rules, as_json)
-    elif hosts.is_first() and config.plays_both_seats:
-        _show_strength(result, config, rules, as_json)
-    elif hosts.is_first():
-        _show_sample(result, config, rules, as_json)
+    if hosts.is_first():
+        advice = advise(result, config, rules)
+        advice = advice if is_content(config, result) else advice._replace(lines=[])
+        kind = _strength if config.plays_both_seats else _each_start if result.lines else _sample
+        report, lines, flags = kind(result, config, rules)
+        if as_json:
+            report |= {"has_learnt": advice.has_learnt, "advice": advice.lines}
+            print(json.dumps(result.to_json() | report))
+        else:
+            print(
+                *lines, *advice.lines, *_next_steps(result, config, rules, advice, flags), sep="\n"
+            )
     if is_content(config, result):
         return
     if config.practises or not result.lines:
@@ -57,100 +73,106 @@ def is_content(config: RunConfig, result: Result) -> bool:
     return result.goal != "win" or config.is_content(result.settled, result.won)
 
 
-def _show_each_start(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
+def _each_start(result: Result, config: RunConfig, rules: Game) -> Report:
     screened = entry_for(rules).screen(rules)
     game, optima, remarks = screened.game, screened.kept_optima, screened.describe(rules)
     report = describe_games(starting_problems(game), result.wins, result.lines, optima, {})
     games, spent = report["games"], _spent(result)
-    if as_json:
-        report |= {"moves": games[0]["moves"]} if len(games) == 1 else {}
-        print(json.dumps(result.to_json() | report | ({"remarks": remarks} if remarks else {})))
-        return
+    report |= {"moves": games[0]["moves"]} if len(games) == 1 else {}
+    report |= {"remarks": remarks} if remarks else {}
     if optima:
-        print(f"{describe_lengths(games)}\nThat took {spent}.")
+        lines = [describe_lengths(games), f"That took {spent}."]
     elif len(games) > 1 or not game.has_goal:
-        print(f"After {spent}, the best greedy policy {_outcome(result.greedy)}.")
+        lines = [f"After {spent}, the best greedy policy {_outcome(result.greedy)}."]
     elif result.won:
-        print(f"The greedy policy wins, after {spent}:\n{wrap_moves(games[0]['moves'])}")
+        lines = [f"The greedy policy wins, after {spent}:", wrap_moves(games[0]["moves"])]
     else:
-        print(f"No greedy win after {spent}. Its best game:\n{wrap_moves(games[0]['moves'])}")
+        lines = [f"No greedy win after {spent}. Its best game:", wrap_moves(games[0]["moves"])]
     if result.won and recipes.learns_one_line(config):
-        print(ONE_LINE)
+        lines.append(ONE_LINE)
     flags = " --render" * (len(games) == 1)
     if config.practises:
         wins = out_of(result.greedy["win_rate"], result.greedy["games"])
-        print(f"From new starts of every length, it wins {wins}.")
+        lines.append(f"From new starts of every length, it wins {wins}.")
         flags = " --score" * entry_for(game).can_score(game)
-    _show_if_best_is_earlier(result)
-    _show_next_steps(result.run_dir, config, rules, flags)
+    return Report(report, lines + _if_best_is_earlier(result), flags)
 
 
-def _show_sample(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
+def _sample(result: Result, config: RunConfig, rules: Game) -> Report:
     from hopjax.reports import curves  # here, as Matplotlib is slow to import
 
     picture, size, best = curves.draw_training(result.run_dir), size_in_json(rules), result.greedy
-    if as_json:
-        print(json.dumps(result.to_json() | size | {"picture": str(picture)}))
-        return
-    opening = f"After {_spent(result)}{on_board(size)}, the best greedy policy"
+    lines = [f"After {_spent(result)}{on_board(size)}, the best greedy policy"]
     if "loss_rate" in best:
-        print(opening)
         for verb, name in ("wins", "win_rate"), ("draws", "draw_rate"), ("loses", "loss_rate"):
-            print(f"  {verb} {out_of(best[name], best['games'])}")
-        print(f"with a mean return of {best['mean_return']:,.2f}.")
+            lines.append(f"  {verb} {out_of(best[name], best['games'])}")
+        lines.append(
+            f"with a mean return of {best['mean_return']:,.2f}{repeats(best, best['games'])}."
+        )
     else:
-        print(f"{opening}\n{_outcome(best)}.")
-    _show_if_best_is_earlier(result)
-    print(f"The curves are in {picture}")
-    _show_next_steps(result.run_dir, config, rules, "")
+        lines.append(f"{_outcome(best)}.")
+    lines += [*_if_best_is_earlier(result), f"The curves are in {picture}"]
+    return Report(size | {"picture": str(picture)}, lines, "")
 
 
-def _show_strength(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
+def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
     from hopjax.reports import curves
 
     picture, size, last = curves.draw_strength(result.run_dir), size_in_json(rules), result.final
-    if as_json:
-        print(json.dumps(result.to_json() | size | {"picture": str(picture)}))
-        return
-    print(f"After {_spent(result)}{on_board(size)}, with no search, it")
-    print(f"  wins {out_of(last['win_rate'], last['games'])} against a random player")
-    for tag in (tag for tag in last if tag.startswith("ladder/")):
-        print(f"  scores {percent(last[tag])} against {tag.partition('/')[2]}")
+
+    def scores(score: float, games: float | None, player: str) -> str:
+        line = f"  scores {percent(score)} against {player}"
+        if games is None:  # a run of format 2 did not count them
+            return line
+        low, high = (percent(x, 0) for x in interval(score, games))
+        return f"{line} (distinct games: {games:,}; 95% interval {low} to {high})"
+
+    lines = [f"After {_spent(result)}{on_board(size)}, with no search, it"]
+    for name in (ladder := [tag[7:] for tag in last if tag.startswith("ladder/")]):
+        lines.append(scores(last[f"ladder/{name}"], last.get(f"ladder_games/{name}"), name))
+    score = (1 + last["mean_return"]) / 2
+    lines.append(scores(score, last.get("distinct_games", last["games"]), "a random player"))
     if "mistake_rate" in last:
-        print(f"  makes a mistake in {percent(last['mistake_rate'])} of the test positions")
-    print(f"The curves are in {picture}")
-    _show_next_steps(
-        result.run_dir, config, rules, f" --search {usual_simulations(rules)} --episodes 100"
-    )
+        lines.append(f"  makes a mistake in {percent(last['mistake_rate'])} of the test positions")
+    lines.append("A score counts a draw as half a win.")
+    if not ladder:
+        lines[-1] += (
+            " Beating a random player says little; to learn more, match it with another run."
+        )
+    flags = f" --search {usual_simulations(rules)} --episodes 100"
+    return Report(size | {"picture": str(picture)}, [*lines, f"The curves are in {picture}"], flags)
 
 
-def _show_if_best_is_earlier(result: Result) -> None:
+def _if_best_is_earlier(result: Result) -> list[str]:
     if result.best_steps == result.steps:
-        return
+        return []
     if result.best_steps == 0:
-        print("Training did not better the policy that it started from, which is still the best.")
+        best = "Training did not better the policy that it started from, which is still the best."
     elif result.best_steps:
-        print(f"The best policy is unchanged since step {result.best_steps:,}.")
+        best = f"The best policy is unchanged since step {result.best_steps:,}."
     else:
-        print("The best policy is unchanged since before the run was resumed.")
-    print(f"The final one (--checkpoint latest) {_outcome(result.final)}.")
+        best = "The best policy is unchanged since before the run was resumed."
+    return [best, f"The final one (--checkpoint latest) {_outcome(result.final)}."]
 
 
 def _outcome(metrics: dict[str, float]) -> str:
     mean, games = f"a mean return of {metrics['mean_return']:,.2f}", metrics["games"]
     if "win_rate" in metrics:
-        return f"wins {out_of(metrics['win_rate'], games)}, with {mean}"
-    return f"has {mean} (games: {games:,})"
+        return f"wins {out_of(metrics['win_rate'], games)}, with {mean}{repeats(metrics, games)}"
+    return f"has {mean} (games: {games:,}){repeats(metrics, games)}"
 
 
-def _show_next_steps(run_dir: Path, config: RunConfig, rules: Game, evaluate_flags: str) -> None:
-    folder, game = quote(run_dir), game_flag(config.game)
-    print(f"Next:\n  hopjax evaluate {folder}{game}{evaluate_flags}")
-    if rules.num_players == 2:
-        print(f"  hopjax play {quote(config.game)} --opponent {folder}")
-    if kind := recipes.export_format(config):
-        print(f"  hopjax export {folder}{game} --format {kind}")
-    print(f"  tensorboard --logdir {'logs' if run_dir.parent == Path('logs') else folder}")
+def _next_steps(
+    result: Result, config: RunConfig, rules: Game, advice: Advice, evaluate_flags: str
+) -> list[str]:
+    folder, game = quote(result.run_dir), game_flag(config.game)
+    lines = ["Next:", f"  hopjax evaluate {folder}{game}{evaluate_flags}"]
+    if rules.num_players == 2 and advice.has_learnt:
+        lines.append(f"  hopjax play {quote(config.game)} --opponent {folder}")
+    if (kind := recipes.export_format(config)) and advice.has_learnt:
+        lines.append(f"  hopjax export {folder}{game} --format {kind}")
+    logs = "logs" if result.run_dir.parent == Path("logs") else folder
+    return [*lines, f"  tensorboard --logdir {logs}"]
 
 
 def _spent(result: Result) -> str:

@@ -36,6 +36,12 @@ def out_of(share: float, count: float) -> str:
     return f"{round(share * count):,} of {count:,.0f} ({percent(share)})"
 
 
+def repeats(metrics: dict[str, Any], games: float) -> str:
+    """Words to add to a count of games, where many of them are the same one."""
+    distinct = metrics.get("distinct_games", games)
+    return f" (distinct games: {distinct:,})" * (2 * distinct <= games)
+
+
 def plain_console(stderr: bool = False) -> Console:
     """A console where text is never read as markup."""
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
@@ -76,6 +82,12 @@ def wrap_moves(moves: list[str]) -> str:
 def describe_rates(rates: dict[str, Any], games: int, labels: tuple[str, str, str]) -> str:
     """Wins, draws and losses."""
     width, lines = max(map(len, labels)), []
+    if moves := rates["opening_moves"]:
+        lines.append(
+            f"So that they differ, each opens with random moves: {moves} (--opening-moves)"
+        )
+    if rates["distinct_games"] < games:
+        lines.append(f"Distinct games, which the intervals count: {rates['distinct_games']:,}")
     for label, name in zip(labels, ("win", "draw", "loss"), strict=True):
         rate, low, high = (
             percent(x, 2) for x in (rates[f"{name}_rate"], *rates[f"{name}_interval"])

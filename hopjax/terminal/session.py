@@ -22,6 +22,8 @@ class Session:
 
     COMMANDS: tuple[str, ...] = "hint", "moves", "undo", "restart"
     _a_move = "a move"
+    shows_start = False
+    """Whether `begin` draws the board."""
 
     def __init__(
         self, problem: Problem, policy: "Policy | None" = None, seed: int | None = None
@@ -89,7 +91,9 @@ class Session:
     def _read(self, text: str) -> int:
         if self._is_over:
             raise InputError("the game is over; type undo, restart or quit")
-        (action,) = self._entry.read_moves(self._game, self._position, text)
+        action, *more = self._entry.read_moves(self._game, self._position, text)
+        if more:
+            raise InputError("give one move at a time")
         return action
 
     def _push(self, action: int) -> None:

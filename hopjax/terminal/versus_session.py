@@ -5,7 +5,7 @@ from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice, Player
 from pgx_like.problems import Problem
 from train.blocks import batch_of_one
-from train.mcts import MAX_ACTIONS, MCTS
+from train.mcts import MCTS, objection_to
 from train.policy import Policy
 from train.search.puct import require_searchable, usual_simulations
 
@@ -26,6 +26,7 @@ class VersusSession(Session):
     """Only positions where it is the person's turn, or the end, are kept for undo."""
 
     ADVISER = MCTS(500)
+    shows_start = True
 
     def __init__(
         self, problem: Problem, opponent: Player | None, seat: int, seed: int | None
@@ -33,6 +34,8 @@ class VersusSession(Session):
         super().__init__(problem, seed=seed)
         self._opponent, self._seat = opponent, seat
         self._players = self._entry.players(self._game)
+        self._moves_before = {1: 0}
+        """Both players', by how many positions are kept."""
 
     def begin(self) -> None:
         if isinstance(self._opponent, Replying):  # so that its first reply is as quick as any
@@ -47,8 +50,8 @@ class VersusSession(Session):
     def hint(self) -> None:
         if self._is_over:
             print("The game is over.")
-        elif self._game.num_actions > MAX_ACTIONS:
-            print("This game has too many moves for a hint from playouts.")
+        elif objection := objection_to(self._game):
+            print(f"There is no hint from playouts: {objection.partition(';')[0]}.")
         else:
             action = self._name(self._choose(self.ADVISER))
             print(f"Hint from {self.ADVISER.playouts:,} playouts, not proved: {action}")
@@ -57,10 +60,16 @@ class VersusSession(Session):
         self._positions, self._rewards = [self._start], [0.0]
         self._reply("")
 
+    @property
+    def _is_over(self) -> bool:
+        return super()._is_over or self._moves_before[len(self._positions)] >= self._game.time_limit
+
     def _reply(self, marked: str) -> None:
-        for _ in range(self._game.time_limit):
-            if self._is_over or self._game.current_player(self._position) == self._seat:
-                break
+        """After a move of the person's, or at the start."""
+        kept = len(self._positions)
+        self._moves_before[kept] = self._moves_before.get(kept - 1, -1) + 1
+        while not self._is_over and self._game.current_player(self._position) != self._seat:
+            self._moves_before[kept] += 1
             action = self._choose(self._opponent)
             marked, self._positions[-1] = self._name(action), self._step(action)[0]
             print(f"{self._players[1 - self._seat]} plays {self._entry.move_noun} {marked}.")
@@ -76,4 +85,6 @@ class VersusSession(Session):
         print(f"You are {self._players[self._seat]}; {self._summary()}.{more}")
 
     def _summary(self) -> str:
+        if self._is_over and not super()._is_over:
+            return "drawn by the time limit"
         return self._entry.summary(self._game, self._position)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hopjax.terminal.formatting import out_of
+from hopjax.terminal.formatting import out_of, repeats
 from pgx_like.jumpin import JumpIn
 from pgx_like.opponent import SEATS, without_opponent
 from pgx_like.registry import entry_for
@@ -85,7 +85,9 @@ def _measured(policy: Policy) -> str:
     wins = f"Measured with no search, it won {out_of(found['win_rate'], count)}"
     if policy.game.rules.num_players == 1:
         return f"{wins} {'test positions' if run['practice'] else 'of the starts that it learnt'}."
-    parts = [f"{wins} games against {_player(run.get('opponent', 'random'))}"]
+    parts = [
+        f"{wins} games against {_player(run.get('opponent', 'random'))}{repeats(found, count)}"
+    ]
     for tag in (tag for tag in found if tag.startswith("ladder/")):
         parts.append(f"scored {percent(found[tag])} against {_player(tag.partition('/')[2])}")
     if "mistake_rate" in found:

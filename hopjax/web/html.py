@@ -20,6 +20,10 @@ FOLDER = files("hopjax.web")
 class Page(str):
     """HTML text that notebooks show in a frame."""
 
+    def __repr__(self) -> str:
+        """A notebook stores this too."""
+        return f"<a page of {len(self):,} characters>"
+
     def _repr_html_(self) -> str:
         size = 'style="width: 100%; height: 720px; border: 0"'
         return f'<iframe title="A game against the agent" {size} srcdoc="{escape(self)}"></iframe>'

@@ -9,6 +9,7 @@ from pgx_like.registry.connect_four import ConnectFourEntry
 from pgx_like.registry.entry import Entry, PgxEntry, relabelled
 from pgx_like.registry.jumpin import JumpInEntry
 from pgx_like.registry.solitaire import SolitaireEntry
+from pgx_like.registry.variant import entry_of_subclass
 
 BUILT_IN = {entry.name: entry for entry in (SolitaireEntry(), JumpInEntry(), ConnectFourEntry())}
 PGX = "pgx:"
@@ -32,7 +33,16 @@ def is_users(name: str) -> bool:
 
 
 def entry_for(game: Game) -> Entry:
-    return next((x for x in BUILT_IN.values() if isinstance(game, x.kind)), Entry(game.env_id))
+    kind: type = type(game)
+    for entry in BUILT_IN.values():
+        if isinstance(game, entry.kind):
+            return entry if kind is entry.kind else entry_of_subclass(kind, entry)
+    return Entry(game.env_id)
+
+
+def is_stock(game: Game, name: str) -> bool:
+    """Whether it is the built-in game of this name, with the rules that its solver knows."""
+    return entry_for(game) is BUILT_IN[name]
 
 
 def write_line(game: Game, position: Position, actions: list[int]) -> list[str]:

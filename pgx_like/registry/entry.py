@@ -10,7 +10,7 @@ import numpy as np
 from rich.text import Text
 
 from pgx_like.errors import InputError
-from pgx_like.game import Game, Position
+from pgx_like.game import Game, Position, result_of
 from pgx_like.geometry.labels import Labels
 from pgx_like.notation.arrays import Readers
 from pgx_like.problems import Labelled, Problem
@@ -41,6 +41,8 @@ class Entry:
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name or self.name
+        self.family = self.name
+        """The game whose recipes it is trained by."""
 
     # From options
 
@@ -106,7 +108,7 @@ class Entry:
             return "won" if won else "the game is over" if terminated else "your move"
         if not terminated:
             return f"{'XO'[game.current_player(position)]} to move"
-        return ("drawn", "X has won", "O has won")[int(np.sign(rewards[0]))]
+        return ("drawn", "X has won", "O has won")[int(result_of(rewards))]
 
     def legend(self, game: Any) -> str:
         """The goal, and what the symbols of `draw_text` mean."""

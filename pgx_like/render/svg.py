@@ -14,6 +14,10 @@ PAUSE = 2
 class Svg(str):
     """SVG text that notebooks show as a picture."""
 
+    def __repr__(self) -> str:
+        """A notebook stores this too."""
+        return f"<a picture of {len(self):,} characters>"
+
     def _repr_svg_(self) -> str:
         return str(self)
 

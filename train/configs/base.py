@@ -54,6 +54,8 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     """The settings that are only numbers in the learner's state, and need no new compilation."""
     of_network: ClassVar[tuple[str, ...]] = ()
     """Those that give the learnt parameters their meaning."""
+    measured: ClassVar[tuple[str, ...]] = ()
+    """Those that a new run fits to its game, unless they are given."""
     hidden_flags: ClassVar[tuple[str, ...]] = ()
     """Those that this learner has no use for, which its help leaves out."""
     plays_both_seats: ClassVar[bool] = False
@@ -118,6 +120,8 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     """No setting, but the names and values of those that nobody chose."""
     from_preset: tuple[Any, ...] = field(default=(), compare=False, repr=False)
     """Likewise, those that a preset or an earlier run chose, and not the user."""
+    fitted: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The names of those that were left to hopjax, which chose them for this game and board."""
 
     def __post_init__(self) -> None:
         for f in (f for f in fields(self) if f.compare):
@@ -158,7 +162,23 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
             **left_out | preset | chosen,
             left_out=tuple(left_out.items()),
             from_preset=tuple(preset.items()),
+            fitted=tuple(name for name in self.fitted if name not in chosen),
         )
+
+    def left_to_us(self) -> tuple[str, ...]:
+        """The names of the settings that neither the user nor a preset chose."""
+        left_out = (pair[0] for pair in self.settings().items() if pair in self.left_out)
+        return tuple(sorted({*self.fitted, *left_out} - {*GAME_OPTIONS}))
+
+    def for_board(self, given: Mapping[str, Any], has_other_rules: bool = False) -> dict[str, Any]:
+        """A stored run's settings for a new run, which is `given` some of its own. On another
+        board, those that were fitted to this one are left out."""
+        options = {name: given.get(name, getattr(self, name)) for name in GAME_OPTIONS}
+        own = {name: getattr(self, name) for name in GAME_OPTIONS}
+        for both in options, own:  # a user's game is known by its class, wherever its file lies
+            both["game"] = both["game"].rpartition(":")[2]
+        stale = self.fitted if has_other_rules or options != own else ()
+        return {name: x for name, x in self.settings().items() if name not in stale}
 
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         """The settings that would do nothing in this run, by name."""
@@ -210,6 +230,11 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
     def chunk_steps(self) -> int:
         """Moves in one compiled call."""
         raise NotImplementedError
+
+    @property
+    def stakes(self) -> tuple[float, float] | None:
+        """The agent's scores for a sure win and a sure loss, if its scores are not returns."""
+        return None
 
     def describe_outputs(self, game: Game) -> str:
         """What the agent's scores mean."""

@@ -217,6 +217,8 @@ class DQNConfig(RunConfig):
             )
         else:
             found |= self._unused("`tree_backup` is off", *of_backup)
+        if not game.has_perfect_information:
+            found |= self._unused("it would see what this game hides", "afterstate", "memory_slots")
         if self.td_lambda is not None:
             found |= self._unused("`td_lambda` gives the targets", "target_period", "return_steps")
         if has_own_network:
@@ -235,6 +237,11 @@ class DQNConfig(RunConfig):
         if self.reward == "win":
             found |= self._unused("with `reward` win the outputs have no unit", "value_unit")
         return found
+
+    @property
+    def stakes(self) -> tuple[float, float] | None:
+        """A search makes tanh(x / 2) of a logit x with these, which is 2 sigmoid(x) - 1."""
+        return (3, -3) if self.reward == "win" else None
 
     def describe_outputs(self, game: Game) -> str:
         if self.elite_episodes and game.deterministic:

@@ -7,10 +7,13 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pgx_like.game import Array, Game
-from pgx_like.jumpin import JumpIn
 from pgx_like.options import GAME_HELP
+from pgx_like.registry import is_stock
 from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, NO_SYMMETRY, RunConfig, Unused, rounds
+
+LOG_ZERO = -1e30
+"""A table of logarithms has it for a value of 0, which leaves -inf for illegal actions."""
 
 learning = partial(setting, "Learning")
 
@@ -38,6 +41,7 @@ class QTableConfig(RunConfig):
     learner: ClassVar[str] = "qtable"
     traced: ClassVar = Hyperparams._fields
     of_network: ClassVar = ("share_symmetries", "reward")
+    hidden_flags: ClassVar = ("sees_hidden",)
 
     game: str = setting("Boards and puzzles", "jumpin", GAME_HELP)
 
@@ -70,17 +74,25 @@ class QTableConfig(RunConfig):
     table_rows: int = learning(
         524_288, "Positions that there is room for at first. The table grows.", 2, MAX_SIZE // 64
     )
+    sees_hidden: bool = learning(
+        False, "Rows are of whole positions, even where the game hides a part: in old runs only."
+    )
 
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         other = "backward_pass" if self.is_episodic else "trace_length"
         found = self._unused(f"it is not for `reward` {self.reward}", other)
+        found |= self._unused("a new table knows only what the game shows", "sees_hidden")
         if len(game.action_permutations) == 1:
             found |= self._unused(NO_SYMMETRY, "share_symmetries")
-        is_puzzles = isinstance(game, JumpIn) and self.goal != "return"
+        is_puzzles = is_stock(game, "jumpin") and self.goal != "return"
         if self.is_episodic or not is_puzzles or self.fixed_starts is False:
             reason = "it is for winning JumpIN' puzzles with the game's own `reward`"
             found |= self._unused(reason, "all_positions")
         return found
+
+    @property
+    def stakes(self) -> tuple[float, float] | None:
+        return (0, LOG_ZERO) if self.is_episodic else None
 
     @property
     def hyperparams(self) -> Hyperparams:

@@ -197,7 +197,8 @@ def defaults(learner: str, name: str, game: Game | None = None) -> dict[str, Any
         return neutral | {"num_envs": 256, "td_lambda": 0.7, "centre_layers": True}
     if learner == "qtable":
         neutral = neutral | {"episode_limit": game.time_limit}
-        if game.num_players == 1 and game.deterministic:  # there is no noise to average out
+        is_certain = game.deterministic and game.has_perfect_information
+        if game.num_players == 1 and is_certain:  # there is no noise to average out
             neutral |= {"alpha": 1.0, "alpha_boost": 0.0, "gamma": 1.0 if game.only_costs else 0.99}
     return neutral
 

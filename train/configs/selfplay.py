@@ -49,6 +49,11 @@ class SelfPlayConfig(RunConfig):
     of_network: ClassVar = (
         *("approximator", "channels", "hidden_sizes", "outlines", "symmetries", "playable"),
     )
+    measured: ClassVar = (
+        *of_network,
+        *("schedule_steps", "ladder", "rounds_per_chunk", "updates_per_round"),
+        *("opening_moves", "width", "shared_rate"),
+    )
     hidden_flags: ClassVar = (
         *("opponent", "seat", "payoffs", "goal", "fixed_starts"),
         *("board", "diagonal", "start", "finish", "peg", "puzzles", "slides"),

@@ -19,7 +19,7 @@ from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import without_opponent
-from pgx_like.wrappers import least_image
+from pgx_like.wrappers import AsSeen, least_image
 from train.agent import Network
 
 MAX_KEY_WORDS = 64
@@ -53,10 +53,18 @@ class Lookup(Network):
 
     is_folded: bool = False
     """The table was learnt on the `Folded` game, where symmetric positions are one."""
+    is_as_seen: bool = False
+    """And on the game `AsSeen`, where so are those that differ only in what is hidden."""
+
+    def keyed(self, game: Game) -> Game:
+        """The game whose `key` finds a position's row."""
+        return AsSeen(game) if self.is_as_seen else game
 
     def initial_params(self, game: Game, seed: int) -> Table:
         """The smallest table, empty."""
-        (words,) = jax.eval_shape(game.key, position_shapes(without_opponent(game))).shape
+        (words,) = jax.eval_shape(
+            self.keyed(game).key, position_shapes(without_opponent(game))
+        ).shape
         if words > MAX_KEY_WORDS:
             raise InputError(
                 f"this game's positions take {4 * words:,} bytes, and a table holds those of up to "
@@ -68,12 +76,15 @@ class Lookup(Network):
         return self.rows(game, params, positions) != 0
 
     def scores(self, game: Game, params: Table, positions: Position) -> Array:
-        values = params.values[self.rows(game, params, positions)]
+        # Under edited rules, the only legal moves may be ones that the table has at -inf.
+        values = params.values[self.rows(game, params, positions)].clip(np.finfo(np.float32).min)
         if not self.is_folded:
             return values
-        return jnp.take_along_axis(values, jax.vmap(partial(least_image, game))(positions)[1], 1)
+        actions = jax.vmap(partial(least_image, self.keyed(game)))(positions)[1]
+        return jnp.take_along_axis(values, actions, 1)
 
     def rows(self, game: Game, table: Table, positions: Position) -> Array:
+        game = self.keyed(game)
         if self.is_folded:
             positions = jax.vmap(partial(least_image, game))(positions)[0]
         keys = jax.vmap(game.key)(positions)

@@ -11,7 +11,7 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.core import select, start_all, step_all
-from pgx_like.game import Array, Game, Position
+from pgx_like.game import Array, Game, Position, result_of
 
 
 class EnvState(NamedTuple):
@@ -99,7 +99,7 @@ def episode_metrics(game: Game, last: Position, length: Array, total: Array) -> 
     outcome = jax.vmap(game.outcome)(last)
     metrics = {"win_rate": outcome.won} if game.has_goal else {}
     if game.num_players > 1:
-        result, total = jnp.sign(outcome.rewards[:, 0]) * outcome.terminated, total[:, 0]
+        result, total = result_of(total), total[:, 0]
         metrics = {"win_rate": result > 0, "draw_rate": result == 0, "loss_rate": result < 0}
     return metrics | {"mean_return": total, "mean_steps": length} | jax.vmap(game.metrics)(last)
 

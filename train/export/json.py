@@ -10,9 +10,9 @@ import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.opponent import Versus, without_opponent
 from pgx_like.registry import entry_for
 from pgx_like.tables.patterns import Data
+from train.agent import Rescaled
 from train.blocks import in_blocks
 from train.data.hash_table import Lookup
 from train.export.portable import Portable, portable
@@ -34,7 +34,7 @@ def encode(data: Data) -> bytes:
 
 
 def describe(policy: Policy) -> Data:
-    game = without_opponent(policy.game)
+    game = policy.game.rules
     entry = entry_for(game)
     place = {name: i for i, name in enumerate(entry.export_order(game))}
     renumbered = [place[name] for name in entry.describe(game)[1]]
@@ -43,9 +43,8 @@ def describe(policy: Policy) -> Data:
     else:
         network = portable(policy)
         observation, model = _observation(game, network), _network(policy, network)
-    if isinstance(policy.game, Versus):
-        win, _, loss, _ = policy.game.payoffs or (1, 0, -1, 0)
-        model |= {"seat": policy.game.seat, "win": win, "loss": loss}
+    if isinstance(scaled := policy.searched_network, Rescaled):
+        model |= {"seat": policy.seat, "win": scaled.win, "loss": scaled.loss}
     return {
         "format": "hopjax",
         "version": VERSION,

@@ -19,6 +19,7 @@ from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.opponent import SEATS, Versus
+from pgx_like.registry import is_stock
 from pgx_like.tables.connect_four import join_words
 from pgx_like.wrappers import least_image
 from train.agent import Network
@@ -38,8 +39,9 @@ class Entries(NamedTuple):
 
 def write(policy: Policy, compress: bool) -> bytes:
     game, table = policy.game.rules, policy.params
-    if not isinstance(game, ConnectFour) or not isinstance(policy.network, Lookup):
+    if not is_stock(game, "connect-four") or not isinstance(policy.network, Lookup):
         raise InputError("`format` pickle needs a run of train-qtable `game` connect-four")
+    assert isinstance(game, ConnectFour)
     keys = join_words(np.asarray(table.keys[1 : table.used]))
     keys = keys[~game.is_over(game.from_keys(keys))]
     keys = np.union1d(keys, game.mirror(keys)) if policy.network.is_folded else np.sort(keys)
@@ -100,6 +102,7 @@ def read_start(path: Path, game: Game, network: Network) -> Table:
     if not (
         isinstance(game, Versus)
         and isinstance(game.rules, ConnectFour)
+        and is_stock(game.rules, "connect-four")
         and isinstance(network, Lookup)
     ):
         raise InputError("`start_from` takes a run's folder, or for a connect-four table, a pickle")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.opponent import SEATS, Versus, without_opponent
+from pgx_like.opponent import SEATS, Versus
 from pgx_like.registry import entry_for
 from train.export import value
 from train.networks.afterstate import Afterstate
@@ -48,7 +48,7 @@ def portable(policy: Policy) -> Portable:
     if isinstance(policy.network, ValueNetwork):
         layers, described, look_ups = value.parts(policy)
         return Portable(layers, described, None, [], look_ups)
-    game, network, params = without_opponent(policy.game), policy.network, policy.params
+    game, network, params = policy.game.rules, policy.network, policy.params
     if isinstance(network, Afterstate) and game.action_effects is None:
         layers, described = value.of_features(policy, network)
         return Portable(layers, described, None, [], {}, takes_features=True)

@@ -22,7 +22,7 @@ TUPLES = (
 
 def parts(policy: Policy) -> tuple[list[Layer], dict[str, Any], dict[str, np.ndarray]]:
     """Its dense layers, its description, and any tuples and tables."""
-    game, network, params = policy.game, policy.network, policy.params
+    game, network, params = policy.game.rules, policy.network, policy.params
     assert isinstance(network, ValueNetwork)
     entry, arrays, how = entry_for(game), {}, DENSE
     layout, moves = entry.describe(game)

@@ -1,6 +1,7 @@
 """An afterstate network (Sutton and Barto, section 6.8)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,6 +10,7 @@ import numpy as np
 from jax import lax
 
 from pgx_like import backend
+from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
 from train.networks.dense import MLP, Params, QNetwork, to_params
 from train.networks.tied_weights import matrix_places, tied_places
@@ -101,7 +103,7 @@ class Afterstate(QNetwork):
 
     def _after(self, game: Game, params: Params, before: Any, actions: Array) -> Array:
         if game.action_effects is None:
-            inputs = jax.vmap(game.features)(jax.vmap(game.apply)(before, actions))
+            inputs = jax.vmap(game.features)(jax.vmap(partial(safe_apply, game))(before, actions))
         else:
             inputs = before + jnp.asarray(game.action_effects)[actions]
         values: Array = self.mlp.apply(params, inputs)

@@ -1,12 +1,14 @@
 """Training from many starts, none from a solver: made by the game, and carried on by play."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from pgx_like import rng
-from pgx_like.core import select, start_all
+from pgx_like.core import safe_apply, select, start_all
 from pgx_like.game import Array, Game, Position
 from train.data import replay
 from train.data.replay import Replay
@@ -54,7 +56,7 @@ def walk(game: Game, walkers: Position, seed: Array, level: Array, is_first: Arr
 
     def step(walkers: Position, seed: Array) -> tuple[Position, None]:
         legal = jax.vmap(game.legal_action_mask)(walkers)
-        after = jax.vmap(game.apply)(walkers, rng.legal_action(seed, legal))
+        after = jax.vmap(partial(safe_apply, game))(walkers, rng.legal_action(seed, legal))
         ends = jax.vmap(game.outcome)(after).terminated
         ends |= rng.uniform(~seed, ends.shape) < QUIT_CHANCE
         return select(ends, draw(made, rng.fold(seed, 0), WALKERS), after), None

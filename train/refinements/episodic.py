@@ -11,13 +11,13 @@ import numpy as np
 from jax import lax
 
 from pgx_like.game import Array
+from train.configs import qtable
 from train.configs.qtable import QTableConfig
 from train.data import hash_table
 from train.data.hash_table import Trace
 from train.data.rollout import Transition
 
-LOG_ZERO = np.float32(-1e30)
-"""It stands for a value of 0, and leaves -inf for illegal actions."""
+LOG_ZERO = np.float32(qtable.LOG_ZERO)
 
 
 class History(NamedTuple):

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
 from train.data.hash_table import hash_of
 from train.data.rollout import Transition
@@ -23,7 +24,8 @@ def recall(game: Game, memory: Array, positions: Position, guesses: Array) -> Ar
     """Every move's value. `guesses` stand in for those that it does not hold."""
 
     def of_move(action: Array, guess: Array) -> Array:
-        slots, tags = _place(game, memory, jax.vmap(game.apply, (0, None))(positions, action))
+        after = jax.vmap(lambda position: safe_apply(game, position, action))(positions)
+        slots, tags = _place(game, memory, after)
         tag, value = memory[slots].T
         return jnp.where(tag == tags, value, guess)
 

@@ -12,6 +12,7 @@
 The table also grows here, between chunks.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -65,11 +66,12 @@ class RefinedQLearning(QLearning):
     def build_network(config: QTableConfig, game: Game, module: None) -> Lookup:
         if module is not None:
             raise InputError("a table takes no `network`")
-        return Lookup(config.share_symmetries)
+        plain = QLearning.build_network(config, game, module)
+        return replace(plain, is_folded=config.share_symmetries)
 
     @property
     def game(self) -> Game:
-        return Folded(self.task.game) if self.config.share_symmetries else self.task.game
+        return Folded(super().game) if self.config.share_symmetries else super().game
 
     @property
     def initial_value(self) -> np.float32:  # type: ignore[override]
@@ -154,7 +156,7 @@ class RefinedQLearning(QLearning):
 
     def plan(self, state: State) -> State:
         """Until the model is whole, every board begins the next round on its frontier."""
-        assert state.model is not None and isinstance(self.network, Lookup)
+        assert state.model is not None
         roots = self.network.rows(self.game, state.table, self.game.starts[list(self._small)])
         model = dyna.meet(state.model, roots)
         model, values = dyna.plan(model, state.table.values, state.hyperparams.gamma)
@@ -180,6 +182,7 @@ class RefinedQLearning(QLearning):
         if state.model is not None and not state.model.is_planned:
             return state, False
         is_bounded = self.game.only_costs and float(state.hyperparams.gamma) == 1
+        is_bounded &= self.game.has_perfect_information
         if not (is_bounded and self.task.fixed_starts) or self.config.is_episodic:
             state = state._replace(open_starts=np.int32(self._pool_size))
             return super().review(state, games)

@@ -7,6 +7,7 @@ more calls of the network.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +16,7 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
+from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
 from train.agent import masked_argmax
 from train.data import rollout
@@ -56,7 +58,8 @@ def collect(
         q_values, ranking = weigh(env_state, rng.fold(seed, 1))
         action = masked_argmax(ranking, legal)
         if game.is_reversible:  # going back and forth would teach the same two moves all round
-            undoes = _codes(game, jax.vmap(game.apply)(positions, action)) == came_from
+            after = jax.vmap(partial(safe_apply, game))(positions, action)
+            undoes = _codes(game, after) == came_from
             others = _others(legal, action)
             action = jnp.where(undoes & others.any(axis=1), masked_argmax(ranking, others), action)
 

@@ -9,11 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like import grid_symmetries
 from pgx_like.core import position_shapes, select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.geometry.grids import image_of
 from pgx_like.opponent import Choice, RandomPlayer
+from pgx_like.tally import hides_lead
 from train import arena
 from train.agent import greedy
 from train.arena import Games
@@ -23,13 +25,15 @@ from train.networks.dense import MLP
 from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue, ValueNetwork
 from train.runner.devices import Footprint, Layout
-from train.runner.learner import Learner
+from train.runner.learner import EVAL_GAMES, Learner
 from train.survey import survey
 from train.task import Task
 
 SMALL_GAME, MOST_WIDTH = 16, 32
 """In actions."""
 MOST_OPENING = 24
+ENOUGH_GAMES = 100
+"""Against a random player, to report on."""
 WIDE_GAME = {
     "num_envs": 256,
     "steps_per_round": 32,
@@ -57,8 +61,15 @@ class BothSeats(Learner):
         if config.approximator == "tuples" and not seen.is_grid:
             raise InputError(
                 "`approximator` tuples needs an observation of [rows, columns, planes], with the "
-                "two players' pieces in its first two planes and no others; use mlp"
+                "two players' pieces in its first two planes, and nothing more in others; use mlp"
             )
+        if hides_lead(game.rules):
+            raise InputError(
+                "this game pays along the way, and self-play must see who leads; show the scores "
+                "in observe, and pay either move by move or once, in the last outcome"
+            )
+        if config.symmetries and set(config.symmetries) != set(seen.symmetries):
+            grid_symmetries.confirmed(game.rules, config.symmetries)
         is_small, is_tuples = game.num_actions <= SMALL_GAME, seen.is_grid
         is_tuples = is_tuples and config.approximator != "mlp"
         # More only where a run has the moves to fill them.
@@ -122,13 +133,22 @@ class BothSeats(Learner):
         wins, losses = (games.metrics[name] for name in ("win_rate", "loss_rate"))
         wins, losses = jnp.where(seat, losses, wins), jnp.where(seat, wins, losses)
         own = {"win_rate": wins, "loss_rate": losses, "mean_return": 1.0 * wins - losses}
-        return games._replace(metrics=games.metrics | own, values=games.values[:, :1], last=None)
+        return games._replace(metrics=games.metrics | own, values=games.values[:, :1])
 
     @property
     def eval_games(self) -> int:
         """So many that they cost about a fiftieth of a chunk."""
-        weighed = self.config.chunk_steps * (self.config.width or self.game.num_actions)
-        return min(max(weighed // (100 * self.game.horizon * self.game.num_actions), 8), 256)
+        return min(self._games_for(self.config.chunk_steps), 256)
+
+    @property
+    def final_games(self) -> int:
+        """Where those are few, as many more as cost about a fiftieth of the run."""
+        affordable = min(self._games_for(self.config.planned_steps or 0), EVAL_GAMES)
+        return max(affordable, self.eval_games) if self.eval_games < ENOUGH_GAMES else 0
+
+    def _games_for(self, steps: int) -> int:
+        weighed = steps * (self.config.width or self.game.num_actions)
+        return max(weighed // (100 * self.game.horizon * self.game.num_actions), 8)
 
     def choose_layout(self) -> Layout:
         config = self.config

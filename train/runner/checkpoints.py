@@ -22,6 +22,7 @@ import jax
 import numpy as np
 
 from pgx_like.errors import GoalError, InputError, is_out_of_memory
+from pgx_like.tally import Tally
 from train.runner import hosts, migrations
 
 KEEP = 2
@@ -39,6 +40,8 @@ class Checkpoint(NamedTuple):
 
         def find(path: Any, expected: Any) -> np.ndarray:
             found = self.arrays.get(_name(path))
+            if found is None and _name(path).endswith(Tally._fields[1:]):  # kept since format 3
+                return np.zeros(expected.shape, expected.dtype)
             if found is None or found.shape[grows:] != expected.shape[grows:]:
                 raise InputError(
                     f"the checkpoint's {_name(path)} does not fit the run's config.json; "
@@ -175,7 +178,10 @@ def _prune(run_dir: Path) -> None:
 
 
 def _name(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator=".")
+    """A position has one name, with a tally beside it or without. To Orbax, a dot makes a branch,
+    and no array may be one."""
+    name = jax.tree_util.keystr(path, simple=True, separator=".").replace(".inner_position", "")
+    return "_".join(name.rsplit(".", 1)) if name.endswith(Tally._fields[1:]) else name
 
 
 def _checksum(arrays: dict[str, Any], notes: dict[str, Any]) -> int:

@@ -156,7 +156,8 @@ class Learner(ABC):
         """The greedy games that the task judges an agent by."""
         starts = self.task.eval_starts(~seed, count, is_final)
         games = arena.play_greedy(self.task.game, self.network, params, starts, seed)
-        return games._replace(values=games.values[:, :1], last=None)
+        last = games.last if is_final else None
+        return games._replace(values=games.values[:, :1], last=last)
 
     @property
     def is_brief(self) -> bool:
@@ -169,6 +170,11 @@ class Learner(ABC):
         if self.config.start_from or self.task.stops_at_goal:
             return EVAL_GAMES
         return min(max(self.config.chunk_steps // (6 * self.task.game.horizon), 64), EVAL_GAMES)
+
+    @property
+    def final_games(self) -> int:
+        """New games for the result, as the best of many samples is partly luck. 0: none."""
+        return EVAL_GAMES * self.task.is_sampled
 
     def params(self, state: Any) -> Any:
         return attrgetter(self.params_path)(state)

@@ -6,7 +6,7 @@ from typing import Any
 from pgx_like import GameOptions
 from pgx_like.game import Game
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _OFF_UNLESS_STORED: dict[str, dict[str, Any]] = {
     "qtable": {"all_positions": False},
@@ -32,8 +32,11 @@ _FIELDS_SINCE_1 = {"ended": "done", "length": "episode_length", "earned": "episo
 
 def upgrade_config(record: dict[str, Any], game: Game | None) -> dict[str, Any]:
     """Format 1 named a built-in game even where it trained on a user's, and gave that game the
-    built-in ones' opponent, rewards and goal."""
+    built-in ones' opponent, rewards and goal. Before format 3, a table's rows were of whole
+    positions in every game."""
     record = record | {"config": _OFF_UNLESS_STORED.get(record["learner"], {}) | record["config"]}
+    if record["format_version"] < 3 and record["learner"] == "qtable":
+        record["config"]["sees_hidden"] = True
     if record["format_version"] > 1:
         return record
     own, config = record.get("own") or {}, record["config"] | {"give_up_steps": None}

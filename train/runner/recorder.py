@@ -11,7 +11,7 @@ import jax
 
 from train.arena import Games
 from train.policy import Policy
-from train.runner import checkpoints, hosts, run_folder, saved
+from train.runner import checkpoints, edits, hosts, run_folder, saved
 from train.runner.events import EventLog
 from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
 from train.runner.tracker import Tracker
@@ -31,7 +31,7 @@ class Recorder(Tracker):
         learner: Learner,
         folder: Path,
         began: float,
-        own_network: str | None,
+        own: run_folder.Own,
         score: Score | None,
         hparams: dict[str, Any],
     ) -> None:
@@ -48,7 +48,7 @@ class Recorder(Tracker):
         self._events = None
         if hosts.is_first():
             device = learner.layout.describe()
-            record = run_folder.write_config(folder, self.config, device, own_network)
+            record = run_folder.write_config(folder, self.config, device, own)
             self._events = EventLog(folder, self.result.steps, event_sizes)
             self._events.code_block(self.result.steps, "config", record)
             if hparams:
@@ -64,7 +64,7 @@ class Recorder(Tracker):
         seconds: float,
     ) -> dict[str, float]:
         learner, scalars = self.learner, super().record(metrics, games, settled, params, seconds)
-        if scalars and self._score and (self.finished or time.perf_counter() >= self._score_due):
+        if scalars and self._score and (self.finished or self._is_time_to_score()):
             began = time.perf_counter()
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
@@ -75,7 +75,7 @@ class Recorder(Tracker):
                 kept = {
                     tag.removeprefix("score/"): x
                     for tag, x in scalars.items()
-                    if tag.startswith(("score/", "ladder/"))
+                    if tag.startswith(("score/", "ladder"))
                 }
                 self.result.final = self.result.greedy = self.result.final | kept
         if scalars and self.finished and self._is_ranked:
@@ -83,6 +83,12 @@ class Recorder(Tracker):
         if scalars and self._events:
             self._events.scalars(self.result.steps, scalars)
         return scalars
+
+    def _is_time_to_score(self) -> bool:
+        """A sweep's seeds are all scored at the same steps: after 1, 2, 4, 8 chunks and so on."""
+        if self._is_ranked:
+            return (self.result.steps // self.config.chunk_steps).bit_count() == 1
+        return time.perf_counter() >= self._score_due
 
     def rehearse(self, state: Any) -> None:
         checkpoints.rehearse(self.result.run_dir, {"latest": state})
@@ -100,8 +106,8 @@ class Recorder(Tracker):
     def close(self) -> None:
         """Where a sample chose the best agent, it is reported on new games."""
         result = self.result
-        if self.learner.task.is_sampled and result.greedy:
-            result.greedy = self._evaluate(self.best, is_final=True).summary()
+        if self.learner.final_games and result.greedy:
+            result.greedy = result.greedy | self._evaluate(self.best, is_final=True).summary()
             if result.best_steps == result.steps:
                 result.final = result.greedy
             elif self._last is not None and result.final["games"] < EVAL_GAMES:
@@ -111,6 +117,8 @@ class Recorder(Tracker):
 
     def _restore(self, checkpoint: checkpoints.Checkpoint) -> None:
         learner = self.learner
+        if edits.undo_lines(learner.task.game, checkpoint.notes["result"]):
+            raise edits.refusal_to_resume(self.result.run_dir)
         self._state = checkpoint.fill("latest", self._state, learner.grows)
         self.best = checkpoint.fill("best", self.best, learner.grows)
         self.result = replace(self.result, **checkpoint.notes["result"])

@@ -14,6 +14,7 @@ class Reporter:
         self._learner, self._folder, self._place = learner, folder, place
         self._line, self._has_begun = ProgressLine(), False
         self._scores: dict[str, float] = {}  # which come only now and then
+        self._scored_at = 0
         task = learner.task
         own = entry_for(task.game.rules).progress
         self._shown: dict[str, Callable[[float], str]] = {
@@ -54,7 +55,12 @@ class Reporter:
             return
         planned = config.planned_steps
         share = f" ({min(100 * result.steps // planned, 100)}%)" if planned else ""
-        self._scores |= {tag: x for tag, x in scalars.items() if tag.startswith("score/")}
-        scalars = self._scores | scalars
-        shown = (text(scalars[tag]) for tag, text in self._shown.items() if tag in scalars)
+        if scores := {tag: x for tag, x in scalars.items() if tag.startswith("score/")}:
+            self._scores, self._scored_at = scores, result.steps
+        shown = [text(scalars[tag]) for tag, text in self._shown.items() if tag in scalars]
+        earlier = [
+            text(self._scores[tag]) for tag, text in self._shown.items() if tag in self._scores
+        ]
+        if earlier and not scores:
+            shown.append(f"(at step {self._scored_at:,}: {', '.join(earlier)})")
         self._line.show("  ".join([f"{result.steps:,} steps{share}", *shown]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pgx_like.errors import GoalError, InputError
+from pgx_like.fingerprint import fingerprint
 from pgx_like.game import Game
 from train import scoring
 from train.configs.base import RunConfig
@@ -53,7 +54,7 @@ def train(
         raise InputError("with `num_seeds` or a `sweep`, call train.sweep.train")
     learner = setup.build_learner(config, game, network, folder)
     [[result]] = train_all(
-        config, [[Member("", learner, {})]], run_dir, resume, on_progress, network
+        config, [[Member("", learner, {})]], run_dir, resume, on_progress, network, game
     )
     if result.failure:
         raise GoalError(result.failure)
@@ -67,9 +68,11 @@ def train_all(
     resume: bool,
     on_progress: OnProgress | None,
     network: Any,
+    game: Game | None,
 ) -> list[list[Result]]:
     """The groups train in turn. Those in one group train at once, as one program."""
-    began, own_network = time.perf_counter(), run_folder.class_name(network)
+    began = time.perf_counter()
+    own = run_folder.Own(run_folder.class_name(network), fingerprint(game) if game else None)
     scorers = [_check(group) for group in groups]
     hosts.require_same(config, run_dir)
     folder = Path(run_dir or run_folder.create_default(_short_name(config.game), config.learner))
@@ -78,8 +81,8 @@ def train_all(
         if hosts.is_first():
             claims.enter_context(run_folder.claim(folder, resume))
             if config.is_sweep:
-                run_folder.write_config(folder, config, devices.describe(), own_network)
-                _write_new_configs(groups, folder, own_network)
+                run_folder.write_config(folder, config, devices.describe(), own)
+                _write_new_configs(groups, folder, own)
         for number, (group, score) in enumerate(zip(groups, scorers, strict=True), start=1):
             learner = group[0].learner
             if setup.program_of(learner.config) != setup.program_of(engine.learner.config):
@@ -89,7 +92,7 @@ def train_all(
                     members.enter_context(run_folder.claim(folder / member.name, resume=True))
                 hosts.wait_for_all()
                 recorders = [
-                    Recorder(x.learner, folder / x.name, began, own_network, score, _hparams(x))
+                    Recorder(x.learner, folder / x.name, began, own, score, _hparams(x))
                     for x in group
                 ]
                 place = f"part {number} of {len(groups)}, " * (len(groups) > 1)
@@ -105,12 +108,12 @@ def train_all(
     return results
 
 
-def _write_new_configs(groups: list[list[Member]], folder: Path, own_network: str | None) -> None:
+def _write_new_configs(groups: list[list[Member]], folder: Path, own: run_folder.Own) -> None:
     """At once, so that a member that begins only after a resume is still the same run."""
     for name, learner, _ in (member for group in groups for member in group):
         if not (folder / name / run_folder.CONFIG).exists():
             (folder / name).mkdir(exist_ok=True)
-            run_folder.write_config(folder / name, learner.config, devices.describe(), own_network)
+            run_folder.write_config(folder / name, learner.config, devices.describe(), own)
 
 
 def _check(group: list[Member]) -> Any:

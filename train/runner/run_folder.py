@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -21,8 +21,18 @@ from train.configs.base import RunConfig, is_built_in
 from train.runner import migrations
 from train.runner.migrations import FORMAT_VERSION
 
+if TYPE_CHECKING:
+    from pgx_like.fingerprint import Fingerprint
+
 CONFIG, RESULT, LOCK = "config.json", "result.json", ".lock"
 LIBRARIES = ("hopjax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
+
+
+class Own(NamedTuple):
+    """What a run records of a user's own code."""
+
+    network: str | None = None
+    rules: "Fingerprint | None" = None
 
 
 def create_default(game: str, learner: str) -> Path:
@@ -76,12 +86,14 @@ def class_name(part: object) -> str | None:
     return None if part is None else type(part).__name__
 
 
-def write_config(folder: Path, config: RunConfig, device: str, own_network: str | None) -> str:
+def write_config(folder: Path, config: RunConfig, device: str, own: Own) -> str:
     record = {
         "format_version": FORMAT_VERSION,
         "learner": config.learner,
         "config": config.settings(),
-        "own_network": own_network,
+        "fitted": config.left_to_us(),
+        "own_network": own.network,
+        "rules": own.rules and own.rules._asdict(),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
         "device": device,
     }
@@ -127,6 +139,21 @@ def read_config_file(path: Path, kind: Any, game: Game | None) -> Any:
     return config
 
 
+def read_fingerprint(path: Path) -> "Fingerprint | None":
+    """From a config.json that has been read once."""
+    from pgx_like.fingerprint import Fingerprint  # here, as it imports JAX
+
+    try:
+        stored = json.loads(path.read_bytes()).get("rules")
+        return stored and Fingerprint(**stored | {"sums": list(map(float, stored["sums"]))})
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged ({error}); restore it from a copy")
+
+
 def _read(path: Path, kind: Any, game: Game | None) -> tuple[Any, str | None]:
     if not path.is_file():
         raise InputError(f"there is no run at {path.parent}: a run's folder holds a {CONFIG}")
@@ -138,9 +165,11 @@ def _read(path: Path, kind: Any, game: Game | None) -> tuple[Any, str | None]:
                 raise ValueError(f"there is no learner {learner!r}")
             if kind is None or kind.learner == learner:
                 own_network = record["own_network"] and str(record["own_network"])
-                return learners.config_class(learner)(**record["config"]), own_network
+                kind = learners.config_class(learner)
+                fitted = tuple(map(str, record.get("fitted", kind.measured)))
+                return kind(**record["config"], fitted=fitted), own_network
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({error}); restore it from a copy") from None
+        raise _damaged(path, error) from None
     if number <= FORMAT_VERSION:
         raise InputError(f"{path.parent} is a run of another learner; use train-{learner}")
     raise InputError(

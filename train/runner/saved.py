@@ -8,13 +8,15 @@ from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.files import write_atomically
 from pgx_like.game import Game
-from pgx_like.opponent import SEATS, Player, Versus, without_opponent
+from pgx_like.opponent import SEATS, Player, Versus
+from pgx_like.tally import tallied
 from train import learners, players
 from train.configs import recipes
 from train.configs.base import RunConfig, is_built_in
 from train.export import format_of, pickle, torch
 from train.policy import Policy
-from train.runner import checkpoints, devices, hosts, run_folder
+from train.runner import checkpoints, devices, edits, hosts, run_folder
+from train.runner.progress import say
 from train.task import Task
 
 OPPONENT = "opponent"
@@ -70,7 +72,7 @@ def player(
         return players.built_in(name, rules)
     size = registry.size_in_json(rules)
     policy = policy or trained_player(name, size.get("rows"), size.get("columns"), own)
-    if (learnt := without_opponent(policy.game).env_id) != rules.env_id:
+    if (learnt := policy.game.rules.env_id) != rules.env_id:
         raise InputError(f"{name} plays {learnt}, not {rules.env_id}; name a run of that game")
     if seat is not None:
         policy.require_seat(seat, name)
@@ -82,7 +84,7 @@ def task_of(
 ) -> Task:
     """`folder` is the run's, if it has one yet. `own` is the game, if that is a user's."""
     if config.plays_both_seats:
-        return Task.of(config, rules)
+        return Task.of(config, tallied(rules))
     opponent: Any = config.opponent
     seat = config.seat
     if rules.num_players == 2 and opponent and not is_built_in(opponent):
@@ -103,10 +105,10 @@ def copy_opponent(config: RunConfig, task: Task, folder: Path) -> None:
         if source.is_file():
             write_atomically(copy / source.name, source.read_bytes())
         else:  # its own opponent is not needed
-            theirs = run_folder.read_config(source, game=without_opponent(task.opponent.game))
+            theirs = run_folder.read_config(source, game=task.opponent.game.rules)
             if task.opponent.seat is not None:
                 theirs = replace(theirs, opponent="random", seat=SEATS[task.opponent.seat])
-            run_folder.write_config(copy, theirs, devices.describe(), None)
+            run_folder.write_config(copy, theirs, devices.describe(), run_folder.Own())
     if not source.is_file():
         checkpoints.save(copy, 0, {"best": task.opponent.params}, {"result": {}})
 
@@ -139,6 +141,9 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
     is_last = checkpoint == "latest" or result.get("best_steps") == result.get("steps")
     metrics = result.get("final", {}) if is_last else {}
     metrics |= result.get("greedy", {}) if checkpoint == "best" else {}
+    doubt = _doubt(path, config, task, game, saved.notes["result"])
+    if doubt:
+        say(f"Note: {doubt}, so its recorded figures do not hold, and are left out.")
     opponent = config.opponent or registry.entry_for(task.game.rules).opponent
     training = {
         "learner": config.learner,
@@ -146,8 +151,10 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
         "seconds": result.get("seconds"),
         "practice": config.practises,
         "opponent": opponent if is_built_in(opponent) else "another agent",
-        "measured": metrics,
+        "measured": {} if doubt else metrics,
     }
+    if doubt:
+        training["caveat"] = doubt.replace(str(path), "this agent")
     if not isinstance(task.game, Versus):
         del training["opponent"]
     return Policy(
@@ -157,4 +164,16 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
         outputs=config.describe_outputs(task.game),
         knows_one_line=recipes.learns_one_line(config) and metrics.get("win_rate") == 1,
         training=training,
+        stakes=config.stakes,
     )
+
+
+def _doubt(
+    path: Path, config: RunConfig, task: Task, game: Game | None, result: dict[str, Any]
+) -> str | None:
+    """Why what a run measured is not true of its agent in this game."""
+    if edits.has_other_rules(path / run_folder.CONFIG, game) or edits.undo_lines(task.game, result):
+        return f"the game's rules have changed since {path} was trained"
+    if getattr(config, "sees_hidden", False) and not task.game.has_perfect_information:
+        return f"{path} sees what the game hides, which a new table would not"
+    return None

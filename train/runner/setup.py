@@ -9,13 +9,14 @@ import jax
 from pgx_like import GameOptions, registry
 from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.opponent import SEATS, Versus, without_opponent
+from pgx_like.opponent import SEATS, Versus
 from train import learners, players
 from train.configs import recipes, sizes
 from train.configs.base import GAME_OPTIONS, RunConfig, is_built_in
 from train.export import pickle
-from train.runner import checkpoints, run_folder, saved
+from train.runner import checkpoints, edits, run_folder, saved
 from train.runner.learner import Learner
+from train.runner.progress import say
 
 OWN_TO_A_RUN = (
     "total_steps",
@@ -50,9 +51,10 @@ def settle(
 ) -> Any:
     """The config to train with. A resumed run accepts only one that continues its own."""
     if resumed is not None:
-        return _continuing(
-            given, run_folder.open_config(resumed, game, network, kind), game, network
-        )
+        was = run_folder.open_config(resumed, game, network, kind)
+        if edits.has_other_rules(resumed / run_folder.CONFIG, game):
+            raise edits.refusal_to_resume(resumed)
+        return replace(_continuing(given, was, game, network), fitted=was.fitted)
     config = with_defaults(given or kind(), game)
     return config if config.is_sweep else completed(config, game, network)
 
@@ -67,14 +69,19 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
     source, is_named = old or rival, ("game", config.game) not in config.left_out
     name = family = config.game if is_named or source is None else source.game
     if game is not None:  # a subclass of a built-in game takes that game's settings
-        family = name if is_named and name in registry.BUILT_IN else registry.entry_for(game).name
+        family = name if is_named and name in registry.BUILT_IN else registry.entry_for(game).family
         name = name if is_named and registry.is_users(name) else _spec_of(game)
         config = replace(config, **vars(GameOptions(game=name)))
     elif name not in registry.BUILT_IN:
         game = registry.named(name).build()
     defaults = recipes.defaults(config.learner, family, game) | {"game": name}
     if source is not None and _last_part(source.game) == _last_part(name):
-        handed_on = old.settings().keys() - OWN_TO_A_RUN if old else set(GAME_OPTIONS)
+        handed_on = set(GAME_OPTIONS)
+        if old is not None:
+            is_edited = edits.has_other_rules(
+                Path(config.start_from or "", run_folder.CONFIG), game
+            )
+            handed_on = old.for_board(config.chosen(), is_edited).keys() - OWN_TO_A_RUN
         defaults |= {setting: getattr(source, setting) for setting in handed_on - {"game"}}
     if old is None:
         return config.rebased(defaults)
@@ -92,7 +99,10 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
 def completed(config: RunConfig, game: Game | None, network: Any) -> Any:
     """Without the settings that would do nothing, and with those that are measured."""
     task = saved.task_of(config, game or config.build_game(), own=game)
+    config = replace(config, fitted=config.left_to_us())
     config = config.without_unused(task.game, network is not None)
+    if isinstance(task.game, Versus):
+        players.require_fit(task.game.opponent, task.game.inner)
     if isinstance(task.game, Versus) and task.opponent is not None:
         config = replace(config, seat=SEATS[task.game.seat])  # type: ignore[arg-type]
     return learners.learner_class(config.learner).complete(config, task)
@@ -141,13 +151,17 @@ def _start_params(learner: Learner, path: Path, game: Game | None, network: Any)
     is_users = registry.is_users(run_folder.read_config(path, game=game).game)
     old = saved.load(path, network=network, game=game if is_users else None)
 
+    if learner.grows and "caveat" in old.training:
+        say("A table's values hold for its own game alone, so this one takes only the settings.")
+        return None
+
     def shapes(params: Any) -> Any:
         return jax.tree.map(lambda x: x.shape[learner.grows :], params)
 
     if shapes(old.params) != shapes(learner.network.initial_params(played, 0)):
         raise InputError(f"{path} has learnt a game with other observations or moves than this")
     # A network may carry something over to other rules, but a table's keys would be misread.
-    theirs = without_opponent(old.game), getattr(old.game, "seat", 0)
+    theirs = old.game.rules, getattr(old.game, "seat", 0)
     if learner.grows and theirs != (
         game or learner.config.build_game(),
         getattr(played, "seat", 0),

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgx_like.game import Game
 from pgx_like.registry import entry_for, is_users
-from train import arena
+from train import openings
 from train.configs.base import is_built_in
 from train.configs.selfplay import SelfPlayConfig
 from train.mistakes import mistake_rate
@@ -21,26 +21,26 @@ MOVES = 20_000
 
 def scorer(config: SelfPlayConfig, game: Game) -> Callable[[Policy], dict[str, float]]:
     """From a policy to TensorBoard scalars. A score counts a draw as half a win."""
-    own = game if is_users(config.game) else None
+    own = game.rules if is_users(config.game) else None
     ladder = {name: saved.player(name, game, None, own) for name in config.ladder or ()}
     count = min(max(MOVES // (game.horizon * game.num_actions), 8), 128)
 
     def scalars(policy: Policy) -> dict[str, float]:
         found: dict[str, float] = {}
         for name, player in ladder.items():
-            results = []
+            results, distinct = [], 0
             for seat in {0, 1} - {getattr(player, "seat", None)}:
                 players = (player, policy) if seat else (policy, player)
-                starts = arena.draw_starts(game, count, np.uint32(0))
-                results.append(
-                    (1 - 2 * seat) * arena.play_match(game, players, starts, seat).results
-                )
+                games = openings.play(game, players, count, seat)
+                results.append((1 - 2 * seat) * games.results)
+                distinct += games.count_distinct()
             tag = re.sub(r"[^\w:.=-]", "_", name if is_built_in(name) else PurePath(name).name)
-            tag += f"-{len(found) + 1}" * (f"ladder/{tag}" in found)
+            tag += f"-{len(found) // 2 + 1}" * (f"ladder/{tag}" in found)
             found[f"ladder/{tag}"] = (float(np.mean(results)) + 1) / 2
-        if found:
-            found["score/ladder_score"] = float(np.mean(list(found.values())))
-        if (tests := entry_for(game).test_positions(game)) and len(tests.keeps):
+            found[f"ladder_games/{tag}"] = distinct
+        if scores := [x for tag, x in found.items() if tag.startswith("ladder/")]:
+            found["score/ladder_score"] = float(np.mean(scores))
+        if (tests := entry_for(game.rules).test_positions(game)) and len(tests.keeps):
             found["score/mistake_rate"] = mistake_rate(policy, tests)["mistake_rate"]
         return found
 

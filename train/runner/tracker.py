@@ -99,4 +99,5 @@ class Tracker:
 
     def _evaluate(self, params: Any, is_final: bool = False) -> Games:
         seed = np.uint32(2**32 - 1 if is_final else 0)
-        return jax.device_get(self._compiled(params, seed, EVAL_GAMES, is_final))
+        count = self.learner.final_games if is_final else EVAL_GAMES
+        return jax.device_get(self._compiled(params, seed, count, is_final))

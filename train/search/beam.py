@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from pgx_like.core import safe_apply
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from train.blocks import in_blocks
@@ -98,7 +99,7 @@ def at(tree: Any, index: Any) -> Any:
 
 @partial(jax.jit, static_argnums=0)
 def apply(game: Game, positions: Position, actions: Array) -> Position:
-    return jax.vmap(game.apply)(positions, actions)
+    return jax.vmap(partial(safe_apply, game))(positions, actions)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -72,6 +72,8 @@ class Searching:
     agent: Agent
     simulations: int
 
+    is_deterministic = True
+
     def __post_init__(self) -> None:
         require_searchable(self.agent.game, self.simulations)
 
@@ -81,7 +83,7 @@ class Searching:
         keys, is_over = map(np.asarray, _look(without_opponent(agent.game), positions))
         _, firsts, places = np.unique(keys * ~is_over[:, None], True, True, axis=0)
         one_block = partial(
-            _choose, agent.game, agent.network, self.simulations, agent.device_params
+            _choose, agent.game, agent.searched_network, self.simulations, agent.device_params
         )
         distinct = jax.tree.map(lambda x: x[firsts], positions)
         found = in_blocks(one_block, distinct, sizes=(min(len(keys), BLOCK),))
@@ -96,7 +98,7 @@ def _look(game: Game, positions: Position) -> tuple[Array, Array]:
 
 
 def usual_simulations(game: Game) -> int:
-    return min(max(WORK // game.num_actions, 1), 600) if _is_open(game.rules) else 0
+    return min(max(WORK // game.num_actions, 1), 600) if is_transparent(game.rules) else 0
 
 
 def require_searchable(game: Game, simulations: Any) -> None:
@@ -104,14 +106,14 @@ def require_searchable(game: Game, simulations: Any) -> None:
         raise InputError(f"`search` must be from 0 to {MAX_SIMULATIONS:,}, not {simulations!r:.40}")
     if simulations and game.rules.num_players != 2:
         raise InputError("`search` is for a game of two players; in a puzzle, use `beam`")
-    if simulations and not _is_open(game.rules):
+    if simulations and not is_transparent(game.rules):
         raise InputError("`search` needs a game without chance or hidden information; leave it out")
 
 
 def search(
     game: Game, network: Network, simulations: int, params: Any, positions: Position
 ) -> Found:
-    """`game` is the one that the agent learnt. The first simulation values the root's moves."""
+    """Takes an agent's `searched_network`. The first simulation values the root's moves."""
     with jax.default_matmul_precision("highest"):
         one_block = partial(_search, game, network, simulations, params)
         return trees.in_blocks(one_block, 22 * simulations * game.num_actions, 16, positions)
@@ -168,7 +170,8 @@ def _search(game: Game, network: Network, simulations: int, params: Any, roots: 
     return Found(preference.T, root.value.T, root.is_candidate.T, is_proved)
 
 
-def _is_open(game: Game) -> bool:
+def is_transparent(game: Game) -> bool:
+    """Whether a player can know what each move leads to."""
     return game.deterministic and game.has_perfect_information
 
 
@@ -202,9 +205,8 @@ def _from_q_values(
     game: Versus, network: Network, params: Any, positions: Position, after: lookahead.Successors
 ) -> Array:
     """An agent that has learnt one seat values the other's moves by its own best reply."""
-    win, _, loss, _ = game.payoffs or (1, 0, -1, 0)
     both = jax.tree.map(lambda *x: jnp.concatenate(x), positions, after.positions)
-    q_values = (2 * network.scores(game, params, both) - win - loss) / (win - loss or 1)
+    q_values = network.scores(game, params, both)
     is_own = jax.vmap(game.inner.current_player)(both) == game.seat
     values = jnp.tanh(1.5 * q_values) * (is_own & network.has_seen(game, params, both))[:, None]
     count, legal = after.sign.shape[1], jax.vmap(game.legal_action_mask)(after.positions)

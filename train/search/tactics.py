@@ -5,6 +5,7 @@ from functools import partial
 import jax
 import numpy as np
 
+from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
 from train.lookahead import MAX_REPLIES, result_for
 
@@ -31,8 +32,8 @@ def _sound_moves(game: Game, position: Position) -> Array:
         return is_over & (result < 0)
 
     def loses(action: Array) -> Array:
-        after = game.apply(position, action)
-        replies = jax.vmap(lambda reply: is_lost(game.apply(after, reply)))(actions)
+        after = safe_apply(game, position, action)
+        replies = jax.vmap(lambda reply: is_lost(safe_apply(game, after, reply)))(actions)
         can_reply = ~game.outcome(after).terminated & (game.current_player(after) != player)
         return is_lost(after) | can_reply & (game.legal_action_mask(after) & replies).any()
 

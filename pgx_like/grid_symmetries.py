@@ -1,0 +1,115 @@
+"""Trying a game's `grid_symmetries`, which come with no `transform` to check them by.
+
+Each of some random games is played again in the mirror: from a start that looks like the image of
+its own, by moves whose results look like the images of its moves'. If the symmetry is true, those
+moves exist and pay the same.
+"""
+
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from pgx_like import rng
+from pgx_like.core import Env, State, safe_step
+from pgx_like.errors import InputError
+from pgx_like.game import TIE, Array, Game, Position, is_ours
+from pgx_like.geometry.grids import SYMMETRIES, image_of, is_group
+from pgx_like.random_games import random_games
+
+GAMES = 32
+
+
+class View(NamedTuple):
+    """What can be told of a position, and of the move that led there."""
+
+    observation: Array
+    rewards: Array
+    terminated: Array
+    player: Array
+    choices: Array  # int32, how many moves are legal
+
+
+@lru_cache(maxsize=8)
+def confirmed(game: Game, symmetries: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that play bears out. It refuses a false one, and leaves out one that cannot be tried,
+    as no start looks like a start's image."""
+    if is_ours(game) and set(symmetries) <= set(game.grid_symmetries):
+        return symmetries
+    if not symmetries or not game.deterministic or len(game.observation_shape) != 3:
+        return ()
+    states, found = random_games(Env(game)).states, []
+    for name in symmetries:
+        if name not in SYMMETRIES:
+            raise InputError(f"{name!r:.40} is no symmetry; they are {', '.join(SYMMETRIES)}")
+        if _image(states.observation[0], name).shape != states.observation[0].shape:
+            raise InputError(f"the symmetry {name} needs a square board")
+        if not (pairs := _mirrored_starts(states, name)):
+            continue
+        # The second player may see the board turned, and then has another name for the same image.
+        views = ((name, other) for other in dict.fromkeys((name, *SYMMETRIES)))
+        if not any(_holds(game, states, np.resize(pairs, (GAMES, 2)), x) for x in views):
+            raise InputError(
+                f"{name} is no symmetry of this game: the {name} image of a game does not go as "
+                "the game does. Leave it out"
+            )
+        found.append(name)
+    return tuple(found) if is_group(tuple(found)) else ()
+
+
+def _image(observations: np.ndarray, name: str) -> np.ndarray:
+    return np.moveaxis(image_of(np.moveaxis(observations, -1, 0), name), 0, -1)
+
+
+def _mirrored_starts(states: State, name: str) -> list[tuple[int, int]]:
+    """Each game whose start has an image among the starts, and a game that begins there."""
+    starts, players = states.observation[0], states.current_player[0].tolist()
+    place = {(players[i], start.tobytes()): i for i, start in enumerate(starts)}
+    images = zip(players, (image.tobytes() for image in _image(starts, name)), strict=True)
+    return [(i, place[image]) for i, image in enumerate(images) if image in place]
+
+
+def _holds(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> bool:
+    """`names` are of the image as the first player to move sees it, and as the other does."""
+    if _image(states.observation[0], names[1]).shape != states.observation[0].shape:
+        return False
+    games, twins = pairs.T
+    positions = jax.tree.map(lambda x: x[0, twins], states.position)
+    for move in range(1, len(states.terminated)):
+        if (was_over := states.terminated[move - 1, games]).all():
+            break
+        now = jax.tree.map(lambda x, move=move: x[move, games], states)
+        is_first = now.current_player == states.current_player[0, games]
+        image = np.where(
+            is_first[:, None, None, None], *(_image(now.observation, x) for x in names)
+        )
+        facts = now.rewards, now.terminated, now.current_player, now.legal_action_mask.sum(axis=1)
+        positions, is_found = _follow(game, positions, View(image, *facts))
+        if not (np.asarray(is_found) | was_over).all():
+            return False
+    return True
+
+
+@partial(jax.jit, static_argnums=0)
+def _follow(game: Game, positions: Position, wanted: View) -> tuple[Position, Array]:
+    """On each board, the result of a legal move that looks as wanted, and whether there is one."""
+
+    def after(position: Position, action: Array) -> tuple[Position, View]:
+        moved, (rewards, terminated, _) = safe_step(game, position, action, rng.key_of(0))
+        choices = (game.legal_action_mask(moved) | terminated).sum()
+        player = game.current_player(moved)
+        return moved, View(game.observe(moved), rewards, terminated, player, choices)
+
+    def is_close(found: Array, wanted: Array) -> Array:
+        return (jnp.abs(jnp.float32(found) - jnp.float32(wanted)) <= TIE).all()
+
+    def on_board(position: Position, wanted: View) -> tuple[Position, Array]:
+        def fits(action: Array) -> Any:
+            return jnp.stack(jax.tree.map(is_close, after(position, action)[1], wanted)).all()
+
+        fitting = game.legal_action_mask(position) & jax.vmap(fits)(jnp.arange(game.num_actions))
+        return after(position, fitting.argmax())[0], fitting.any()
+
+    return jax.vmap(on_board)(positions, wanted)
