@@ -16,5 +16,7 @@ notebook.cells.append(nbformat.v4.new_code_cell("import numba\nnumba.njit(lambda
 with tempfile.TemporaryDirectory() as folder:
     nbclient.NotebookClient(notebook, timeout=600).execute(cwd=folder)
 shown = str([cell.get("outputs") for cell in notebook.cells])
+assert "<!doctype html>" not in shown, "a page is stored as text too, beside its frame"
+assert "Training will run on the" in shown
 assert "tensorboard-frame" in shown and "srcdoc" in shown, shown
 print("The notebook ran from top to bottom.")

@@ -7,9 +7,20 @@ from typing import Any
 
 from hopjax.reports import curves
 from train.configs.base import RunConfig
-from train.runner import run_folder
+from train.runner import devices, run_folder
 from train.runner.progress import percent
 from train.runner.result import Result
+
+
+def describe_device() -> str:
+    """What the runs will train on, and plainly so if that is not the runtime's GPU."""
+    if devices.has_idle_nvidia_gpu():
+        return (
+            "WARNING: this runtime has a GPU, but JAX cannot use it, so everything will run on the "
+            "CPU. JAX ignores a CUDA plugin whose version is not jaxlib's. Choose Runtime → "
+            "Disconnect and delete runtime, and run this notebook again before any other install."
+        )
+    return f"Training will run on the {devices.describe()}."
 
 
 def train(config: RunConfig, run_dir: Path) -> Result:

@@ -19,6 +19,7 @@ import pytest
 import safetensors
 import torch
 
+from hopjax.notebook import describe_device
 from pgx_like import rng
 from pgx_like.core import start_all
 from pgx_like.registry import entry_for
@@ -154,6 +155,7 @@ def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):
         "image/png": 4,
         "<th>Greedy wins</th><td>100.0%": 2,
         "srcdoc=": 4,
+        "<!doctype html>": 0,
     }.items():
         assert sum(shown in str(output) for output in outputs) == count, shown
     assert (tmp_path / "logs/connect-four/game.html").exists()
@@ -176,3 +178,17 @@ def test_the_tutorials_nim_agent_finds_the_winning_moves(hopjax, tmp_path):
     assert hopjax("train-selfplay", *game, *short, "--run-dir", "logs/nim").returncode == 0
     assert hopjax("export", "logs/nim", *game, "--out", "nim.onnx").returncode == 0
     assert python("".join(uses), tmp_path) == "Right in 100% of them\nLeave [1 4 5]\n"
+
+
+def test_the_notebook_says_when_it_cannot_install_or_use_its_gpu(monkeypatch):
+    cell = nbformat.read(ROOT / "notebooks/quickstart.ipynb", as_version=4).cells[1].source
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    with pytest.raises(SystemExit, match="nothing to install hopjax from"):
+        exec(cell.replace("%pip", "pass  #"), {})
+    monkeypatch.undo()
+    monkeypatch.setattr("train.runner.devices.has_idle_nvidia_gpu", lambda: True)
+    assert "everything will run on the CPU" in describe_device()
+
+
+def test_help_parts_each_command_from_its_summary(hopjax):
+    assert re.search(r"train-selfplay  +train both seats", hopjax("--help").stdout)
