@@ -1,5 +1,6 @@
 """The Pgx environment contract, written once for every game."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -193,7 +194,7 @@ def _playable(game: Game, position: Position, action: Array) -> tuple[Position, 
     Under `vmap` every board makes a move, wanted or not, and a loop in a user's `apply` need not
     end for one that is illegal.
     """
-    if is_ours(game):
+    if is_ours(game) or not _may_notice(game):
         return position, action
     position = jax.tree.map(jnp.asarray, position)
     legal = jnp.asarray(game.legal_action_mask(position))
@@ -201,6 +202,20 @@ def _playable(game: Game, position: Position, action: Array) -> tuple[Position, 
     move = position, jnp.where(legal[action], action, jax.lax.argmax(legal, 0, jnp.int32))
     stand_in = jax.tree.map(lambda x, like: x.astype(like.dtype), _first_move(game), move)
     return select(legal.any() & ~game.outcome(position).terminated, move, stand_in)
+
+
+@lru_cache(maxsize=16)
+def _may_notice(game: Game) -> bool:
+    """Whether its rules have a loop of unknown length, or call out of JAX. Without either, a
+    result that is thrown away leaves no trace, and choosing another move would only cost time."""
+
+    def rules(position: Position, action: Array) -> Any:
+        after, outcome = game.step(position, action, rng.key_of(0))
+        views = game.observe, game.legal_action_mask, game.current_player
+        return outcome, [view(after) for view in views]
+
+    program = jax.make_jaxpr(rules)(position_shapes(game), np.int32(0))
+    return bool(program.effects or re.search(r"\bwhile\[|callback\[", str(program)))
 
 
 @lru_cache(maxsize=16)

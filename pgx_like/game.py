@@ -64,7 +64,11 @@ class Game(ABC):
 
     @abstractmethod
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
-        """The position after a legal action, in a game that is not over. It gets no others."""
+        """The position after a legal action, in a game that is not over.
+
+        If the rules have a `while_loop` or a callback, they never meet any other. Rules without
+        may be computed for one, and the result is thrown away.
+        """
 
     @abstractmethod
     def observe(self, position: Position) -> Array:

@@ -134,6 +134,16 @@ class WatchedNoughts(Watched, TicTacToe):
     pass
 
 
+class Counting(TicTacToe):
+    """It finds the cell by a loop, which would never end for one that is taken."""
+
+    def apply(self, position, action, key=None):
+        def goes_on(cell):
+            return (cell != action) | (position[cell] != 0)
+
+        return super().apply(position, jax.lax.while_loop(goes_on, lambda cell: (cell + 1) % 9, 0))
+
+
 class Square(TicTacToe):
     grid_symmetries = SYMMETRIES
 

@@ -75,7 +75,10 @@ class Nim(Game):
     """Take 1 to 3; who takes the last wins. A position is 2 × stones + the player to move."""
 
     num_players, time_limit, num_actions, observation_shape = 2, 9, 3, ()
-    forfeit = observe = key = None
+    forfeit = key = None
+
+    def observe(self, position):
+        return position > 0
 
     def start(self, key=None):
         return 18

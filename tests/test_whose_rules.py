@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -125,6 +128,17 @@ def test_apply_gets_only_legal_moves_in_unfinished_games(tmp_path):
     jax.vmap(versus.step)(boards, np.int32([0, 2, 9]), jax.random.split(jax.random.key(0), 3))
     apply(game, boards, np.int32([0, -1, 3]))
     assert len(Watched.calls) > 10_000 and all(Watched.calls)
+
+
+def test_a_loop_that_ends_only_for_legal_moves_plays_as_the_plain_game():
+    command = sys.executable, "-m", "hopjax", "match", "mcts:5", "random", "--json", "--game"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(EXAMPLES), str(Path(__file__).parent)])}
+    found = json.loads(
+        subprocess.check_output([*command, "odd_games:Counting"], env=env, timeout=90)
+    )
+    assert (
+        found["win_rate"] == match.play(TicTacToe(), MCTS(5), RandomPlayer()).rates(0)["win_rate"]
+    )
 
 
 @pytest.mark.parametrize(

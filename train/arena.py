@@ -83,7 +83,7 @@ def interval(rate: float, games: float) -> list[float]:
     n = rate * games
     low = betaincinv(n, games - n + 1, 0.025) if n else 0
     high = betaincinv(n + 1, games - n, 0.975) if n < games else 1
-    return [round(float(x), 8) for x in (low, high)]
+    return [float(low), float(high)]
 
 
 def codes_of(batch: Any) -> np.ndarray:

@@ -25,7 +25,7 @@ from pgx_like.errors import InputError
 from pgx_like.files import read_table, read_text, require_output, source_name, write_output
 from pgx_like.game import Game
 from pgx_like.problems import Problem, starting_problems
-from pgx_like.registry import entry_for, problems_for, size_in_json, write_line
+from pgx_like.registry import entry_for, is_stock, problems_for, size_in_json, write_line
 from train.configs.base import require_seed
 from train.runner.progress import percent
 
@@ -238,7 +238,7 @@ def _alone(
     if "optimal" in report["games"][0]:
         return report, describe_lengths(report["games"][:: arguments.episodes or 1], how)
     count = len(report["games"])
-    labels = LABELS | ({"win_rate": "On the finish"} if "one_peg_rate" in report else {})
+    labels = LABELS | ({"win_rate": "On the finish"} if is_stock(policy.game, "solitaire") else {})
     lines = [
         f"{'Beam games' if arguments.beam else 'Greedy games':<15}{count:,}{repeats(report, count)}"
     ]

@@ -20,7 +20,7 @@ from train.runner.result import Result
 RANDOM_GAMES = 256
 MASTERED = 0.95
 """A policy that wins so often needs no advice."""
-LONGER = 4
+LONGER, TABLE_STEPS = 4, 50_000_000
 
 
 class Advice(NamedTuple):
@@ -48,11 +48,13 @@ def advise(result: Result, config: RunConfig, rules: Game) -> Advice:
         return Advice(True, [])
     lines = [f"{finding} To train it for longer:", f"  {_longer(result, config)}"]
     if is_puzzle and not wins and is_users(config.game):
-        lines.append(
-            "It learns only from wins that it meets, so let `start` give some positions near the "
-            "goal. A small puzzle may also suit "
-            + ("train-qtable." if config.learner == "dqn" else "a higher --epsilon.")
-        )
+        lines.append("It learns only from wins that it meets. To meet more, have `start` also give")
+        lines.append("positions near the goal.")
+        if config.learner != "qtable":
+            lines[-1] += " Or, if the puzzle has under a million positions, try a table:"
+            lines.append(
+                f"  hopjax train-qtable{game_flag(config.game)} --total-steps {TABLE_STEPS}"
+            )
     return Advice(has_learnt, lines)
 
 

@@ -124,7 +124,7 @@ def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
         line = f"  scores {percent(score)} against {player}"
         if games is None:  # a run of format 2 did not count them
             return line
-        low, high = (percent(x, 0) for x in interval(score, games))
+        low, high = (f"{x:.0%}" for x in interval(score, games))
         return f"{line} (distinct games: {games:,}; 95% interval {low} to {high})"
 
     lines = [f"After {_spent(result)}{on_board(size)}, with no search, it"]

@@ -89,9 +89,8 @@ def describe_rates(rates: dict[str, Any], games: int, labels: tuple[str, str, st
     if rates["distinct_games"] < games:
         lines.append(f"Distinct games, which the intervals count: {rates['distinct_games']:,}")
     for label, name in zip(labels, ("win", "draw", "loss"), strict=True):
-        rate, low, high = (
-            percent(x, 2) for x in (rates[f"{name}_rate"], *rates[f"{name}_interval"])
-        )
+        rate = percent(rates[f"{name}_rate"], 2)
+        low, high = (f"{x:.2%}" for x in rates[f"{name}_interval"])
         count = f"{round(games * rates[f'{name}_rate']):,}".rjust(len(f"{games:,}"))
         lines.append(f"{label:<{width}}  {rate:>7}  {count}  (95% interval {low} to {high})")
     return "\n".join(lines)

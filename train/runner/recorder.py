@@ -85,9 +85,11 @@ class Recorder(Tracker):
         return scalars
 
     def _is_time_to_score(self) -> bool:
-        """A sweep's seeds are all scored at the same steps: after 1, 2, 4, 8 chunks and so on."""
+        """A sweep's seeds are all scored at the same steps: whenever the count of chunks has
+        doubled, from a sixteenth of the run on."""
         if self._is_ranked:
-            return (self.result.steps // self.config.chunk_steps).bit_count() == 1
+            steps, planned = self.result.steps, self.config.planned_steps or 0
+            return (steps // self.config.chunk_steps).bit_count() == 1 and 16 * steps >= planned
         return time.perf_counter() >= self._score_due
 
     def rehearse(self, state: Any) -> None:
