@@ -110,7 +110,8 @@ def tallied(game: Game) -> Game:
     can count them only if the two take turns."""
     if game.num_players != 2 or is_ours(game):
         return game
-    return Tallied(game) if pays_early(game) or _may_overrun(game) else game
+    is_needed = not game.pays_by_position or pays_early(game) or _may_overrun(game)
+    return Tallied(game) if is_needed else game
 
 
 @lru_cache(maxsize=16)
@@ -120,11 +121,11 @@ def _may_overrun(game: Game) -> bool:
 
 @lru_cache(maxsize=16)
 def pays_early(game: Game) -> bool:
-    """Whether a game of two pays anything but the rewards of its last `outcome`."""
+    """Whether a game of two pays anything before its last move."""
     if is_ours(game):
         return False
     states = random_games(Env(game)).states
-    return not game.pays_by_position or bool(states.rewards[~states.terminated].any())
+    return bool(states.rewards[~states.terminated].any())
 
 
 def hides_lead(game: Game) -> bool:

@@ -74,6 +74,14 @@ class AsTaken(Coins):
         return jnp.float32(after - position)[2:] / 10
 
 
+class WithTheLastMove(Coins):
+    def outcome(self, position):
+        return super().outcome(position)._replace(rewards=jnp.zeros(2))
+
+    def rewards(self, position, action, after):
+        return super().outcome(after).rewards
+
+
 class OnTheClock(Coins):
     """It pays after the last coin, and leaves the ending to the time limit."""
 

@@ -27,7 +27,7 @@ from train.export.json import describe
 from train.mcts import MCTS
 from train.policy import Policy
 
-WAYS = "Coins", "WinnerAlone", "ChessPoints", "Purses", "AsTaken", "OnTheClock"
+WAYS = "Coins", "WinnerAlone", "ChessPoints", "Purses", "AsTaken", "WithTheLastMove", "OnTheClock"
 
 
 def lead_after(line):
@@ -114,6 +114,12 @@ def test_self_play_learns_a_game_that_pays_move_by_move(tmp_path):
     with pytest.raises(InputError, match="show the scores in observe"):
         selfplay.train(config, tmp_path / "blind", game=Blind())
     assert tallied(Coins()) == Coins()
+
+
+def test_a_bare_position_will_do_where_only_the_last_move_pays():
+    game = tallied(odd_games.WithTheLastMove())
+    policy = Policy(Versus(game, RandomPlayer(), 0, None), Constant(), {})
+    assert policy.best_move(np.int32([3, 4, 5, 6])) == "1"  # 6 against 3, and so 11 against 9
 
 
 def test_a_search_reads_logits_as_logits(tmp_path):
