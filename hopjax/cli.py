@@ -28,7 +28,7 @@ def main(argv: list[str] | None = None) -> NoReturn:
     """Runs a command as the whole of this process."""
     argv = sys.argv[1:] if argv is None else argv
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    if argv and argv[0].startswith("train-"):  # the others have nothing to save, and end at once
+    if argv and argv[0].startswith("train"):  # the others have nothing to save, and end at once
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Importing and tracing make a great many lasting objects, which the rollout would search
     # again and again; and it would search them once more at exit.
@@ -75,7 +75,10 @@ def run(argv: list[str]) -> int:
 def commands() -> dict[str, str]:
     from train.learners import LEARNERS  # here, as a user's train.py may hide it
 
-    return {f"train-{name}": listing.summary for name, listing in LEARNERS.items()} | COMMANDS
+    learners = {f"train-{name}": listing.summary for name, listing in LEARNERS.items()}
+    return (
+        {"train": "train an agent for any game, by the method that suits it"} | learners | COMMANDS
+    )
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -93,7 +96,7 @@ def _dispatch(argv: list[str]) -> int:
         return import_module(f"hopjax.commands.{command}").main(rest)
     if command not in commands():
         raise InputError(f"no command {command!r}; the commands are {', '.join(commands())}")
-    return import_module("hopjax.commands.train").main(command.removeprefix("train-"), rest)
+    return import_module("hopjax.commands.train").main(command.partition("-")[2], rest)
 
 
 def _fail(message: object, code: int) -> int:

@@ -18,8 +18,10 @@ from train.configs import recipes
 from train.configs.grid import spell
 from train.configs.values import as_declared, from_text, required
 
-FIRST = "game", "num_envs", "seed", "total_steps", "opponent"
+FIRST = "game", "minutes", "num_envs", "seed", "total_steps", "opponent"
 """The settings that open the help, with the command's own five flags."""
+BY_METHOD = "game", "num_envs", "rounds_per_chunk", "score"
+"""Those for which `hopjax train` has no one default."""
 NAMES = {int: "N", float: "X", str: "TEXT"}
 
 
@@ -45,17 +47,19 @@ def parse(kind: Any, argv: list[str]) -> dict[str, Any]:
     if given.pop("help", False):
         config = kind(game=given.get("game", kind.game))
         preset = recipes.preset(kind, given["preset"], config.game) if "preset" in given else {}
-        _parser(kind, config.settings() | preset).print_help()
+        varying = {} if kind.learner else dict.fromkeys(BY_METHOD)
+        _parser(kind, config.settings() | preset | varying).print_help()
         raise SystemExit(0)
     return given
 
 
 def _parser(kind: Any, defaults: dict[str, Any]) -> _Parser:
     parser = _Parser(
-        prog=f"hopjax train-{kind.learner}",
+        prog=f"hopjax {kind.command()}",
         usage="%(prog)s [FLAG ...]",
         description=inspect.cleandoc(kind.__doc__),
-        epilog="Defaults are in brackets. Add --game or --preset to --help to see theirs.",
+        epilog="Defaults are in brackets."
+        + " Add --game or --preset to --help to see theirs." * bool(kind.learner),
         formatter_class=partial(_Formatter, max_help_position=28, width=100),
         argument_default=argparse.SUPPRESS,
         add_help=False,
@@ -69,12 +73,9 @@ def _parser(kind: Any, defaults: dict[str, Any]) -> _Parser:
     for name in (name for name in FIRST if name in settings):
         _add(main, settings.pop(name), defaults)
     add = main.add_argument
-    add(
-        "--preset",
-        choices=get_args(recipes.Preset),
-        metavar="NAME",
-        help="fast, reference or general. [fast]",
-    )
+    if kind.learner:
+        presets = get_args(recipes.Preset)
+        add("--preset", choices=presets, metavar="NAME", help="fast, reference or general. [fast]")
     add(
         "--config",
         type=Path,

@@ -232,6 +232,16 @@ def computed(function: Callable[[], Any]) -> Any:
     return jax.device_get(jax.jit(function).lower().compile()())
 
 
+def codes_of(batch: Any) -> np.ndarray:
+    """A 64-bit hash of each row of a pytree of arrays."""
+    generator, codes = np.random.default_rng(0), np.uint64(0)
+    for leaf in jax.tree.leaves(batch):
+        rows = np.ascontiguousarray(leaf).reshape(len(leaf), -1).view(np.uint8)
+        weights = generator.integers(2**64, size=rows.shape[1], dtype=np.uint64)
+        codes = codes + np.einsum("ij,j->i", rows, weights)
+    return np.asarray(codes)
+
+
 def start_all(game: Game, seed: Array, count: int) -> Position:
     """So many starts, as `start` draws them."""
     return jax.vmap(game.start)(rng.keys(seed, count))

@@ -32,20 +32,8 @@ def quick_compiling(request):
     """Most tests compile for far longer than they run. Commands in a process of their own, and
     files that set OPTIMISED, are compiled as for a user."""
     import jax
-    from jax._src import compiler  # JAX has no public way to give every program an option
 
-    from train.runner.compilation import PLAIN_EMITTERS
-
-    is_quick, usual = not hasattr(request.module, "OPTIMISED"), compiler.get_compile_options
-    jax.config.update("jax_disable_most_optimizations", is_quick)
-
-    def quick(*arguments, env_options_overrides=None, **others):
-        options = PLAIN_EMITTERS | (env_options_overrides or {})
-        return usual(*arguments, env_options_overrides=options, **others)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiler, "get_compile_options", quick if is_quick else usual)
-        yield
+    jax.config.update("jax_disable_most_optimizations", not hasattr(request.module, "OPTIMISED"))
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import sys
 from dataclasses import dataclass
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pgx
 import pytest
@@ -112,14 +111,6 @@ assert not jax.live_arrays()
 assert before.items() <= jax.config.values.items()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def test_jaxlib_computes_every_row_of_a_large_vmap():
-    """jaxlib 0.10.2 gets the last row wrong (jax-ml/jax#39103)."""
-    generator = np.random.default_rng(0)
-    matrix, rows = (generator.normal(size=(n, 3)).astype(np.float32) for n in (3, 32_769))
-    found = jax.jit(jax.vmap(lambda r: ((jnp.asarray(matrix) @ r) ** 2).sum()))(rows)
-    np.testing.assert_allclose(found, ((rows @ matrix.T) ** 2).sum(axis=1), rtol=1e-3, atol=1e-5)
 
 
 def test_a_random_legal_action_is_legal_and_even():

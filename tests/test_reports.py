@@ -50,9 +50,11 @@ def test_an_earlier_score_is_marked_with_its_step(monkeypatch):
     shown = []
     monkeypatch.setattr(ProgressLine, "show", lambda _, text: shown.append(text))
     learner = setup.build_learner(setup.settle(SelfPlayConfig, None, None, None, None))
-    reporter = Reporter(learner, Path())
-    reporter.show(Result(Path(), 1000), {"train/loss": 1, "score/ladder_score": 0.25})
-    reporter.show(Result(Path(), 2000), {"train/loss": 1})
+    reporter = Reporter(learner, Path(), later_steps=learner.config.schedule_steps - 1000)
+    rate = {"train/steps_per_second": (learner.config.schedule_steps - 1000) / 125}
+    reporter.show(Result(Path(), 1000), rate | {"score/ladder_score": 0.25})
+    reporter.show(Result(Path(), 2000), rate)
+    assert "4:10 left" in shown[0]
     assert shown[0].endswith("  ladder 25%") and shown[1].endswith("(at step 1,000: ladder 25%)")
 
 

@@ -177,12 +177,12 @@ def test_what_was_fitted_to_one_board_is_fitted_again_to_another(tmp_path, is_re
     small = settled(SelfPlayConfig(td_lambda=0.3))
     record = json.loads(run_folder.write_config(tmp_path, small, "CPU", run_folder.Own()))
     if not is_recorded:
-        del record["fitted"]
+        del record["sources"]
         (tmp_path / "config.json").write_text(json.dumps(record | {"format_version": 2}))
-    assert settled(_config(SelfPlayConfig, {"config": tmp_path}, None, None)) == small
+    assert settled(_config(SelfPlayConfig, {}, {"config": tmp_path}, None, None)) == small
     large = settled(SelfPlayConfig(td_lambda=0.3, rows=6, columns=7))
     flags = {"config": tmp_path, "rows": 6, "columns": 7}
-    assert settled(_config(SelfPlayConfig, flags, None, None)) == large
+    assert settled(_config(SelfPlayConfig, {}, flags, None, None)) == large
     assert large.schedule_steps > small.schedule_steps
     started = settled(SelfPlayConfig(start_from=tmp_path, rows=6, columns=7))
     assert (started.opening_moves, started.td_lambda) == (large.opening_moves, 0.3)

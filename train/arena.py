@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 
 from pgx_like import backend, rng
-from pgx_like.core import select, start_all
+from pgx_like.core import codes_of, select, start_all
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice, Player, RandomPlayer
 from train.agent import NO_MOVE, Network, greedy
@@ -84,16 +84,6 @@ def interval(rate: float, games: float) -> list[float]:
     low = betaincinv(n, games - n + 1, 0.025) if n else 0
     high = betaincinv(n + 1, games - n, 0.975) if n < games else 1
     return [float(low), float(high)]
-
-
-def codes_of(batch: Any) -> np.ndarray:
-    """A 64-bit hash of each row of a pytree of arrays."""
-    generator, codes = np.random.default_rng(0), np.uint64(0)
-    for leaf in jax.tree.leaves(batch):
-        rows = np.ascontiguousarray(leaf).reshape(len(leaf), -1).view(np.uint8)
-        weights = generator.integers(2**64, size=rows.shape[1], dtype=np.uint64)
-        codes = codes + np.einsum("ij,j->i", rows, weights)
-    return np.asarray(codes)
 
 
 def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array) -> Games:

@@ -28,7 +28,7 @@ def evaluate(
     """Rates and means over `episodes` games from each problem, and each game's result.
 
     The problems are by default the game's starts. A puzzle is played once from each, greedily or
-    by a beam of this width; where chance has a part, there are 2,000 greedy games in all.
+    by a beam of this width; with chance or random starts, 2,000 times in all, or 200 by a beam.
     On a large Connect Four board, the solver judges as many moves as it can in `seconds`.
     In a game of two, each of the policy's moves may have `search` simulations. Each game
     opens with `opening_moves` random ones; None is none, unless all games would then be the same.
@@ -38,8 +38,8 @@ def evaluate(
     require_searchable(game, search)
     if seat not in (None, *SEATS):
         raise InputError(f"`seat` must be first or second, not {seat!r}")
-    if beam is not None and not (is_exact and game.has_goal and game.num_players == 1):
-        raise InputError("`beam` is for a puzzle with fixed starts and no chance")
+    if beam is not None and not (game.deterministic and game.has_goal and game.num_players == 1):
+        raise InputError("`beam` is for a puzzle with a goal and no chance")
     if beam is not None and not game.has_perfect_information:
         raise InputError("`beam` would see what this game hides; leave it out")
     if game.rules.num_players == 2:
@@ -51,7 +51,7 @@ def evaluate(
         return scoring.from_each_start(policy, episodes, problems, beam)
     if problems:
         raise InputError("`positions` is for a puzzle without chance, or for two players")
-    return scoring.from_a_sample(policy, episodes, seed)
+    return scoring.from_a_sample(policy, episodes, seed, beam)
 
 
 def solvable_problems(game: Game) -> list[Problem]:

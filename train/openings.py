@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from pgx_like.core import codes_of
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.opponent import Player, RandomPlayer
@@ -58,7 +59,7 @@ def _random_openings(
     most = max(int(np.median(lengths)) // 3, 1)
     for length in [moves] if moves else [*range(2, most + 1, 2)] or [1]:
         usable = np.flatnonzero(lengths > length)
-        codes = arena.codes_of((starts, lines[:, :length]))[usable]
+        codes = codes_of((starts, lines[:, :length]))[usable]
         usable = usable[np.sort(np.unique(codes, return_index=True)[1])]
         if 2 * len(usable) >= count:
             break

@@ -20,5 +20,4 @@ def qtable(preset: Preset, **changed: Any) -> QTableConfig:
 def _config(kind: Any, preset: Preset, changed: dict[str, Any]) -> Any:
     problem = changed.get("game", kind.game), changed.get("puzzles")
     recipe = {} if preset == "fast" else recipes.preset(kind, preset, *problem)
-    kept = {name: value for name, value in recipe.items() if name not in changed}
-    return kind(**kept, **changed, from_preset=tuple(kept.items()))
+    return kind.merged(("preset", recipe), ("user", changed))

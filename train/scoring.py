@@ -29,7 +29,7 @@ from train.search import beam as beams
 from train.search.puct import Searching
 
 MAX_GAMES = 100_000
-SAMPLED_GAMES = 2000
+SAMPLED_GAMES, SAMPLED_BEAMS = 2000, 200
 SOLVER_SECONDS = 10.0
 
 
@@ -44,11 +44,7 @@ def from_each_start(
     starts, asked = starts_of(game, problems), [as_held_by(game, p) for p in problems or ()]
     asked = asked or starting_problems(game)
     episodes = _episodes_each(episodes, len(asked), 1)
-    if beam is None:
-        games = policy.play(starts)
-    else:
-        found = beams.search(game, policy.values_at, starts, beam)
-        games = arena.play_lines(game, starts, [line.actions for line in found])
+    games = policy.play(starts) if beam is None else _play_by_beam(policy, starts, beam)
     won, lines = games.metrics.get("win_rate", np.zeros(len(asked), bool)), games.lines()
     report: dict[str, Any] = games.means()
     report["distinct_games"] = games.count_distinct()
@@ -63,12 +59,17 @@ def from_each_start(
     return report
 
 
-def from_a_sample(policy: Policy, episodes: int | None = None, seed: int = 0) -> dict[str, Any]:
+def from_a_sample(
+    policy: Policy, episodes: int | None = None, seed: int = 0, beam: int | None = None
+) -> dict[str, Any]:
     """Where one player meets chance. The games can be long, so their moves are left out."""
-    count = _episodes_each(episodes, 1, SAMPLED_GAMES)
+    count = _episodes_each(episodes, 1, SAMPLED_GAMES if beam is None else SAMPLED_BEAMS)
     game, luck = policy.game, np.uint32(seed)
     starts = arena.draw_starts(game, count, luck)
-    played = arena.play_greedy(game, policy.network, policy.device_params, starts, luck)
+    if beam is None:
+        played = arena.play_greedy(game, policy.network, policy.device_params, starts, luck)
+    else:
+        played = _play_by_beam(policy, jax.device_get(starts), beam)
     games = jax.device_get(played._replace(values=None))
     returns, steps = games.returns.astype(float), games.metrics["mean_steps"].tolist()
     won = games.metrics.get("win_rate", np.zeros(count, bool)).tolist()
@@ -80,6 +81,11 @@ def from_a_sample(policy: Policy, episodes: int | None = None, seed: int = 0) ->
             for i, total in enumerate(returns.tolist())
         ],
     }
+
+
+def _play_by_beam(policy: Policy, starts: Position, width: int) -> arena.Games:
+    found = beams.search(policy.game, policy.values_at, starts, width)
+    return arena.play_lines(policy.game, starts, [line.actions for line in found])
 
 
 def against_opponent(

@@ -155,8 +155,7 @@ class SelfPlay(BothSeats):
         self, state: State, positions: Position, returns: Array, choices: Choices
     ) -> tuple[Weights, Metrics]:
         """Each update takes every nth move of every board."""
-        config, updates = self.config, self.config.updates_per_round or 1
-        done = state.rounds * np.float32(config.round_steps / (config.schedule_steps or 1))
+        updates, done = self.config.updates_per_round or 1, state.rounds / self.schedule_rounds
         rate = state.hyperparams.learning_rate * jnp.maximum(1 - done, LAST_RATE)
 
         def update(weights: Weights, batch: Any) -> tuple[Weights, Metrics]:

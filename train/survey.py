@@ -1,5 +1,6 @@
 """What some random games show of a two-player game: its length, its choices, and its grid."""
 
+import time
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ class Survey(NamedTuple):
     """Of a game, in moves."""
     choices: float
     """Legal moves in a position."""
+    move_seconds: float
+    """For the rules to make one, on this device."""
     is_grid: bool
     """Whether the observation is two planes of pieces, and any others add nothing to them."""
     playable: Playable = "none"
@@ -30,7 +33,10 @@ class Survey(NamedTuple):
 @lru_cache(maxsize=4)
 def survey(game: Game) -> Survey:
     done, legal, players, observations, images = jax.device_get(_random_games(game))
-    found = Survey(len(done) / max(done.sum(), BOARDS), legal.sum(axis=1).mean(), False)
+    began = time.perf_counter()
+    jax.block_until_ready(_random_games(game))
+    seconds = (time.perf_counter() - began) / len(done)
+    found = Survey(len(done) / max(done.sum(), BOARDS), legal.sum(axis=1).mean(), seconds, False)
     if observations.ndim != 4 or observations.shape[3] < 2 or min(observations.shape[1:3]) < 2:
         return found
     own, other, *rest = planes = np.moveaxis(observations, -1, 0)

@@ -5,6 +5,7 @@ Those that differ only in traced settings train at once, as one program. The oth
 
 import math
 import re
+import time
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -82,8 +83,10 @@ def train(
     on_progress: OnProgress | None = None,
     network: Any = None,
     game: Game | None = None,
+    since: float | None = None,
 ) -> Summary:
     """As `dqn.train` or `qtable.train`, for a config with `num_seeds` or a `sweep`."""
+    since = since or time.perf_counter()
     resumed = setup.resumed_folder(run_dir) if resume else None
     if config or resume:
         config = setup.settle(config and type(config), config, resumed, game, network)
@@ -103,7 +106,7 @@ def train(
         )
 
     groups = _groups([member for _, member in members.values()])
-    grouped = run.train_all(config, groups, run_dir, resume, on_progress, network, game)
+    grouped = run.train_all(config, groups, run_dir, resume, on_progress, network, game, since)
     results = {result.run_dir.name: result for group in grouped for result in group}
     settings = [Setting(values, []) for values in combinations]
     for name, (i, _) in members.items():
@@ -129,10 +132,9 @@ def _alone(
     changes |= grid.as_settings(config, varied)
     if resumed is not None and (resumed / run_folder.CONFIG).exists():
         free = {*setup.FREE_ON_RESUME, "total_steps", "episodes"} & config.settings().keys()
-        now = {name: getattr(config, name) for name in free - changes.keys()}
-        if now.get("ladder", ()) is None:  # the member's own was fitted to the game
-            del now["ladder"]
         was = run_folder.open_config(resumed, game, network)
+        free -= changes.keys() | was.chosen("fitted").keys() - config.chosen().keys()
+        now = {name: getattr(config, name) for name in free}
         return replace(was, **now, game=config.game if game else was.game)
     if game is not None and "game" in changes:
         raise InputError("`sweep` cannot vary the game where it is your own")
@@ -149,11 +151,7 @@ def _alone(
 
 
 def _choosing(config: RunConfig, changes: dict[str, Any]) -> RunConfig:
-    """Even a value that equals the default counts as the user's choice."""
-    left_out = tuple(pair for pair in config.left_out if pair[0] not in changes)
-    from_preset = tuple(pair for pair in config.from_preset if pair[0] not in changes)
-    fitted = tuple(name for name in config.fitted if name not in changes)
-    return replace(config, **changes, left_out=left_out, from_preset=from_preset, fitted=fitted)
+    return config.merged(*config.layers(), ("user", changes))
 
 
 def _groups(members: list[run.Member]) -> list[list[run.Member]]:

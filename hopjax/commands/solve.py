@@ -89,7 +89,7 @@ def main(argv: list[str]) -> int:
 
 def _answers(
     problems: list[Problem], arguments: Arguments, limits: Limits
-) -> Generator[Answer | Verdict, None, None]:
+) -> Generator[Answer | Verdict]:
     options = arguments.solver_options(
         "solutions", "fewest_moves", "order", "seconds", "value_only"
     )

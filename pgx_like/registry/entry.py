@@ -134,7 +134,8 @@ class Entry:
         return f"{list(game.observation_shape)}, flattened", game.action_names
 
     def describe_features(self, game: Any) -> str:
-        return "the game's `features`"
+        is_own = type(game).features is not Game.features
+        return "the game's `features`" if is_own else self.describe(game)[0]
 
     def export_order(self, game: Any) -> list[str]:
         """The moves, in the order of an export's outputs."""

@@ -82,7 +82,7 @@ class Solver:
 
     def losses(
         self, positions: list[Discs], columns: list[int], seconds: float = math.inf
-    ) -> Generator[tuple[int, int] | None, None, None]:
+    ) -> Generator[tuple[int, int] | None]:
         """For each move, the value before and after it, for its player. None: not known in time.
         `seconds` is a limit on all of them together."""
         moves, until = zip(self._nodes(positions), columns, strict=True), time.monotonic() + seconds
@@ -109,7 +109,7 @@ class Solver:
             Searcher.patience = 0
         return nodes
 
-    def _ask(self, questions: Iterable[Question[T]], count: int) -> Generator[T | None, None, None]:
+    def _ask(self, questions: Iterable[Question[T]], count: int) -> Generator[T | None]:
         threads = min(self._threads, count if Searcher.patience <= 0 else 1)
         if not threads:  # or there is no question
             yield from [None] * count

@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, get_args
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
@@ -28,15 +28,27 @@ runs = partial(setting, "Runs, seeds and sweeps")
 rounds = partial(setting, "Rounds: some moves on every board, then some learning")
 
 
-class _WithGameDefaults(type):
-    """A setting that is left out takes the value that suits the game."""
+Source: TypeAlias = Literal["default", "recipe", "fitted", "run", "preset", "user"]
+"""Who chose a setting, the weakest first. `fitted` is hopjax, for this game, board and device;
+`run` is an earlier run, where it was not fitted; and `user` is a flag, a keyword or a TOML file."""
+SOURCES: tuple[Source, ...] = get_args(Source)
+Layer: TypeAlias = tuple[Source, Mapping[str, Any]]
 
-    def __call__(cls: Any, **settings: Any) -> Any:
-        suited = recipes.defaults(cls.learner, str(settings.get("game", cls.game)))
-        usual = {f.name: f.default for f in fields(cls) if f.compare} | suited
-        left_out = [(name, value) for name, value in usual.items() if name not in settings]
-        settings["left_out"] = (*left_out, *settings.get("left_out", ()))
-        return type.__call__(cls, **suited | settings)
+
+class _WithSources(type):
+    """A setting that is left out takes the value that suits the game. Each records its source."""
+
+    def __call__(cls: Any, origins: tuple[Any, ...] = (), **given: Any) -> Any:
+        recipe = recipes.defaults(cls.learner, str(given.get("game", cls.game)))
+        sources = dict.fromkeys(recipe, "recipe") | dict.fromkeys(given, "user")
+        # `dataclasses.replace` gives every setting, and does not tell which it has changed.
+        sources |= {k: source for k, x, source in origins if repr(given.get(k)) == repr(x)}
+        settings = recipe | given
+        settings |= {k: x for k, x in cls.implied(settings).items() if sources.get(k) == "recipe"}
+        config = type.__call__(cls, **settings)
+        found = ((k, x, sources.get(k, "default")) for k, x in config.settings().items())
+        object.__setattr__(config, "origins", tuple(found))
+        return config
 
 
 class Unused(NamedTuple):
@@ -47,15 +59,26 @@ class Unused(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunConfig(GameOptions, metaclass=_WithGameDefaults):
-    learner: ClassVar[str]
+class RunConfig(GameOptions, metaclass=_WithSources):
+    """Train an agent for any game, by the method that suits it.
+
+    For a method's own settings, use train-dqn, train-qtable or train-selfplay.
+
+    examples:
+      hopjax train --game my_game.py:MyGame --minutes 2
+      hopjax train --game connect-four --rows 6 --columns 7 --run-dir logs/four
+      hopjax train --game pgx:2048
+      hopjax train --run-dir logs/four --resume
+    """
+
+    learner: ClassVar[str] = ""
     """Its name in `train.learners`."""
     traced: ClassVar[tuple[str, ...]] = ()
     """The settings that are only numbers in the learner's state, and need no new compilation."""
     of_network: ClassVar[tuple[str, ...]] = ()
     """Those that give the learnt parameters their meaning."""
     measured: ClassVar[tuple[str, ...]] = ()
-    """Those that a new run fits to its game, unless they are given."""
+    """Those that a run of format 2, which has no sources, is taken to have fitted."""
     hidden_flags: ClassVar[tuple[str, ...]] = ()
     """Those that this learner has no use for, which its help leaves out."""
     plays_both_seats: ClassVar[bool] = False
@@ -76,6 +99,12 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
         "connect-four, else the game's own.",
     )
 
+    minutes: float | None = budget(
+        None,
+        "Train for about so long in all. The speed is measured, and the run's length is fixed.",
+        1e-3,
+        1e6,
+    )
     total_steps: int | None = budget(None, "Play at least this many moves, goal or no goal.", 1)
     episodes: int | None = budget(None, "Play at least this many games, goal or no goal.", 1)
     give_up_episodes: int | None = budget(
@@ -116,12 +145,8 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
         4, "Rounds in one compiled call. Logs and greedy games come between calls.", 1, MAX_SIZE
     )
 
-    left_out: tuple[Any, ...] = field(default=(), compare=False, repr=False)
-    """No setting, but the names and values of those that nobody chose."""
-    from_preset: tuple[Any, ...] = field(default=(), compare=False, repr=False)
-    """Likewise, those that a preset or an earlier run chose, and not the user."""
-    fitted: tuple[str, ...] = field(default=(), compare=False, repr=False)
-    """The names of those that were left to hopjax, which chose them for this game and board."""
+    origins: tuple[tuple[str, Any, Source], ...] = field(default=(), compare=False, repr=False)
+    """No setting, but each one's name, value and source."""
 
     def __post_init__(self) -> None:
         for f in (f for f in fields(self) if f.compare):
@@ -139,46 +164,52 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
         if self.opponent and not is_built_in(self.opponent) and Path(self.opponent).exists():
             object.__setattr__(self, "opponent", str(Path(self.opponent).resolve()))
 
+    @classmethod
+    def command(cls) -> str:
+        return f"train-{cls.learner}".rstrip("-")
+
     # Who chose what
 
     def settings(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
 
-    def chosen(self) -> dict[str, Any]:
-        """The user's own."""
-        unchosen = *self.left_out, *self.from_preset
-        return {name: x for name, x in self.settings().items() if (name, x) not in unchosen}
+    @property
+    def sources(self) -> dict[str, Source]:
+        return {name: source for name, _, source in self.origins}
 
-    def rebased(self, defaults: Mapping[str, Any], imposed: Mapping[str, Any] = {}) -> Self:
-        """With other defaults, and with `imposed` over a preset's. The user's choices stand."""
-        chosen = self.chosen()
-        preset = {name: x for name, x in self.settings().items() if (name, x) in self.from_preset}
-        preset = {name: x for name, x in {**preset, **imposed}.items() if name not in chosen}
-        usual: dict[str, Any] = {f.name: f.default for f in fields(self) if f.compare}
-        left_out = {
-            name: x for name, x in {**usual, **defaults}.items() if name not in chosen | preset
-        }
-        return type(self)(
-            **left_out | preset | chosen,
-            left_out=tuple(left_out.items()),
-            from_preset=tuple(preset.items()),
-            fitted=tuple(name for name in self.fitted if name not in chosen),
-        )
+    def chosen(self, source: Source = "user") -> dict[str, Any]:
+        return {name: value for name, value, by in self.origins if by == source}
 
-    def left_to_us(self) -> tuple[str, ...]:
-        """The names of the settings that neither the user nor a preset chose."""
-        left_out = (pair[0] for pair in self.settings().items() if pair in self.left_out)
-        return tuple(sorted({*self.fitted, *left_out} - {*GAME_OPTIONS}))
+    @classmethod
+    def merged(cls, *layers: Layer) -> Self:
+        """Each layer overrides those before it."""
+        origins = {k: (k, x, source) for source, values in layers for k, x in values.items()}
+        return cls(**{k: x for k, x, _ in origins.values()}, origins=tuple(origins.values()))
 
-    def for_board(self, given: Mapping[str, Any], has_other_rules: bool = False) -> dict[str, Any]:
-        """A stored run's settings for a new run, which is `given` some of its own. On another
-        board, those that were fitted to this one are left out."""
+    def layers(self, weakest: Source = "default") -> list[Layer]:
+        return [(source, self.chosen(source)) for source in SOURCES[SOURCES.index(weakest) :]]
+
+    def fitted(self, settings: Mapping[str, Any], kept: Source | None = "user") -> Self:
+        """With these, but for any whose source is `kept` or a stronger one."""
+        above = self.layers(kept) if kept else ()
+        return self.merged(*self.layers(), ("fitted", settings), *above)
+
+    def handed_on(self, given: Mapping[str, Any], has_other_rules: bool = False) -> list[Layer]:
+        """A stored run's settings for a new run, which is `given` some of its own. What hopjax
+        chose holds only for the same board, and so does the length that `minutes` came to."""
         options = {name: given.get(name, getattr(self, name)) for name in GAME_OPTIONS}
         own = {name: getattr(self, name) for name in GAME_OPTIONS}
+        kept = self.chosen("run") | self.chosen("preset") | self.chosen() | own
         for both in options, own:  # a user's game is known by its class, wherever its file lies
             both["game"] = both["game"].rpartition(":")[2]
-        stale = self.fitted if has_other_rules or options != own else ()
-        return {name: x for name, x in self.settings().items() if name not in stale}
+        if has_other_rules or options != own:
+            return [("run", kept)]
+        return [("fitted", self.settings()), ("run", kept), ("fitted", {"minutes": None})]
+
+    @classmethod
+    def implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """What these settings need of the others. A recipe's values give way to it."""
+        return {}
 
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         """The settings that would do nothing in this run, by name."""
@@ -190,7 +221,7 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
         for name, (off, reason) in unused.items():
             if chosen.get(name, off) != off:
                 raise InputError(f"`{name}` would do nothing, as {reason}; leave it out")
-        return replace(self, **{name: off for name, (off, _) in unused.items()})
+        return self.fitted({name: off for name, (off, _) in unused.items()})
 
     @classmethod
     def _unused(cls, reason: str, *names: str) -> dict[str, Unused]:
@@ -228,8 +259,22 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
 
     @property
     def chunk_steps(self) -> int:
-        """Moves in one compiled call."""
+        """Moves between one evaluation and the next."""
         raise NotImplementedError
+
+    @property
+    def round_steps(self) -> int:
+        return self.chunk_steps // self.rounds_per_chunk
+
+    @property
+    def rounds_per_call(self) -> int:
+        """Of the compiled program. With `minutes`, it is compiled before a chunk is sized."""
+        return 1 if self.minutes else self.rounds_per_chunk
+
+    @property
+    def schedule_rounds(self) -> float:
+        """Over how many a learning rate falls."""
+        return max((getattr(self, "schedule_steps", None) or 0) / self.round_steps, 1)
 
     @property
     def stakes(self) -> tuple[float, float] | None:
@@ -248,7 +293,7 @@ class RunConfig(GameOptions, metaclass=_WithGameDefaults):
 
     def is_content(self, settled: bool, won: bool) -> bool:
         """Whether a run that aimed at a win, and ended so, has done what was asked."""
-        return settled or self.has_budget or (won and not self.stops_early)
+        return settled or self.has_budget or bool(self.minutes) or (won and not self.stops_early)
 
 
 def is_built_in(player: str) -> bool:

@@ -1,9 +1,10 @@
 """The settings of the Double DQN. Those shown are for one line of solitaire: see `recipes`."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class DQNConfig(RunConfig):
     )
     dueling: bool = network(False, "Learn a position's value and each move's advantage apart.")
     afterstate: bool = network(
-        False, "solitaire, jumpin: one output, for the board that a move leaves."
+        False, "With one player and no chance: one output, for the board that a move leaves."
     )
     tie_weights: bool = network(False, "With --afterstate, give symmetric boards one value.")
     centre_inputs: bool = network(True, "Feed the network -1 and 1 in place of 0 and 1.")
@@ -197,12 +198,19 @@ class DQNConfig(RunConfig):
                 "neither `dueling` nor `conv_channels`"
             )
 
+    @classmethod
+    def implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        found: dict[str, Any] = {"dueling": False} if settings.get("afterstate") else {}
+        return found | ({"td_lambda": None} if settings.get("tree_backup") else {})
+
     def build_game(self) -> Game:
         game = super().build_game()
         return game.for_practice if self.practice and self.puzzles is None else game
 
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         found: dict[str, Unused] = {}
+        if game.action_effects is None and game.feature_symmetries is None:
+            found |= self._unused("this game has no `feature_symmetries`", "tie_weights")
         if len(game.action_permutations) == 1:
             tied = ("tie_weights",) * (game.feature_symmetries is None)
             found |= self._unused(NO_SYMMETRY, "augment", *tied)
@@ -210,7 +218,9 @@ class DQNConfig(RunConfig):
             found |= self._unused("it trains on the `puzzles` that you gave", "practice")
         of_backup = "exploring_starts", "cut_outside", "memory_slots"
         if not game.deterministic or game.rules.num_players > 1:
-            found |= self._unused("this game has chance or an opponent", "tree_backup", *of_backup)
+            reason = "this game has chance or an opponent"
+            reason += " (train-selfplay values afterstates)" * game.rules.deterministic
+            found |= self._unused(reason, "afterstate", "tree_backup", *of_backup)
         elif self.tree_backup:
             found |= self._unused(
                 "`tree_backup` gives the targets", "target_period", "return_steps"
@@ -219,6 +229,10 @@ class DQNConfig(RunConfig):
             found |= self._unused("`tree_backup` is off", *of_backup)
         if not game.has_perfect_information:
             found |= self._unused("it would see what this game hides", "afterstate", "memory_slots")
+        if type(game.rules).for_replay is not Game.for_replay:
+            found = self._unused("replay holds no whole positions", "afterstate") | found
+        if self.reward == "game" and not game.pays_by_position:
+            found = self._unused("a reward depends on the move", "memory_slots") | found
         if self.td_lambda is not None:
             found |= self._unused("`td_lambda` gives the targets", "target_period", "return_steps")
         if has_own_network:
@@ -292,7 +306,7 @@ class DQNConfig(RunConfig):
         return self.practice
 
     def is_content(self, settled: bool, won: bool) -> bool:
-        return settled or self.has_budget or not self.stops_early
+        return super().is_content(settled, won) or not self.stops_early
 
     def is_spent(self, steps: int, episodes: int) -> bool:
         if self.schedule_steps is None or self.has_budget:

@@ -32,7 +32,7 @@ def read_toml(path: Path, kind: Any) -> dict[str, Any]:
             raise InputError(f"{path} sets {name} twice")
         if name not in hints:
             close = "".join(f"; is it {x}?" for x in difflib.get_close_matches(name, hints, 1))
-            raise InputError(f"{path}: train-{kind.learner} has no setting {key[:60]!r}{close}")
+            raise InputError(f"{path}: {kind.command()} has no setting {key[:60]!r}{close}")
         if isinstance(value, str):  # TOML has no None, so that is "none"
             value = value.split() if name == "sweep" else from_text(value, hints[name])
         if name in ("game", "preset") and isinstance(value, str) and not is_users(value):

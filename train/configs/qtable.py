@@ -12,6 +12,7 @@ from pgx_like.registry import is_stock
 from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, NO_SYMMETRY, RunConfig, Unused, rounds
 
+MAX_KEY_WORDS = 64
 LOG_ZERO = -1e30
 """A table of logarithms has it for a value of 0, which leaves -inf for illegal actions."""
 

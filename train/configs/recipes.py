@@ -203,6 +203,26 @@ def defaults(learner: str, name: str, game: Game | None = None) -> dict[str, Any
     return neutral
 
 
+def for_afterstates(game: Game, by_wins: bool) -> dict[str, Any]:
+    """For any game of one player with no chance and nothing hidden. It learns `by_wins` alone, or
+    else by the game's rewards."""
+    recipe = _DQN_JUMPIN | {
+        "optimizer": "muon",
+        "learning_rate": 8e-3,
+        "batch_size": 1024,  # Muon's own work is the same for any batch
+        "updates_per_round": 4,
+        "episode_limit": None,
+        "dueling": False,
+        "td_lambda": None,
+    }
+    if not game.has_fixed_starts:  # few positions would be met again
+        recipe["memory_slots"] = 0
+    if by_wins:
+        return recipe
+    exploring = {"epsilon_start": 0.1, "epsilon_end": 0.1, "value_noise": 0.0}
+    return recipe | exploring | {"reward": "game", "gamma": 0.99, "value_unit": None}
+
+
 def preset(kind: Any, name: Preset, game: str, puzzles: Any = None) -> dict[str, Any]:
     """The preset's value for every setting on which the game's presets differ."""
     if (kind.learner, name, game) == ("dqn", "general", "jumpin") and puzzles is not None:

@@ -9,8 +9,6 @@ recipe has, whatever the number of environments.
 """
 
 import math
-from dataclasses import replace
-from typing import Any
 
 from train.configs.dqn import DQNConfig
 
@@ -32,11 +30,11 @@ FITTED = (
 
 def fit_chunks(config: DQNConfig) -> DQNConfig:
     """On any device, shortens the chunks so that the last does not run far past the schedule."""
-    if not config.schedule_steps or config.has_budget or "rounds_per_chunk" in config.chosen():
+    if not config.schedule_steps or config.has_budget:
         return config
     rounds = math.ceil(config.schedule_steps / (config.num_envs * config.round_length))
     chunks = math.ceil(rounds / config.rounds_per_chunk)
-    return replace(config, rounds_per_chunk=math.ceil(rounds / chunks))
+    return config.fitted({"rounds_per_chunk": math.ceil(rounds / chunks)})
 
 
 def for_accelerator(config: DQNConfig) -> DQNConfig:
@@ -46,30 +44,28 @@ def for_accelerator(config: DQNConfig) -> DQNConfig:
     if is_reference or config.start_from or chosen & {"batch_size", "updates_per_round"}:
         return config
 
-    def unless_chosen(config: DQNConfig, **settings: Any) -> DQNConfig:
-        return replace(config, **{name: x for name, x in settings.items() if name not in chosen})
-
     if config.game in ENVS and "num_envs" not in chosen:
-        config = unless_chosen(
-            config, num_envs=ENVS[config.game], steps_per_round=config.round_length
+        config = config.fitted(
+            {"num_envs": ENVS[config.game], "steps_per_round": config.round_length}
         )
     steps = config.num_envs * config.round_length
     longer = steps / config.round_moves
     growth = min(longer, MOST_BATCH / config.batch_size)
     if schedule := config.schedule_steps:
         rounds = math.ceil((config.planned_steps or schedule) / steps)
-        config = unless_chosen(config, rounds_per_chunk=math.ceil(rounds / CHUNKS))
+        config = config.fitted({"rounds_per_chunk": math.ceil(rounds / CHUNKS)})
         growth = min(growth, schedule / steps * config.round_updates / LEAST_UPDATES)
         if config.optimizer != "muon" or growth < 2:
             return config
     if "round_moves" in chosen or longer <= 1:
         return config
     growth = 2 ** int(math.log2(growth))
-    return unless_chosen(
-        config,
-        round_moves=steps,
-        batch_size=config.batch_size * growth,
-        updates_per_round=round(config.updates_per_round * longer / growth),
-        buffer_size=max(config.buffer_size, 4 * steps),
-        learning_rate=config.learning_rate * min(growth**0.5, MOST_RATE),
+    return config.fitted(
+        {
+            "round_moves": steps,
+            "batch_size": config.batch_size * growth,
+            "updates_per_round": round(config.updates_per_round * longer / growth),
+            "buffer_size": max(config.buffer_size, 4 * steps),
+            "learning_rate": config.learning_rate * min(growth**0.5, MOST_RATE),
+        }
     )

@@ -21,8 +21,8 @@ from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import without_opponent
 from pgx_like.wrappers import AsSeen, least_image
 from train.agent import Network
+from train.configs.qtable import MAX_KEY_WORDS
 
-MAX_KEY_WORDS = 64
 SLOTS_A_ROW = 4
 """Every environment waits for the longest probe, so the index is kept sparse."""
 WINDOW, TRIES = 48, 3

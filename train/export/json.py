@@ -82,6 +82,7 @@ def _network(policy: Policy, network: Portable) -> Data:
         model["kind"] = "value_network"
     elif network.takes_features or network.effects is not None:
         model["kind"] = "afterstate_network"
+        model |= {"adds_reward": True} if getattr(policy.network, "adds_reward", False) else {}
     if network.convolutions:
         model |= {"grid": network.card["grid"], "convolutions": _layers(network.convolutions)}
     if network.look_ups:

@@ -49,7 +49,7 @@ def portable(policy: Policy) -> Portable:
         layers, described, look_ups = value.parts(policy)
         return Portable(layers, described, None, [], look_ups)
     game, network, params = policy.game.rules, policy.network, policy.params
-    if isinstance(network, Afterstate) and game.action_effects is None:
+    if isinstance(network, Afterstate) and (game.action_effects is None or network.adds_reward):
         layers, described = value.of_features(policy, network)
         return Portable(layers, described, None, [], {}, takes_features=True)
     effects, convolutions, more = None, [], {}

@@ -49,7 +49,8 @@ def of_features(policy: Policy, network: Afterstate) -> tuple[list[Layer], dict[
         "observation": entry.describe_features(game),
         "sizes": list(network.mlp.sizes),
         "network": "Linear layers of these sizes, with ReLU between them",
-        "outputs": f"{policy.outputs}. A move's is the one output for the position that it leaves",
+        "outputs": f"{policy.outputs}. A move's is the one output for the position that it leaves"
+        + ", plus the move's own reward" * network.adds_reward,
         "moves": entry.describe(game)[1],
     }
     return network.mlp.plain_layers(network.untie(game, policy.params)), card

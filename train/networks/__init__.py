@@ -3,8 +3,10 @@
 import math
 from itertools import pairwise
 
+import jax
 from flax import linen as nn
 
+from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from train.configs.dqn import DQNConfig
@@ -18,10 +20,6 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
     if module is not None:
         Custom(module).check(game)
         return Custom(module)
-    if config.afterstate and game.action_effects is None and game.feature_symmetries is None:
-        raise InputError(
-            "`afterstate` needs a game with `features`, or where a move always has the same effect"
-        )
     widths = (*_widths(config, game)[len(config.conv_channels) : -1],)
     mlp = MLP(
         (*widths, 1 if config.afterstate else game.num_actions),
@@ -33,7 +31,8 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
     )
     if config.conv_channels:
         return ConvNet(_grid(game), config.conv_channels, mlp)
-    return Afterstate(mlp, config.tie_weights) if config.afterstate else mlp
+    adds_reward = config.reward == "game" and not game.pays_by_position
+    return Afterstate(mlp, config.tie_weights, adds_reward) if config.afterstate else mlp
 
 
 def count(config: DQNConfig, game: Game) -> tuple[int, int]:
@@ -49,8 +48,9 @@ def count(config: DQNConfig, game: Game) -> tuple[int, int]:
 def _widths(config: DQNConfig, game: Game) -> tuple[int, ...]:
     """The numbers for one board, from the input through each layer to the Q-values."""
     planes = (math.prod(_grid(game)[:2]) * channels for channels in config.conv_channels)
-    features = game.feature_symmetries if config.afterstate else None
-    inputs = math.prod(game.observation_shape) if features is None else features.shape[1]
+    inputs = math.prod(game.observation_shape)
+    if config.afterstate and game.action_effects is None:
+        inputs = jax.eval_shape(game.features, position_shapes(game)).size
     return inputs, *planes, *config.hidden_sizes, game.num_actions
 
 

@@ -30,15 +30,17 @@ class Afterstate(QNetwork):
     mlp: MLP
     tied: bool = False
     """The weights are shared so that all turns and mirror images have the same value."""
+    adds_reward: bool = False
+    """The move's own reward is added, where the position that it leaves does not tell it."""
 
     def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
-        return self._after(game, self.untie(game, params), _before(game, positions), actions)
+        return self._after(game, self.untie(game, params), self._before(game, positions), actions)
 
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         """Illegal moves get 0."""
         legal = jax.vmap(game.legal_action_mask)(positions)
         value = self._value_all if backend.is_accelerator() else self._value_legal
-        return value(game, self.untie(game, params), _before(game, positions), legal)
+        return value(game, self.untie(game, params), self._before(game, positions), legal)
 
     def _value_all(self, game: Game, params: Params, before: Any, legal: Array) -> Array:
         """Most of the work is wasted, but how much there is does not depend on the boards."""
@@ -102,14 +104,18 @@ class Afterstate(QNetwork):
         return to_params(tied_places(game.rules, self.mlp.sizes))
 
     def _after(self, game: Game, params: Params, before: Any, actions: Array) -> Array:
-        if game.action_effects is None:
-            inputs = jax.vmap(game.features)(jax.vmap(partial(safe_apply, game))(before, actions))
-        else:
-            inputs = before + jnp.asarray(game.action_effects)[actions]
-        values: Array = self.mlp.apply(params, inputs)
-        return values[:, 0]
+        value: Any = partial(self.mlp.apply, params)
+        if self._adds_effects(game):
+            return value(before + jnp.asarray(game.action_effects)[actions])[:, 0]
+        after = jax.vmap(partial(safe_apply, game))(before, actions)
+        values = value(jax.vmap(game.features)(after))[:, 0]
+        if self.adds_reward:
+            values += jax.vmap(game.rewards)(before, actions, after)[:, 0].astype(jnp.float32)
+        return values
 
+    def _before(self, game: Game, positions: Position) -> Any:
+        return jax.vmap(game.observe)(positions) if self._adds_effects(game) else positions
 
-def _before(game: Game, positions: Position) -> Any:
-    """Where each move has a fixed effect, the observations need only be made once."""
-    return positions if game.action_effects is None else jax.vmap(game.observe)(positions)
+    def _adds_effects(self, game: Game) -> bool:
+        """Where each move has a fixed effect, the observations need only be made once."""
+        return game.action_effects is not None and not self.adds_reward

@@ -4,7 +4,6 @@ With all of them off, it makes the plain one's updates.
 """
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -79,7 +78,7 @@ class RefinedDQN(DQN):
         longest = length if task.game.has_goal else task.game.time_limit
         reach = min(longest, 1 / max(1 - config.gamma, 1e-9)) / length
         typical = reach * np.sqrt(np.mean(np.float64(games["mean_return"]) ** 2))
-        return replace(config, value_unit=2.0 ** round(math.log2(typical or 1)))
+        return config.fitted({"value_unit": 2.0 ** round(math.log2(typical or 1))}, kept=None)
 
     def init(self) -> Any:
         config, game = self.config, self.game
@@ -185,7 +184,7 @@ class RefinedDQN(DQN):
     def learn(self, state: Any, batches: Batch) -> tuple[Any, Metrics]:
         config, hyperparams = self.config, state.hyperparams
         if config.schedule_steps:
-            left = 1 - (1 - LAST_RATE) * self._progress(state, config.schedule_steps)
+            left = 1 - (1 - LAST_RATE) * _progress(state, self.schedule_rounds)
             decayed = hyperparams._replace(learning_rate=left * hyperparams.learning_rate)
             state = state._replace(hyperparams=decayed)
         state, metrics = super().learn(state, batches)
@@ -303,12 +302,8 @@ class RefinedDQN(DQN):
         return jax.scipy.special.logit(q).clip(-30, 30) if self.config.reward == "win" else q
 
     def _level(self, state: State) -> Array:
-        return self._progress(state, self.config.curriculum_steps)
-
-    def _progress(self, state: State, steps: int) -> Array:
-        """From 0 to 1 over this many moves."""
-        rounds = max(steps / (self.config.num_envs * self.config.round_length), 1)
-        return jnp.minimum((state.rounds.astype(jnp.float32) + 1) / np.float32(rounds), 1)
+        rounds = max(self.config.curriculum_steps / self.config.round_steps, 1)
+        return _progress(state, np.float32(rounds))
 
     @property
     def _best_count(self) -> int:
@@ -344,6 +339,11 @@ class RefinedDQN(DQN):
         )
         columns = max(episode + config.round_length - 1, config.return_steps)
         return max(config.buffer_size, config.batch_size, columns * config.num_envs)
+
+
+def _progress(state: State, rounds: Array) -> Array:
+    """From 0 to 1 over so many."""
+    return jnp.minimum((state.rounds.astype(jnp.float32) + 1) / rounds, 1)
 
 
 def _bytes(tree: Any) -> int:

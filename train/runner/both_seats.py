@@ -1,7 +1,6 @@
 """What the runner asks of self-play, beside its algorithm: its sizes, its network and its games."""
 
 import math
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -24,9 +23,10 @@ from train.data.rollout import EnvState
 from train.networks.dense import MLP
 from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue, ValueNetwork
+from train.runner import hosts
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import EVAL_GAMES, Learner
-from train.survey import survey
+from train.survey import Survey, survey
 from train.task import Task
 
 SMALL_GAME, MOST_WIDTH = 16, 32
@@ -46,8 +46,10 @@ WIDE_GAME = {
     "td_lambda": 0.85,
 }
 """For a grid with more legal moves than `MOST_WIDTH`, where a run has few games for each cell."""
-WORK = 4.7e12
-"""About the most arithmetic that a run does unless told: eight minutes' on two cores."""
+WORK, WORK_MINUTES = 4.7e12, 8
+"""About the most arithmetic that a run does unless told, and how long that takes on two cores."""
+LEAST_ROUNDS, LEAST_ENVS = 200, 32
+"""A run against the clock has fewer boards, down to so many, if its rounds would be too few."""
 UPDATES = 12_000
 """A run has at least so many, if its rounds allow."""
 
@@ -92,9 +94,9 @@ class BothSeats(Learner):
                 "shared_rate": 0.0,
             }
         if is_tuples and seen.choices > MOST_WIDTH and not config.start_from:
-            config = config.rebased(config.settings() | WIDE_GAME)
+            config = config.fitted(WIDE_GAME, kept="fitted")
         config = _filled_in(config, fitted).without_unused(game, False)
-        config = _filled_in(config, {"schedule_steps": _schedule(config, game)})
+        config = _with_schedule(config, game, seen)
         rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
         steps = config.steps_per_round
         updates = (n for n in range(1, steps + 1) if not steps % n and n * rounds >= UPDATES)
@@ -138,7 +140,7 @@ class BothSeats(Learner):
     @property
     def eval_games(self) -> int:
         """So many that they cost about a fiftieth of a chunk."""
-        return min(self._games_for(self.config.chunk_steps), 256)
+        return min(self._games_for(self.judged_steps), 256)
 
     @property
     def final_games(self) -> int:
@@ -173,18 +175,25 @@ class BothSeats(Learner):
 
 
 def _filled_in(config: SelfPlayConfig, fitted: dict[str, Any]) -> SelfPlayConfig:
-    return replace(
-        config, **{name: x for name, x in fitted.items() if getattr(config, name) is None}
-    )
+    return config.fitted({k: x for k, x in fitted.items() if getattr(config, k) is None}, kept=None)
 
 
-def _schedule(config: SelfPlayConfig, game: Game) -> int:
-    """More moves for a longer game, as far as `WORK` allows, to two digits."""
-    network = BothSeats.build_network(config, game, None)
+def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
+    """More moves for a longer game, as far as `WORK` allows, to two digits. With `minutes` it is a
+    first guess, by which the rounds are sized."""
+    network, width = BothSeats.build_network(config, game, None), config.width or game.num_actions
     rules = (9000 + 5 * math.prod(game.observation_shape)) * (game.num_actions > SMALL_GAME)
     each = _lookups(network) * (config.channels or 0) + _dense_weights(network) / 4 + rules
-    steps = min(2000 * game.horizon**3, WORK / (each * ((config.width or game.num_actions) + 4)))
-    return int(float(f"{max(steps, 1e5):.2g}"))
+    affordable = WORK / (each * (width + 4))
+    steps = max(min(2000 * game.horizon**3, affordable), 1e5)
+    if config.minutes:
+        by_rules = 60 * config.minutes / (width * hosts.as_on_first(seen.move_seconds))
+        in_time = min(affordable * config.minutes / WORK_MINUTES, by_rules)
+        envs = max(in_time / (LEAST_ROUNDS * config.steps_per_round), LEAST_ENVS)
+        config = config.fitted({"num_envs": min(config.num_envs, 2 ** round(math.log2(envs)))})
+        if "minutes" in config.chosen():
+            return config.fitted({"schedule_steps": math.ceil(in_time)}, kept=None)
+    return _filled_in(config, {"schedule_steps": int(float(f"{steps:.2g}"))})
 
 
 def _lookups(network: Any) -> int:

@@ -15,11 +15,6 @@ from pgx_like import backend
 from pgx_like.core import select
 from pgx_like.game import Array
 
-PLAIN_EMITTERS: dict[str, Any] = {}
-"""For a CPU: kernels go straight to LLVM, not through MLIR. They compile sooner and run slower."""
-if jax.__version_info__ < (0, 11, 1):  # 0.12.2 refuses the option
-    PLAIN_EMITTERS["xla_cpu_use_fusion_emitters"] = False
-
 
 def compiler_options(is_brief: bool) -> dict[str, Any]:
     """A brief run loses more time to further optimising than it gains."""
@@ -28,7 +23,7 @@ def compiler_options(is_brief: bool) -> dict[str, Any]:
     # XLA splits every sum of over 32 numbers into two kernels, each compiled alone.
     options: dict[str, Any] = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
     if is_brief:
-        options |= {"xla_backend_optimization_level": 1} | PLAIN_EMITTERS
+        options |= {"xla_backend_optimization_level": 1}
     return options
 
 

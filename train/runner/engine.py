@@ -44,14 +44,17 @@ class Engine:
         shapes = tuple(x.shape for x in jax.tree.leaves(self.state))
         if shapes not in self._programs:
             self._programs[shapes] = self._compile(shardings, everywhere, meanwhile)
+        else:
+            meanwhile()
         self._chunk, self._evaluate = self._programs[shapes]
 
     def advance(self, steps: list[int]) -> list[tuple[ChunkMetrics, Games, bool]]:
         """For each member: a chunk's metrics, the greedy games, and whether the goal is reached."""
-        learner = self.learner
-        self.state, metrics = self._chunk(self.state, self._opponent)
-        games = self._evaluate(learner.params(self.state), self._opponent, self._seeds(steps))
-        found, chunks = jax.device_get((metrics, games)), []
+        learner, config = self.learner, self.learner.config
+        calls = [self.train() for _ in range(config.rounds_per_chunk // config.rounds_per_call)]
+        calls, games = jax.device_get((calls, self.evaluate(steps)))
+        sums = jax.tree.map(lambda *x: np.sum(x, axis=0), *calls)
+        found, chunks = (sums._replace(gauges=calls[-1].gauges), games), []
         for i in range(self._members):
             (metrics, games), settled = self._pick(found, i), False
             if learner.task.goal == "win":
@@ -59,6 +62,14 @@ class Engine:
                 settled &= learner.task.stops_at_goal or learner.task.is_optimal(games.metrics)
             chunks.append((metrics, games, settled))
         return chunks
+
+    def train(self) -> ChunkMetrics:
+        """One call of the program. Like `evaluate`, it does not wait for the device."""
+        self.state, metrics = self._chunk(self.state, self._opponent, self._schedule)
+        return metrics
+
+    def evaluate(self, steps: list[int]) -> Games:
+        return self._evaluate(self.learner.params(self.state), self._opponent, self._seeds(steps))
 
     def state_of(self, member: int) -> Any:
         return self._pick(self.state, member)
@@ -70,23 +81,30 @@ class Engine:
         """XLA compiles outside Python's lock, so the next program is traced at the same time."""
         learner = self.learner
 
-        def chunk(state: Any, opponent: Any) -> Any:
-            return _against(learner, opponent).chunk(state)
+        def chunk(state: Any, opponent: Any, schedule_rounds: Array) -> Any:
+            traced = _against(learner, opponent)
+            traced.schedule_rounds = schedule_rounds
+            return traced.chunk(state)
 
         def evaluate(params: Any, opponent: Any, seed: Array) -> Games:
             return _against(learner, opponent).evaluate(params, seed, learner.eval_games)
 
         if self._is_stacked:
-            chunk, evaluate = jax.vmap(chunk, (0, None)), jax.vmap(evaluate, (0, None, 0))
+            chunk, evaluate = jax.vmap(chunk, (0, None, None)), jax.vmap(evaluate, (0, None, 0))
         options = compiler_options(learner.is_brief)
         with ThreadPoolExecutor(2) as pool:
             given = learner.params(self.state), self._opponent, self._seeds([0] * self._members)
             lowered = jax.jit(evaluate, out_shardings=everywhere).lower(*given)
             second = pool.submit(lowered.compile, options if learner.is_brief else None)
             jitted = jax.jit(chunk, donate_argnums=0, out_shardings=(shardings, everywhere))
-            first = pool.submit(jitted.lower(self.state, self._opponent).compile, options)
+            lowered = jitted.lower(self.state, self._opponent, self._schedule)
+            first = pool.submit(lowered.compile, options)
             meanwhile()
             return first.result(), second.result()
+
+    @property
+    def _schedule(self) -> np.float32:
+        return np.float32(self.learner.config.schedule_rounds)
 
     def _seeds(self, steps: list[int]) -> np.ndarray:
         return np.array(steps if self._is_stacked else steps[0], np.uint64).astype(np.uint32)

@@ -22,6 +22,13 @@ def any_says(*flags: bool) -> list[bool]:
     return multihost_utils.process_allgather(np.array(flags)).any(axis=0).tolist()
 
 
+def as_on_first(number: float) -> float:
+    """For what each host measures, and all must act on alike."""
+    if jax.process_count() == 1:
+        return number
+    return float(multihost_utils.broadcast_one_to_all(np.float32(number)))
+
+
 def wait_for_all() -> None:
     any_says(True)
 

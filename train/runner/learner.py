@@ -57,6 +57,8 @@ class Learner(ABC):
         """`module` is a user's own network, and `start_params` those of an earlier run."""
         self.config, self.task, self.start_params = config, task, start_params
         self.network = self.build_network(config, task.game, module)
+        self.schedule_rounds: Array = np.float32(config.schedule_rounds)
+        """Traced in the engine's programs, so that a schedule can be fixed after compiling."""
 
     # What a learner defines
 
@@ -139,14 +141,13 @@ class Learner(ABC):
 
         def once(state: Any, _: None) -> tuple[Any, Any]:
             after, transitions, metrics = self.round(state, rng.fold(state.seed, state.rounds))
-            chex.assert_size(transitions.done, self.config.chunk_steps // length)
+            chex.assert_size(transitions.done, self.config.round_steps)
             updates = metrics.pop("updates", np.int32(bool(metrics)))
             sums = {name: updates * value.mean() for name, value in metrics.items()}
             counted = *rollout.sum_episodes(self.game, transitions), updates, sums
             return after._replace(rounds=state.rounds + 1), counted
 
-        length = self.config.rounds_per_chunk
-        state, counted = lax.scan(once, state, length=length)
+        state, counted = lax.scan(once, state, length=self.config.rounds_per_call)
         metrics = ChunkMetrics._make((*jax.tree.map(jnp.sum, counted), self.gauges(state)))
         if "loss" in metrics.of_updates:  # NaN, if the last update broke the parameters
             metrics.of_updates["loss"] += 0 * global_norm(self.params(state))
@@ -169,7 +170,12 @@ class Learner(ABC):
         """After each chunk. A short one gets fewer, unless luck could then decide too much."""
         if self.config.start_from or self.task.stops_at_goal:
             return EVAL_GAMES
-        return min(max(self.config.chunk_steps // (6 * self.task.game.horizon), 64), EVAL_GAMES)
+        return min(max(self.judged_steps // (6 * self.task.game.horizon), 64), EVAL_GAMES)
+
+    @property
+    def judged_steps(self) -> int:
+        """A chunk's moves; or where `minutes` sizes the chunk after compiling, a usual chunk's."""
+        return 16 * self.config.round_steps if self.config.minutes else self.config.chunk_steps
 
     @property
     def final_games(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 
@@ -14,13 +14,13 @@ from train.policy import Policy
 from train.runner import checkpoints, edits, hosts, run_folder, saved
 from train.runner.events import EventLog
 from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
+from train.runner.pacing import Pace, Score
+from train.runner.progress import percent, say
 from train.runner.tracker import Tracker
 
 SCORING_PACE = 10
 """Scoring against the solver takes at most one part in so many of the time; in
 self-play, where it is on by default, half of that."""
-
-Score: TypeAlias = Callable[[Policy], dict[str, float]]
 
 
 class Recorder(Tracker):
@@ -34,11 +34,15 @@ class Recorder(Tracker):
         own: run_folder.Own,
         score: Score | None,
         hparams: dict[str, Any],
+        pace: Pace,
     ) -> None:
         super().__init__(learner, folder, began)
+        self.deadline = pace.deadline
         self._is_ranked = bool(hparams)  # in a sweep, by its last agent
         self._last: Any = None
         self._score, self._score_due, event_sizes = score, 0.0, {}
+        if pace.score_seconds:
+            self._score_due = time.perf_counter() + SCORING_PACE * pace.score_seconds
         if checkpoint := checkpoints.load(folder):
             self._restore(checkpoint)
             event_sizes = checkpoint.notes["events"]
@@ -69,8 +73,8 @@ class Recorder(Tracker):
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
             # The first time is mostly compiling, and says little of the next.
-            pace = SCORING_PACE * (1 + learner.task.is_self_play) if self._score_due else 1.5
-            self._score_due = began + pace * (time.perf_counter() - began)
+            wait = SCORING_PACE * (1 + learner.task.is_self_play) if self._score_due else 1.5
+            self._score_due = began + wait * (time.perf_counter() - began)
             if learner.task.is_self_play and self.finished:
                 kept = {
                     tag.removeprefix("score/"): x
@@ -107,7 +111,10 @@ class Recorder(Tracker):
 
     def close(self) -> None:
         """Where a sample chose the best agent, it is reported on new games."""
-        result = self.result
+        result, schedule = self.result, getattr(self.config, "schedule_steps", None)
+        if self.is_late and schedule:
+            share = percent(result.steps / schedule, 0)
+            say(f"The time ran out at {share} of the schedule. Resuming the run finishes it.")
         if self.learner.final_games and result.greedy:
             result.greedy = result.greedy | self._evaluate(self.best, is_final=True).summary()
             if result.best_steps == result.steps:

@@ -1,5 +1,7 @@
 """What a run says while it trains, in a terminal or a notebook."""
 
+import math
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,8 +12,18 @@ from train.runner.result import Result
 
 
 class Reporter:
-    def __init__(self, learner: Learner, folder: Path, place: str = "") -> None:
+    def __init__(
+        self,
+        learner: Learner,
+        folder: Path,
+        place: str = "",
+        later_steps: int = 0,
+        deadline: float | None = None,
+    ) -> None:
+        """`later_steps` are those of a sweep's later parts, and the `deadline` is the last's."""
         self._learner, self._folder, self._place = learner, folder, place
+        self._later_steps, self._deadline = later_steps, deadline
+        self._first: tuple[float, int] | None = None  # the time and the steps at the first chunk
         self._line, self._has_begun = ProgressLine(), False
         self._scores: dict[str, float] = {}  # which come only now and then
         self._scored_at = 0
@@ -54,7 +66,10 @@ class Reporter:
             self._line.show("Compiling...")
             return
         planned = config.planned_steps
-        share = f" ({min(100 * result.steps // planned, 100)}%)" if planned else ""
+        share = ""
+        if planned:
+            left = self._time_left(result.steps, planned, scalars["train/steps_per_second"])
+            share = f" ({min(100 * result.steps // planned, 100)}%, {left} left)"
         if scores := {tag: x for tag, x in scalars.items() if tag.startswith("score/")}:
             self._scores, self._scored_at = scores, result.steps
         shown = [text(scalars[tag]) for tag, text in self._shown.items() if tag in scalars]
@@ -64,3 +79,11 @@ class Reporter:
         if earlier and not scores:
             shown.append(f"(at step {self._scored_at:,}: {', '.join(earlier)})")
         self._line.show("  ".join([f"{result.steps:,} steps{share}", *shown]))
+
+    def _time_left(self, steps: int, planned: int, rate: float) -> str:
+        now = time.perf_counter()
+        then, before = self._first = self._first or (now, steps)
+        rate = (steps - before) / (now - then) if steps > before else rate
+        seconds = (max(planned - steps, 0) + self._later_steps) / rate
+        seconds = round(max(min(seconds, (self._deadline or math.inf) - now), 0))
+        return "up to " * self._learner.task.stops_at_goal + f"{seconds // 60}:{seconds % 60:02}"

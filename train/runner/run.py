@@ -13,7 +13,7 @@ from train import scoring
 from train.configs.base import RunConfig
 from train.configs.grid import spell
 from train.configs.selfplay import SelfPlayConfig
-from train.runner import devices, hosts, loop, run_folder, setup, strength
+from train.runner import devices, hosts, loop, pacing, run_folder, setup, strength
 from train.runner.engine import Engine
 from train.runner.learner import Learner
 from train.runner.loop import OnProgress
@@ -42,19 +42,22 @@ def train(
     on_progress: OnProgress | None = None,
     network: Any = None,
     game: Game | None = None,
+    since: float | None = None,
 ) -> Result:
     """Trains in `run_dir`, or a new folder under `logs`. To `resume`, the config may be left out.
 
     A `game` or a `network` of your own must be given again to resume or to load the run.
-    `on_progress` takes the place of the progress line.
+    `on_progress` takes the place of the progress line. The config's `minutes` count from now, or
+    `since` this reading of `time.perf_counter`.
     """
+    since = since or time.perf_counter()
     folder = setup.resumed_folder(run_dir) if resume else None
     config = setup.settle(kind, config, folder, game, network)
     if config.is_sweep:
         raise InputError("with `num_seeds` or a `sweep`, call train.sweep.train")
     learner = setup.build_learner(config, game, network, folder)
     [[result]] = train_all(
-        config, [[Member("", learner, {})]], run_dir, resume, on_progress, network, game
+        config, [[Member("", learner, {})]], run_dir, resume, on_progress, network, game, since
     )
     if result.failure:
         raise GoalError(result.failure)
@@ -69,34 +72,37 @@ def train_all(
     on_progress: OnProgress | None,
     network: Any,
     game: Game | None,
+    since: float,
 ) -> list[list[Result]]:
     """The groups train in turn. Those in one group train at once, as one program."""
     began = time.perf_counter()
     own = run_folder.Own(run_folder.class_name(network), fingerprint(game) if game else None)
-    scorers = [_check(group) for group in groups]
+    programs = _programs(groups)
     hosts.require_same(config, run_dir)
     folder = Path(run_dir or run_folder.create_default(_short_name(config.game), config.learner))
-    results, engine = [], Engine(groups[0][0].learner)
+    results, paces = [], [pacing.Pace()] * len(groups)
     with ExitStack() as claims:
         if hosts.is_first():
             claims.enter_context(run_folder.claim(folder, resume))
-            if config.is_sweep:
-                run_folder.write_config(folder, config, devices.describe(), own)
-                _write_new_configs(groups, folder, own)
-        for number, (group, score) in enumerate(zip(groups, scorers, strict=True), start=1):
-            learner = group[0].learner
-            if setup.program_of(learner.config) != setup.program_of(engine.learner.config):
-                engine = Engine(learner)
+        if groups[0][0].learner.config.minutes and not resume:
+            paces = pacing.fit(programs, since, is_quiet=on_progress is not None)
+        if config.is_sweep and hosts.is_first():
+            run_folder.write_config(folder, config, devices.describe(), own)
+            _write_new_configs(groups, folder, own)
+        for number, (group, pace) in enumerate(zip(groups, paces, strict=True), start=1):
+            (learner, *_), engine, score = programs.pop(0)
             with ExitStack() as members:
                 for member in group if config.is_sweep and hosts.is_first() else ():
                     members.enter_context(run_folder.claim(folder / member.name, resume=True))
                 hosts.wait_for_all()
                 recorders = [
-                    Recorder(x.learner, folder / x.name, began, own, score, _hparams(x))
+                    Recorder(x.learner, folder / x.name, began, own, score, _hparams(x), pace)
                     for x in group
                 ]
                 place = f"part {number} of {len(groups)}, " * (len(groups) > 1)
-                reporter = members.enter_context(Reporter(learner, folder, place))
+                later = sum(x.learners[0].config.planned_steps or 0 for x in programs)
+                last = paces[-1].deadline
+                reporter = members.enter_context(Reporter(learner, folder, place, later, last))
                 try:
                     loop.train(engine, recorders, on_progress or reporter.show)
                 except KeyboardInterrupt:
@@ -106,6 +112,18 @@ def train_all(
             results.append([recorder.result for recorder in recorders])
             began = time.perf_counter()
     return results
+
+
+def _programs(groups: list[list[Member]]) -> list[pacing.Group]:
+    """A group shares the engine of the one before it, if it can."""
+    found: list[pacing.Group] = []
+    for group in groups:
+        learners = [member.learner for member in group]
+        engine = found[-1].engine if found else Engine(learners[0])
+        if setup.program_of(learners[0].config) != setup.program_of(engine.learner.config):
+            engine = Engine(learners[0])
+        found.append(pacing.Group(learners, engine, _check(group)))
+    return found
 
 
 def _write_new_configs(groups: list[list[Member]], folder: Path, own: run_folder.Own) -> None:

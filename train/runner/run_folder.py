@@ -17,7 +17,7 @@ from pgx_like.errors import InputError
 from pgx_like.files import require_local, write_atomically
 from pgx_like.game import Game
 from train import learners
-from train.configs.base import RunConfig, is_built_in
+from train.configs.base import SOURCES, RunConfig, is_built_in
 from train.runner import migrations
 from train.runner.migrations import FORMAT_VERSION
 
@@ -91,7 +91,7 @@ def write_config(folder: Path, config: RunConfig, device: str, own: Own) -> str:
         "format_version": FORMAT_VERSION,
         "learner": config.learner,
         "config": config.settings(),
-        "fitted": config.left_to_us(),
+        "sources": config.sources,
         "own_network": own.network,
         "rules": own.rules and own.rules._asdict(),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
@@ -166,8 +166,11 @@ def _read(path: Path, kind: Any, game: Game | None) -> tuple[Any, str | None]:
             if kind is None or kind.learner == learner:
                 own_network = record["own_network"] and str(record["own_network"])
                 kind = learners.config_class(learner)
-                fitted = tuple(map(str, record.get("fitted", kind.measured)))
-                return kind(**record["config"], fitted=fitted), own_network
+                sources = record.get("sources", dict.fromkeys(kind.measured, "fitted"))
+                layers = [(sources.get(k, "user"), {k: x}) for k, x in record["config"].items()]
+                if unknown := {source for source, _ in layers} - {*SOURCES}:
+                    raise ValueError(f"there is no source {unknown.pop()!r:.40}")
+                return kind.merged(*layers), own_network
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise _damaged(path, error) from None
     if number <= FORMAT_VERSION:

@@ -1,6 +1,6 @@
 """From what a user asked for, to a config that leaves nothing open, and to its learner."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ from pgx_like.game import Game
 from pgx_like.opponent import SEATS, Versus
 from train import learners, players
 from train.configs import recipes, sizes
-from train.configs.base import GAME_OPTIONS, RunConfig, is_built_in
+from train.configs.base import GAME_OPTIONS, Layer, RunConfig, is_built_in
 from train.export import pickle
-from train.runner import checkpoints, edits, run_folder, saved
+from train.runner import checkpoints, edits, pacing, run_folder, saved
 from train.runner.learner import Learner
 from train.runner.progress import say
 
@@ -54,7 +54,7 @@ def settle(
         was = run_folder.open_config(resumed, game, network, kind)
         if edits.has_other_rules(resumed / run_folder.CONFIG, game):
             raise edits.refusal_to_resume(resumed)
-        return replace(_continuing(given, was, game, network), fitted=was.fitted)
+        return _continuing(given, was, game, network)
     config = with_defaults(given or kind(), game)
     return config if config.is_sweep else completed(config, game, network)
 
@@ -66,7 +66,7 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
     )
     if old is not None and old.learner != config.learner:
         raise InputError(f"{config.start_from} is a run of train-{old.learner}; start from another")
-    source, is_named = old or rival, ("game", config.game) not in config.left_out
+    source, is_named = old or rival, config.sources["game"] not in ("default", "recipe")
     name = family = config.game if is_named or source is None else source.game
     if game is not None:  # a subclass of a built-in game takes that game's settings
         family = name if is_named and name in registry.BUILT_IN else registry.entry_for(game).family
@@ -74,20 +74,18 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
         config = replace(config, **vars(GameOptions(game=name)))
     elif name not in registry.BUILT_IN:
         game = registry.named(name).build()
-    defaults = recipes.defaults(config.learner, family, game) | {"game": name}
-    if source is not None and _last_part(source.game) == _last_part(name):
-        handed_on = set(GAME_OPTIONS)
-        if old is not None:
-            is_edited = edits.has_other_rules(
-                Path(config.start_from or "", run_folder.CONFIG), game
-            )
-            handed_on = old.for_board(config.chosen(), is_edited).keys() - OWN_TO_A_RUN
-        defaults |= {setting: getattr(source, setting) for setting in handed_on - {"game"}}
+    is_same_game = source is not None and _last_part(source.game) == _last_part(name)
+    config = config.merged(
+        ("default", {f.name: f.default for f in fields(config) if f.compare}),
+        ("recipe", recipes.defaults(config.learner, family, game)),
+        *(_handed_on(config, old, rival, game) if is_same_game else ()),
+        ("recipe", {"game": name}),
+        *config.layers("fitted"),
+        ("run", {name: getattr(old, name) for name in old.of_network} if old else {}),
+        *config.layers("user"),
+    )
     if old is None:
-        return config.rebased(defaults)
-    if copy := saved.opponent_in(Path(config.start_from or ""), old.opponent or ""):
-        defaults |= {"opponent": str(copy)} if "opponent" in defaults else {}
-    config = config.rebased(defaults, {name: getattr(old, name) for name in old.of_network})
+        return config
     for name in (name for name in old.of_network if getattr(config, name) != getattr(old, name)):
         raise InputError(
             f"{config.start_from} was trained with `{name}` {getattr(old, name)}, which its "
@@ -96,15 +94,25 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
     return config
 
 
+def _handed_on(config: RunConfig, old: Any, rival: Any, game: Game | None) -> list[Layer]:
+    """By the run that this one starts from; or else the board alone, by its opponent."""
+    if old is None:
+        return [("run", {name: getattr(rival, name) for name in GAME_OPTIONS})]
+    folder = Path(config.start_from or "")
+    layers = old.handed_on(config.chosen(), edits.has_other_rules(folder / run_folder.CONFIG, game))
+    if copy := saved.opponent_in(folder, old.opponent or ""):
+        layers.append(("run", {"opponent": str(copy)}))
+    return [(by, {k: x for k, x in some.items() if k not in OWN_TO_A_RUN}) for by, some in layers]
+
+
 def completed(config: RunConfig, game: Game | None, network: Any) -> Any:
     """Without the settings that would do nothing, and with those that are measured."""
     task = saved.task_of(config, game or config.build_game(), own=game)
-    config = replace(config, fitted=config.left_to_us())
-    config = config.without_unused(task.game, network is not None)
+    config = pacing.with_one_length(config).without_unused(task.game, network is not None)
     if isinstance(task.game, Versus):
         players.require_fit(task.game.opponent, task.game.inner)
     if isinstance(task.game, Versus) and task.opponent is not None:
-        config = replace(config, seat=SEATS[task.game.seat])  # type: ignore[arg-type]
+        config = config.fitted({"seat": SEATS[task.game.seat]}, kept=None)
     return learners.learner_class(config.learner).complete(config, task)
 
 
@@ -176,6 +184,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
         return was
     # What a preset asked for in vain stays as the run began with it.
     kept = [
+        *was.chosen("fitted"),
         *was.unused(_played(was, game), network is not None),
         *was.of_network * bool(was.start_from),
         *sizes.FITTED * (was.learner == "dqn"),  # they may have been fitted to another device
@@ -183,7 +192,8 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
     if game is not None:
         name = given.game if registry.is_users(given.game) else was.game
         given = replace(given, **vars(GameOptions(game=name)))
-    config = given.rebased(was.settings(), {name: getattr(was, name) for name in kept})
+    imposed: Layer = "run", {name: getattr(was, name) for name in kept}
+    config = was.merged(*was.layers(), *given.layers("fitted"), imposed, *given.layers("user"))
     if _played(config, game) != _played(was, game) or _rival(config) != _rival(was):
         raise InputError(
             "cannot resume with another game, board, puzzles or opponent than the run was "
@@ -199,7 +209,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
                 f"cannot resume with `{name}` {now}: the run was started with {before}. "
                 f"Leave it out, or start a new run.{more * (name == 'schedule_steps')}"
             )
-    return config
+    return replace(was, **{k: x for k, x in config.settings().items() if x != getattr(was, k)})
 
 
 def _played(config: RunConfig, game: Game | None) -> Game:

@@ -9,11 +9,16 @@ import jax
 import numpy as np
 
 from train.arena import Games
+from train.runner import hosts
 from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
 from train.runner.result import Result
 
 
 class Tracker:
+    deadline: float | None = None
+    """By `time.perf_counter`. No chunk is begun that would end after it."""
+    is_late = False
+
     def __init__(self, learner: Learner, folder: Path = Path(), began: float | None = None) -> None:
         self.learner, self.config = learner, learner.config
         self.result = Result(folder, goal=learner.task.goal)
@@ -31,9 +36,8 @@ class Tracker:
     def finished(self) -> bool:
         result = self.result
         settled = result.settled and not self.config.has_budget
-        return (
-            settled or bool(result.failure) or self.config.is_spent(result.steps, result.episodes)
-        )
+        is_spent = self.config.is_spent(result.steps, result.episodes)
+        return settled or bool(result.failure) or is_spent or self.is_late
 
     def record(
         self,
@@ -61,6 +65,8 @@ class Tracker:
         # What reaches the goal may know more than these games show, as a whole table does.
         self._keep_if_best(games, params, wins_ties=settled and not result.settled)
         result.settled |= settled
+        if self.deadline and not self.finished:
+            [self.is_late] = hosts.any_says(time.perf_counter() + seconds > self.deadline)
 
         scalars = {f"greedy/{name}": value for name, value in games.means().items()}
         for topic, sums, count in (

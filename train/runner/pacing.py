@@ -1,0 +1,151 @@
+"""Fitting a new run to its `minutes`.
+
+A few rounds are timed and thrown away. The length that fits is then a setting like any other, so
+a resumed run ends as an unbroken one does. In case training slows down, there is a deadline too.
+
+A user's `minutes` are filled. Any others, such as those of `hopjax train`, only shorten a run.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+import jax
+
+from pgx_like.errors import InputError
+from train.configs.base import RunConfig
+from train.policy import Policy
+from train.runner import hosts
+from train.runner.engine import Engine
+from train.runner.learner import Learner
+from train.runner.progress import say
+
+LENGTHS = "total_steps", "episodes", "schedule_steps", "give_up_steps", "give_up_episodes"
+TIMED_SHARE, MOST_TIMED = 0.03, 5.0
+"""The timed rounds take this share of a run, and at most so many seconds."""
+TRAINING_SHARE = 0.93
+"""Of the time that is left after that. Scoring and saving have the rest."""
+LATEST = 1.12
+"""The deadline, as a share of the time that was asked for."""
+CLOSING_SECONDS, CLOSING_SHARE = 2.0, 0.25
+"""The last games and the report take these, and this share of the time that compiling took."""
+EVALUATING_SHARE, LEAST_CHUNKS, MOST_CHUNKS = 0.04, 8, 100
+
+Score: TypeAlias = Callable[[Policy], dict[str, float]]
+
+
+class Group(NamedTuple):
+    """Runs that train at once, as one program."""
+
+    learners: list[Learner]
+    engine: Engine
+    score: Score | None
+
+
+class Pace(NamedTuple):
+    deadline: float | None = None  # by `time.perf_counter`
+    score_seconds: float = 0.0  # if there is no time to score the first chunk
+
+
+class Speed(NamedTuple):
+    """In seconds."""
+
+    round: float
+    evaluation: float
+    score: float  # with compiling
+
+
+def with_one_length(config: RunConfig) -> RunConfig:
+    """A new run's length is given in minutes or in moves, and not in both."""
+    given = [name for name in LENGTHS if config.chosen().get(name)]
+    if not config.minutes:
+        return config
+    if "minutes" not in config.chosen():
+        return config.fitted({"minutes": None}) if given or config.has_budget else config
+    if given:
+        raise InputError(f"`minutes` sets the run's length; leave it out, or `{given[0]}`")
+    return config.fitted({"total_steps": None, "episodes": None})
+
+
+def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:
+    """Gives every learner the same length, so that all the groups end in time, one after another.
+    `since` is when the user began to wait."""
+    config, count = groups[0].learners[0].config, len(groups)
+    whole, is_filled = 60 * (config.minutes or 0), "minutes" in config.chosen()
+    if not (is_filled or any(_has_schedule(group.engine.learner.config) for group in groups)):
+        return [Pace(since + whole * (i + 1) / count) for i in range(count)]
+
+    if not is_quiet:
+        say("Compiling, and measuring the speed...")
+    began, timed = time.perf_counter(), min(TIMED_SHARE * whole / count, MOST_TIMED)
+    measured: dict[Engine, Speed] = {}
+    for group in groups:
+        measured[group.engine] = measured.get(group.engine) or _measure(group, timed, is_filled)
+    speeds, now = [measured[group.engine] for group in groups], time.perf_counter()
+    compiling = (now - began) / len(measured)
+    scorings = 1 if count == len(groups[0].learners) == 1 else 6  # as in `Recorder`
+    closing = CLOSING_SECONDS + CLOSING_SHARE * compiling * count
+    scoring = sum(len(g.learners) * x.score / 2 for g, x in zip(groups, speeds, strict=True))
+    left = hosts.as_on_first(since + whole - now - closing - scorings * scoring)
+    left = TRAINING_SHARE * max(left, 0)
+
+    chunks, costs = [], []  # each group's rounds in a chunk, and its seconds for a move
+    for group, speed in zip(groups, speeds, strict=True):
+        config = group.learners[0].config
+        chunks.append(_rounds_per_chunk(config, speed, left / count))
+        costs.append((speed.round + speed.evaluation / chunks[-1]) / config.round_steps)
+    steps = max(int(left / sum(costs)), 1)
+    is_tight = is_filled or any(steps < (g.learners[0].config.planned_steps or 0) for g in groups)
+    for group, rounds in zip(groups, chunks, strict=True):
+        for learner in group.learners:
+            if is_filled or steps < (learner.config.planned_steps or 0):
+                learner.config = _with_length(learner.config, steps, rounds)
+    span = since + LATEST * whole - now - closing - speeds[-1].score / 2
+    ends = (now + span * cost / sum(costs) for cost in accumulate(costs))
+    return [Pace(end, speed.score * is_tight) for end, speed in zip(ends, speeds, strict=True)]
+
+
+def _measure(group: Group, seconds: float, is_filled: bool) -> Speed:
+    engine, learner = group.engine, group.learners[0]
+    config, steps = learner.config, [0] * len(group.learners)
+    planned = math.inf if is_filled else (config.planned_steps or math.inf) / config.round_steps
+    engine.load([member.init() for member in group.learners])
+
+    def timed(work: Callable[[], object]) -> float:
+        engine.make_room()
+        began = time.perf_counter()
+        jax.block_until_ready(work())
+        return hosts.as_on_first(time.perf_counter() - began)
+
+    rounds = [timed(engine.train)]
+    while sum(rounds) < seconds and len(rounds) < max(TIMED_SHARE * planned, 4):
+        rounds.append(timed(engine.train))
+    later = rounds[len(rounds) // 2 :]  # the first ones may learn nothing yet
+    evaluation = timed(lambda: engine.evaluate(steps))
+    policy = Policy(learner.task.game, learner.network, learner.snapshot(engine.params_of(0)))
+    score = timed(lambda: group.score and group.score(policy))
+    engine.state = None
+    return Speed(sum(later) / len(later), evaluation, score)
+
+
+def _has_schedule(config: RunConfig) -> bool:
+    return bool(getattr(config, "schedule_steps", None))
+
+
+def _rounds_per_chunk(config: RunConfig, speed: Speed, seconds: float) -> int:
+    """A run that stops at its goal keeps its own, so as to notice the goal as soon."""
+    if not _has_schedule(config) or "rounds_per_chunk" in config.chosen():
+        return config.rounds_per_chunk
+    chunk = max(speed.evaluation / EVALUATING_SHARE, seconds / MOST_CHUNKS)
+    return max(int(min(chunk, seconds / LEAST_CHUNKS) / speed.round), 1)
+
+
+def _with_length(config: RunConfig, steps: int, rounds_per_chunk: int) -> RunConfig:
+    if not _has_schedule(config):
+        return config.fitted({"give_up_steps": steps, "give_up_episodes": steps})
+    rounds = math.ceil(steps / config.round_steps)
+    evened = math.ceil(rounds / math.ceil(rounds / rounds_per_chunk))
+    unlimited = {"give_up_steps": None, "give_up_episodes": None}
+    return config.fitted({"schedule_steps": steps, "rounds_per_chunk": evened} | unlimited)
