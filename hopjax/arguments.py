@@ -3,16 +3,14 @@
 import io
 import re
 from contextlib import redirect_stderr
-from typing import Any, TypeVar
+from typing import Any
 
 import tyro
 
 from pgx_like.errors import InputError
 
-T = TypeVar("T")
 
-
-def parse(kind: type[T], command: str, argv: list[str], default: Any = None) -> T:
+def parse[T](kind: type[T], command: str, argv: list[str], default: Any = None) -> T:
     """`tyro.cli`, with its boxed error reports cut down to one line."""
     style = (
         tyro.conf.OmitArgPrefixes,

@@ -18,7 +18,7 @@ from train.configs import recipes
 from train.configs.grid import spell
 from train.configs.values import as_declared, from_text, required
 
-FIRST = "game", "minutes", "num_envs", "seed", "total_steps", "opponent"
+FIRST = "game", "minutes", "num_envs", "seed", "opponent"
 """The settings that open the help, with the command's own five flags."""
 BY_METHOD = "game", "num_envs", "rounds_per_chunk", "score"
 """Those for which `hopjax train` has no one default."""

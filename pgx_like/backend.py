@@ -10,7 +10,6 @@ HOPJAX_SHAPES=cpu or accelerator overrides the choice, to try either on any devi
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import jax
 from jax import lax
@@ -22,8 +21,6 @@ from pgx_like.game import Array
 MOST_FIXED = 64
 """On an accelerator, a longer loop asks whether to go on, but only once in so many turns."""
 
-Carry = TypeVar("Carry")
-
 
 def is_accelerator() -> bool:
     shapes = os.environ.get("HOPJAX_SHAPES", "")
@@ -32,7 +29,7 @@ def is_accelerator() -> bool:
     return (shapes or jax.default_backend()) != "cpu"
 
 
-def repeat(
+def repeat[Carry](
     goes_on: Callable[[Carry], Array],
     step: Callable[[Carry], Carry],
     first: Carry,
@@ -55,7 +52,9 @@ def repeat(
     return lax.while_loop(goes_on, lambda carry: times(MOST_FIXED, guarded, carry), first)
 
 
-def times(turns: int, step: Callable[[Carry], Carry], first: Carry, unroll: int = 1) -> Carry:
+def times[Carry](
+    turns: int, step: Callable[[Carry], Carry], first: Carry, unroll: int = 1
+) -> Carry:
     def loop(unroll: int, first: Carry) -> Carry:
         return lax.scan(lambda carry, _: (step(carry), None), first, length=turns, unroll=unroll)[0]
 

@@ -37,7 +37,7 @@ class Stepper:
         self._game, self._is_vector, self._device = game, is_vector, None
         self._begin, self._step = _compiled(game, is_vector, step_limit)
         self._placed_step: Any = None
-        if not is_vector and "cpu" in (jax.config.jax_platforms or "cpu"):  # type: ignore[attr-defined]
+        if not is_vector and "cpu" in (jax.config.jax_platforms or "cpu"):
             # To find the CPU, JAX starts every backend, and by default would take 75% of a GPU.
             os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
             self._device = jax.local_devices(backend="cpu")[0]

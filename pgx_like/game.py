@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from functools import singledispatch
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgx_like.errors import InputError
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array, a JAX array or a tracer. Rules are written once, for all three."""
 
-Position: TypeAlias = Any
+type Position = Any
 """An array, or a pytree of arrays, that holds all there is to know about a game in progress."""
 
 

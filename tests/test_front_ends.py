@@ -133,6 +133,7 @@ def test_the_manual_shows_the_example_as_it_is_and_its_code_runs(tmp_path):
     assert "'win_rate': 1.0" in python("".join(blocks), tmp_path)
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_survives_an_interrupt_and_runs_again(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks/quickstart.ipynb", as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
@@ -171,6 +172,7 @@ def test_a_users_own_train_py_is_named(tmp_path):
         assert done.returncode == code and "train.py hides hopjax's own package" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_tutorials_nim_agent_finds_the_winning_moves(hopjax, tmp_path):
     rules, *uses = code_in("tutorial-your-game.md")
     Path("nim.py").write_text(rules)

@@ -281,7 +281,10 @@ def test_solved_and_unsolvable_puzzles_are_answered_as_such(hopjax):
         ("generate --max-length 20", "--count"),
         ("train-qtable --episode-limit 3", "at least 64"),
         ("generate --size 6", "--size"),
-        ("train-dqn --game connect-four --afterstate --no-dueling", "always has the same effect"),
+        (
+            "train-dqn --game connect-four --afterstate --no-dueling",
+            "train-selfplay values afterstates",
+        ),
     ],
 )
 def test_bad_flags_are_refused(refusal, flags, words):

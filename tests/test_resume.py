@@ -63,7 +63,7 @@ def test_a_stopped_run_resumes_to_the_same_bits(
     flags = "--run-dir", folder, "--checkpoint-seconds", str(checkpoint_seconds)
     command = [sys.executable, "-m", "hopjax", *SMALL, *BUDGET, *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while sum(path.stat().st_size for path in folder.glob("events.*")) < 5000:
+        while sum(path.stat().st_size for path in folder.glob("events.*")) < 7500:
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(number)

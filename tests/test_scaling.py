@@ -189,6 +189,7 @@ assert cli.run("train-dqn --num-envs 66 --devices 4".split()) == 2
 """
 
 
+@pytest.mark.slow
 def test_four_devices_share_the_work_and_leave_a_checkpoint_for_one(hopjax, tmp_path):
     _, errors, code = finish(start("-c", SHARDED, cwd=tmp_path, devices=4))
     assert code == 0, errors
@@ -197,6 +198,7 @@ def test_four_devices_share_the_work_and_leave_a_checkpoint_for_one(hopjax, tmp_
     assert hopjax("export", "sweep/seed=1", "--format", "safetensors").returncode == 0
 
 
+@pytest.mark.slow
 def test_two_hosts_resume_after_one_is_killed(hopjax, tmp_path):
     budget, port = ("--total-steps", 16_384 * 5, "--checkpoint-seconds", 0), free_port()
     first, second = (host(i, port, *budget, cwd=tmp_path) for i in range(2))

@@ -250,8 +250,8 @@ class Mirrored(TicTacToe):
 
 
 def test_tuples_and_symmetries_come_from_the_games_shape_and_declarations():
-    assert survey(SMALL)[2:] == (True, "drop", ("left-right",))
-    assert survey(Mirrored())[2:] == (True, "none", ("left-right",))
+    assert survey(SMALL)[3:] == (True, "drop", ("left-right",))
+    assert survey(Mirrored())[3:] == (True, "none", ("left-right",))
     # 69 lines of four and 30 squares, where a mirror pairs all but the centre column's 3 lines.
     tuples = TupleNetwork((6, 7), ("left-right",), "drop", MLP((1, 1))).tuples
     assert len({frozenset(x) for x in tuples.reshape(-1, 4).tolist()}) == 69 + 30

@@ -72,6 +72,7 @@ def test_a_short_schedule_is_not_rounded_up_to_a_long_chunk(strategy):
     assert config["rounds_per_chunk"] == 62  # of 4,096 moves
 
 
+@pytest.mark.slow
 def test_it_orders_a_search_better_than_the_best_hand_made_order(hopjax, strategy):
     def lengths(order):
         lines = hopjax("solve", "jumpin", "--order", order, "--json").stdout.splitlines()

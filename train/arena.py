@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle, islice
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,7 +20,7 @@ from train.blocks import in_blocks
 from train.data import rollout
 from train.data.rollout import EnvState
 
-Chooser: TypeAlias = Callable[[EnvState, Array], Choice]
+type Chooser = Callable[[EnvState, Array], Choice]
 """From the boards, and a uint32 seed for each, to a move on each. `NO_MOVE` ends a game."""
 
 

@@ -134,7 +134,7 @@ def _alone(
         free = {*setup.FREE_ON_RESUME, "total_steps", "episodes"} & config.settings().keys()
         was = run_folder.open_config(resumed, game, network)
         free -= changes.keys() | was.chosen("fitted").keys() - config.chosen().keys()
-        now = {name: getattr(config, name) for name in free}
+        now = {name: x for name in free if (x := getattr(config, name)) is not None}
         return replace(was, **now, game=config.game if game else was.game)
     if game is not None and "game" in changes:
         raise InputError("`sweep` cannot vary the game where it is your own")

@@ -1,7 +1,7 @@
 """Every analysis of the study, as tables: lists of rows that become the CSV files."""
 
 from statistics import geometric_mean
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from pgx_like.solvers.move_orders import ORDERS, Order, Scores, depth_first, pre
 from train.policy import Policy
 from train.refinements.episodic import LOG_ZERO
 
-Rows: TypeAlias = list[dict[str, Any]]
-Orders: TypeAlias = dict[str, Order | Scores]
+type Rows = list[dict[str, Any]]
+type Orders = dict[str, Order | Scores]
 
 TAU_EDGES = np.linspace(-1.05, 1.05, 22)
 SIGNIFICANT = 0.1

@@ -5,13 +5,13 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgx_like.game import Array
 
-Bits: TypeAlias = Any
+type Bits = Any
 """A `Wide`, or a NumPy or JAX array of unsigned integers."""
 
 

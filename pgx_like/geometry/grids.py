@@ -1,10 +1,10 @@
 """The turns and mirror images of a rectangular grid, by name."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
-Symmetry: TypeAlias = Literal[
+Symmetry = Literal[
     "left-right", "up-down", "half-turn", "diagonal", "antidiagonal", "left-turn", "right-turn"
 ]
 _STEPS = {  # whether to transpose, and then which way to read the rows and the columns

@@ -1,7 +1,7 @@
 """Positions from arrays of numbers: each game's observation, and its grid if it has one."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Read(NamedTuple):
     rule: str  # what a sound one is like
 
 
-Readers: TypeAlias = dict[tuple[int, ...], Callable[[np.ndarray], Read]]
+type Readers = dict[tuple[int, ...], Callable[[np.ndarray], Read]]
 """By the shape of one board. Each takes a batch."""
 
 

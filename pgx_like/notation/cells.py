@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Lines: TypeAlias = list[tuple[int, str]]
+type Lines = list[tuple[int, str]]
 
 BLANK = " "
 _NUMBER = r"[-+−]?\d(?:\.0*(?:e\+?0+)?)?"

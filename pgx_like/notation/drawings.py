@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NoReturn, TypeAlias, TypeVar
+from typing import NoReturn
 
 from pgx_like.errors import InputError
 from pgx_like.geometry.labels import CELL_NAME, Labels, numbers
@@ -25,9 +25,8 @@ _BRACKETED_CELLS = re.compile(r"(\w* *)(?: *[\[(] ?[^\[\]()]{1,2} ?[\])]){3,}\s*
 _ROW_LABEL = re.compile(r"""^[\s|"]*(\d{1,2}|[A-Za-z])(?:[:)]|(?=[\s,;|"]))""")
 _PLAIN = str.maketrans("│┃║", "|||", "\ufe0e\ufe0f\u20e3")  # and an emoji is one character
 
-Shape: TypeAlias = tuple[int, int]
-Symbols: TypeAlias = Collection[str]
-T = TypeVar("T")
+type Shape = tuple[int, int]
+type Symbols = Collection[str]
 
 
 class SizeError(InputError):
@@ -86,7 +85,7 @@ class Drawing:
         raise error(f"{self.source}, line {mark.line}, column {mark.column}{board}: {problem}")
 
 
-def read_drawings(
+def read_drawings[T](
     text: str,
     source: str,
     ways: Iterable[tuple[Symbols, Shape]],
@@ -114,7 +113,7 @@ def find_drawings(
     `symbols` are those a board may hold. Blank lines inside a board of the expected `shape` are
     passed over; with no shape, those before a lone row.
     """
-    drawing, lines, rows, size = Drawing(source), Lines(), 0, 0
+    drawing, lines, rows, size = Drawing(source), list[tuple[int, str]](), 0, 0
     for name, block in _blocks(text, source, symbols):
         more = sum(not _is_header(line) for _, line in block)
         fits = rows + more <= shape[0] if shape else more <= 1 or not rows
@@ -167,7 +166,7 @@ def _each_board(drawing: Drawing, shape: Shape | None) -> Iterator[Drawing]:
 
 def _blocks(text: str, source: str, symbols: Symbols) -> Iterator[tuple[str | None, Lines]]:
     """Runs of numbered lines, each with the name above it, and without titles or frames."""
-    name, block, size, depth = None, Lines(), 0, 0
+    name, block, size, depth = None, list[tuple[int, str]](), 0, 0
     for number, line in numbered_lines(text, source):
         is_gap = not line.strip(" \t\xa0" + ",;" * ("," not in symbols)) or FENCE.fullmatch(line)
         is_name = not depth and _is_name(line, symbols)

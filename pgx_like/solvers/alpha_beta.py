@@ -14,11 +14,11 @@ It is plain Python on 64-bit integers, so that it runs as it stands, or through 
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from pgx_like.connect_four import fours, playable, safe_cells, threats
 
-Words: TypeAlias = Any
+type Words = Any
 """int64: a NumPy array when compiled, and else a memoryview, whose items are Python's integers."""
 
 STRIDE = 8

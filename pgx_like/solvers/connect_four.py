@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, groupby, islice
 from queue import SimpleQueue
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -35,8 +34,7 @@ SHORT_JOB = 1.4**28
 AHEAD = 4096
 """Positions that may be solved while an earlier one is still awaited."""
 
-T = TypeVar("T")
-Question: TypeAlias = Callable[[Searcher], Iterator[T]]
+type Question[T] = Callable[[Searcher], Iterator[T]]
 """It gives ever fuller answers. The last before the deadline counts."""
 
 
@@ -109,7 +107,7 @@ class Solver:
             Searcher.patience = 0
         return nodes
 
-    def _ask(self, questions: Iterable[Question[T]], count: int) -> Generator[T | None]:
+    def _ask[T](self, questions: Iterable[Question[T]], count: int) -> Generator[T | None]:
         threads = min(self._threads, count if Searcher.patience <= 0 else 1)
         if not threads:  # or there is no question
             yield from [None] * count
@@ -146,7 +144,7 @@ class Solver:
             pool.shutdown(cancel_futures=True)
         yield found
 
-    def _wait(self, future: Future[T], what: str) -> T:
+    def _wait[T](self, future: Future[T], what: str) -> T:
         began = time.monotonic()
         self.limits.on_progress(what)
         while not future.done() and not wait([future], 0.1).done:

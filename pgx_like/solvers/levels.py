@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from pgx_like.errors import GoalError, InputError
 
-Expand: TypeAlias = Callable[[np.ndarray], np.ndarray]
+type Expand = Callable[[np.ndarray], np.ndarray]
 """From some keys to their children's, in any order and with repeats."""
 
 BLOCK = 8192

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from pgx_like.jumpin import JumpIn
 from pgx_like.solvers.jumpin_search import Graph
 
-Order: TypeAlias = Literal["fox-first", "bunny-first", "random", "euclid", "burrowed"]
+Order = Literal["fox-first", "bunny-first", "random", "euclid", "burrowed"]
 ORDERS: tuple[Order, ...] = get_args(Order)
-Scores: TypeAlias = Callable[[JumpIn, np.ndarray], np.ndarray]
+type Scores = Callable[[JumpIn, np.ndarray], np.ndarray]
 """An agent's order: from positions to float[positions, num_actions], higher for better moves."""
 ASKED_AT_ONCE = 64
 """A search meets few of a puzzle's positions, so an agent values them in blocks, when needed."""

@@ -1,12 +1,12 @@
 """What the games' tables are made of."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Data: TypeAlias = dict[str, Any]
-Pattern: TypeAlias = list[tuple[int, str]]
+type Data = dict[str, Any]
+type Pattern = list[tuple[int, str]]
 """Cells, each with the symbols that it may hold."""
 
 EMPTY = "."

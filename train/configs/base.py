@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
@@ -28,11 +28,11 @@ runs = partial(setting, "Runs, seeds and sweeps")
 rounds = partial(setting, "Rounds: some moves on every board, then some learning")
 
 
-Source: TypeAlias = Literal["default", "recipe", "fitted", "run", "preset", "user"]
+Source = Literal["default", "recipe", "fitted", "run", "preset", "user"]
 """Who chose a setting, the weakest first. `fitted` is hopjax, for this game, board and device;
 `run` is an earlier run, where it was not fitted; and `user` is a flag, a keyword or a TOML file."""
 SOURCES: tuple[Source, ...] = get_args(Source)
-Layer: TypeAlias = tuple[Source, Mapping[str, Any]]
+type Layer = tuple[Source, Mapping[str, Any]]
 
 
 class _WithSources(type):

@@ -1,12 +1,12 @@
 """The settings that suit each game, and named presets, as changes to the configs' own defaults."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 
-Preset: TypeAlias = Literal["fast", "reference", "general"]
+Preset = Literal["fast", "reference", "general"]
 
 _DQN_REFERENCE: dict[str, Any] = {
     "num_envs": 1,

@@ -1,6 +1,6 @@
 """Replay on the device: each environment's recent transitions, in order."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ from pgx_like import rng
 from pgx_like.game import Array, Game
 from train.data.rollout import Transition, empty_transitions
 
-Index: TypeAlias = tuple[Array, Array]
+type Index = tuple[Array, Array]
 """Rows and columns of replay."""
 
 

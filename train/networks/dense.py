@@ -1,7 +1,7 @@
 """Dense Q-networks."""
 
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,8 @@ from flax import linen as nn
 
 from pgx_like.game import Array, Game, Position
 
-Params: TypeAlias = Any
-Layer: TypeAlias = tuple[np.ndarray, np.ndarray]
+type Params = Any
+type Layer = tuple[np.ndarray, np.ndarray]
 """A kernel float32[inputs, outputs] and a bias float32[outputs]."""
 
 

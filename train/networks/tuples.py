@@ -7,7 +7,7 @@ table for the player to move. Its turns and mirror images share the table, so al
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
@@ -20,9 +20,9 @@ from pgx_like.geometry.grids import image_of
 from train.networks.dense import MLP, Params
 from train.networks.values import ValueNetwork
 
-Playable: TypeAlias = Literal["drop", "legal", "none"]
+type Playable = Literal["drop", "legal", "none"]
 """Which empty cells count as a fourth kind: each column's lowest, the legal moves', or none."""
-Outlines: TypeAlias = Literal["lines", "rhombi"]
+type Outlines = Literal["lines", "rhombi"]
 """The tuples beside the squares: four in a row, or what else on a hexagonal grid is a rhombus."""
 
 CELLS, KINDS = 4, 4

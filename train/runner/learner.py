@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 import chex
 import jax
@@ -25,7 +25,7 @@ from train.task import Task
 EVAL_GAMES = 1024
 """In a sample."""
 
-Metrics: TypeAlias = dict[str, Array]
+type Metrics = dict[str, Array]
 
 
 class ChunkMetrics(NamedTuple):

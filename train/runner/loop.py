@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeAlias
 
 import jax
 
@@ -17,7 +16,7 @@ from train.runner.engine import Engine
 from train.runner.result import Result
 from train.runner.tracker import Tracker
 
-OnProgress: TypeAlias = Callable[[Result, dict[str, float]], None]
+type OnProgress = Callable[[Result, dict[str, float]], None]
 """Called before compiling, and after each chunk with its TensorBoard scalars."""
 
 

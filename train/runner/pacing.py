@@ -10,7 +10,7 @@ import math
 import time
 from collections.abc import Callable
 from itertools import accumulate
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 
@@ -33,7 +33,7 @@ CLOSING_SECONDS, CLOSING_SHARE = 2.0, 0.25
 """The last games and the report take these, and this share of the time that compiling took."""
 EVALUATING_SHARE, LEAST_CHUNKS, MOST_CHUNKS = 0.04, 8, 100
 
-Score: TypeAlias = Callable[[Policy], dict[str, float]]
+type Score = Callable[[Policy], dict[str, float]]
 
 
 class Group(NamedTuple):

@@ -5,7 +5,7 @@ Nodes hold no positions, as playing the moves again on the way down is quicker t
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ MAX_SIMULATIONS = 30_000
 BLOCK_BYTES = {False: 2**23, True: 2**30}
 """Boards are searched in blocks whose trees are about this large, on a CPU or an accelerator."""
 
-Select: TypeAlias = Callable[[Array, Position, Array], Array]
+type Select = Callable[[Array, Position, Array], Array]
 """From each board's node (as its first edge), position and seed, to the action to follow."""
 
 
