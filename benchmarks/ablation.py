@@ -12,10 +12,11 @@ from processes import hopjax
 from hopjax import load
 from pgx_like.registry import problems_for
 from pgx_like.solvers import peg_scoring
-from train import dqn, players, presets
+from train import dqn, presets
 from train.evaluate import evaluate
-from train.policy import Policy
-from train.scoring import starts_of
+from train.scoring import players
+from train.scoring.reports import starts_of
+from train.search.policy import Policy
 
 Rows = dict[str, dict[str, Any]]
 

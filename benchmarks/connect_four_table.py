@@ -10,7 +10,7 @@ from processes import hopjax
 
 from hopjax import load
 from pgx_like.solvers.perfect import column_scores
-from train.policy import Policy
+from train.search.policy import Policy
 
 REFERENCE_EPISODES_A_SECOND = 7.4
 RUNS = {

@@ -18,9 +18,9 @@ from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.peg_keys import to_bits
 from pgx_like.solvers.solitaire import Solver
-from train.policy import Policy
-from train.scoring import starts_of
+from train.scoring.reports import starts_of
 from train.search import beam
+from train.search.policy import Policy
 
 
 def report(*arguments: object) -> dict:

@@ -8,7 +8,7 @@ import tyro
 from processes import HERE, hopjax
 
 from pgx_like import GameOptions
-from train import arena
+from train.data import arena
 
 NOUGHTS = f"{HERE.parent.resolve() / 'examples/tic_tac_toe.py'}:TicTacToe"
 PGX = "pgx:2048", "pgx:minatar-breakout"

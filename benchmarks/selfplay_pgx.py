@@ -12,7 +12,8 @@ import tyro
 import hopjax
 from pgx_like.opponent import Choice, RandomPlayer
 from pgx_like.pgx import make
-from train import arena, match
+from train import match
+from train.data import arena
 from train.search.puct import Searching
 
 OPENING = 4

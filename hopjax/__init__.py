@@ -8,7 +8,7 @@ from hopjax import shadowing
 if TYPE_CHECKING:
     from hopjax.web.html import Page
     from pgx_like.solution import Solution
-    from train.policy import Policy
+    from train.search.policy import Policy
 
 __all__ = ["load", "page", "solve"]
 

@@ -73,7 +73,7 @@ def run(argv: list[str]) -> int:
 
 
 def commands() -> dict[str, str]:
-    from train.learners import LEARNERS  # here, as a user's train.py may hide it
+    from train.configs.learners import LEARNERS  # here, as a user's train.py may hide it
 
     learners = {f"train-{name}": listing.summary for name, listing in LEARNERS.items()}
     return (

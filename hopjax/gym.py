@@ -21,7 +21,7 @@ def make(
     """The options are those of the commands. `gymnasium.make_vec` gives the two counts."""
     shadowing.refuse()
     from pgx_like.gymnasium import GameEnv, GameVectorEnv
-    from train.players import for_one
+    from train.scoring.players import for_one
 
     played = for_one(GameOptions(game=game, **options).build_game(), opponent, seat)
     if num_envs is None:

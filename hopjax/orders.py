@@ -22,6 +22,6 @@ def named(order: str) -> Any:
 
 
 def of_run(run: Path) -> Any:
-    from train.move_order import AgentOrder  # here, as it imports JAX
+    from train.search.move_order import AgentOrder  # here, as it imports JAX
 
     return AgentOrder(hopjax.load(run), str(run))

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.blocks import in_blocks
 from pgx_like.core import codes_of, safe_apply, start_all
 from pgx_like.game import Array, Game, Position
 
@@ -28,9 +29,8 @@ def count_positions(game: Game, most: int) -> int | None:
             return None
         parts = []
         for first in range(0, len(new), size):
-            block = _rows(level, np.resize(some := new[first : first + size], size))
-            after, keys, is_move = jax.device_get(_successors(game, block))
-            is_move = np.nonzero(is_move[: len(some)])
+            block = _rows(level, new[first : first + size])
+            after, keys, is_move = in_blocks(partial(_successors, game), block, sizes=(size,))
             parts.append((_rows(after, is_move), keys[is_move]))
         level, keys = jax.tree.map(lambda *x: np.concatenate(x), *parts)
         codes = codes_of(keys) if len(keys) else codes[:0]

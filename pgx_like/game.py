@@ -254,6 +254,11 @@ class Game(ABC):
         return self
 
 
+def repeats_exactly(game: Game) -> bool:
+    """Whether one greedy game from each start tells all that more games would."""
+    return game.deterministic and game.has_fixed_starts
+
+
 def is_ours(game: Game) -> bool:
     """Whether this package wrote its class. Such a game needs no watching: its `apply` returns for
     any action on any board, and with two players, its last `outcome` holds their returns."""

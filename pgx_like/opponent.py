@@ -155,6 +155,11 @@ class Versus(Wrapper):
         return jax.lax.while_loop(is_opponents_turn, again, first)[1:]
 
 
+def as_versus(game: Game) -> Versus | None:
+    """The game, if it is one seat of a game of two."""
+    return game if isinstance(game, Versus) else None
+
+
 def without_opponent(game: Game) -> Game:
     return game.inner if isinstance(game, Versus) else game
 

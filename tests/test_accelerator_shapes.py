@@ -14,9 +14,9 @@ from pgx_like import backend
 from pgx_like.connect_four import ConnectFour
 from pgx_like.opponent import RandomPlayer
 from pgx_like.solvers.jumpin import Solver
-from train import arena, dqn, presets, qtable
+from train import dqn, presets, qtable
 from train.configs.selfplay import SelfPlayConfig
-from train.data import hash_table
+from train.data import arena, hash_table
 from train.mcts import MCTS
 from train.runner import run_folder
 from train.runner.setup import build_learner, settle
@@ -67,8 +67,9 @@ def test_the_cpus_chunk_would(shaped):
 
 @pytest.mark.parametrize(("end", "most"), [(3, 10), (3, 200), (130, 200)])
 def test_a_loop_ends_where_it_would_on_a_cpu(shaped, end, most):
-    step = (lambda x: jax.numpy.minimum(x + 1, end)) if most <= 64 else (lambda x: x + 1)
-    assert backend.repeat(lambda x: x < end, step, np.int32(0), most) == end
+    """A short one makes all its turns instead."""
+    turns = backend.repeat(lambda x: x < end, lambda x: x + 1, np.int32(0), most)
+    assert turns == (most if most <= backend.MOST_FIXED else end)
 
 
 def test_networks_and_their_search_give_the_same_values(shaped):

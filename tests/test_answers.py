@@ -23,8 +23,8 @@ from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.problems import Problem
 from pgx_like.registry import entry_for
 from pgx_like.solitaire import Solitaire
-from train.agent import Network
-from train.policy import Policy
+from train.networks.base import Network
+from train.search.policy import Policy
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,11 @@ from tensorboard.plugins.hparams import api_pb2, backend_context, list_session_g
 
 from hopjax import load
 from pgx_like import rng
-from train import dqn, learners, qtable, sweep
-from train.agent import masked_argmax
+from train import dqn, qtable, sweep
+from train.configs import learners
 from train.configs.base import RunConfig
 from train.data import rollout
+from train.networks.agent import masked_argmax
 from train.networks.dense import MLP
 from train.runner import checkpoints
 from train.runner.events import read_scalars

@@ -20,7 +20,7 @@ from pgx_like.solvers import connect_four as solver
 from pgx_like.solvers import connect_four_levels as levels
 from pgx_like.solvers.connect_four_search import Searcher
 from pgx_like.solvers.perfect import column_scores
-from train.policy import batch_of_one
+from train.search.policy import batch_of_one
 
 SMALL, FULL = ConnectFour(), ConnectFour(6, 7)
 GRID = ".....\n.....\n..O..\n.XXO.\n"

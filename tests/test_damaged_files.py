@@ -17,10 +17,10 @@ from pgx_like import GameOptions
 from pgx_like.errors import InputError
 from pgx_like.registry import BUILT_IN, entry_for
 from pgx_like.solvers.tables import Table
-from train import players
 from train.configs import grid
 from train.configs.dqn import DQNConfig
 from train.runner import events
+from train.scoring import players
 
 TABLE = "train-qtable", "--game", "connect-four", "--opponent", "random", "--num-envs", "16"
 JSON = st.recursive(

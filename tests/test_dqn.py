@@ -11,12 +11,12 @@ import torch_baseline as baseline
 from pgx_like.conformance import x64
 from pgx_like.solitaire import Solitaire
 from train import dqn, presets
-from train.agent import masked_argmax
 from train.data import replay
 from train.dqn import DQN, DQNConfig
+from train.networks.agent import masked_argmax
 from train.networks.dense import to_params
 from train.runner.setup import build_learner
-from train.task import Task
+from train.runner.task import Task
 
 GAME = Solitaire()
 

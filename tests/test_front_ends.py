@@ -28,8 +28,8 @@ from train.data import rollout
 from train.export import onnx as to_onnx
 from train.export import safetensors as to_safetensors
 from train.export import torch as to_torch
-from train.policy import Policy
 from train.runner.setup import build_learner
+from train.search.policy import Policy
 
 ROOT = Path(__file__).parent.parent
 NETWORKS = {

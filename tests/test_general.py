@@ -21,10 +21,10 @@ from train import dqn, presets
 from train.dqn import DQNConfig
 from train.networks.afterstate import Afterstate
 from train.networks.dense import MLP
-from train.policy import Policy
 from train.runner.events import read_scalars
 from train.runner.setup import build_learner
 from train.search import beam
+from train.search.policy import Policy
 
 SMALL = {"board": "OOOO\nOOOO\n.OOO\nOOOO\n", "finish": "any"}
 GAME = GameOptions(**SMALL).build_game()

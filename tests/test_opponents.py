@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from hopjax import load
 from pgx_like import GameOptions, rng
+from pgx_like.blocks import batch_of_one
 from pgx_like.connect_four import ConnectFour
 from pgx_like.core import Env
 from pgx_like.errors import InputError
@@ -25,7 +26,6 @@ from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.solvers.perfect import PerfectPlayer
 from pgx_like.wrappers import Wrapper
 from train import match, qtable
-from train.blocks import batch_of_one
 from train.data import rollout
 from train.evaluate import evaluate
 from train.export import flat_dict

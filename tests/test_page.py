@@ -21,8 +21,8 @@ from pgx_like.registry import entry_for
 from train import presets, qtable
 from train.configs.selfplay import SelfPlayConfig
 from train.export.json import describe, encode
-from train.policy import Policy
 from train.runner.setup import build_learner, completed
+from train.search.policy import Policy
 
 ROOT = Path(__file__).parent.parent
 MANUAL = (ROOT / "docs/format.md").read_text()

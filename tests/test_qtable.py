@@ -19,7 +19,7 @@ from train.refinements.episodic import LOG_ZERO
 from train.runner import checkpoints, devices
 from train.runner.compilation import compiler_options
 from train.runner.setup import build_learner
-from train.task import Task
+from train.runner.task import Task
 
 FEW = write_puzzles(SHIPPED.board, SHIPPED.puzzles[:12])
 

@@ -1,17 +1,23 @@
 """λ-returns, centred layers and Muon, each beside a slow and obvious model."""
 
+from dataclasses import dataclass
+
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from pgx_like.errors import InputError
+from pgx_like.game import Game, Outcome
 from pgx_like.solitaire import Solitaire
+from train import presets
 from train.data.rollout import Transition
 from train.dqn import DQNConfig
 from train.networks.afterstate import Afterstate
 from train.networks.dense import MLP
 from train.refinements import lambda_returns
 from train.refinements.muon import muon
+from train.runner.setup import build_learner
 
 
 @pytest.mark.parametrize("td_lambda", [0, 0.7, 1])
@@ -33,6 +39,60 @@ def test_a_lambda_return_is_the_weighted_mean_of_the_n_step_returns(td_lambda):
             if is_last:
                 break
         assert found[board, step] == pytest.approx(expected, abs=1e-5)
+
+
+@dataclass(frozen=True)
+class Corridor(Game):
+    """Three steps. One action pays 1 at once; the other pays nothing, but 4 more at the end if
+    it was the first. A position is the steps so far, and the first action."""
+
+    num_actions, observation_shape, time_limit, has_goal = 2, (8,), 3, False
+
+    def start(self, key=None):
+        return jnp.int32([0, 0])
+
+    def legal_action_mask(self, position):
+        return jnp.ones(2, bool)
+
+    def apply(self, position, action, key=None):
+        return jnp.stack([position[0] + 1, jnp.where(position[0], position[1], action)])
+
+    def rewards(self, position, action, after):
+        return jnp.float32(1 - action + 4 * after[1] * (after[0] == 3))[None]
+
+    def observe(self, position):
+        return np.arange(8) == 2 * position[0] + position[1]
+
+    def outcome(self, position):
+        return Outcome(jnp.zeros(1), position[0] == 3)
+
+
+@pytest.mark.parametrize(("td_lambda", "later"), [(0, 1), (1, 0.5)])
+def test_a_dqn_on_lambda_returns_values_the_best_play_at_0_and_its_own_at_1(td_lambda, later):
+    """It plays at random, which earns half of each later step's reward."""
+    config = DQNConfig(
+        td_lambda=td_lambda, elite_episodes=0, epsilon_start=1, epsilon_end=1, gamma=1,
+        num_envs=64, steps_per_round=48, round_moves=3072, updates_per_round=32, batch_size=256,
+        hidden_sizes=(32,), value_unit=4, learning_rate=1e-2, schedule_steps=3072 * 30,
+        rounds_per_chunk=30, buffer_size=6144,
+    )  # fmt: skip
+    learner = build_learner(config, Corridor())
+    params = learner.params(jax.jit(learner.chunk)(learner.init())[0])
+    found = learner.network.scores(Corridor(), params, np.int32([[0, 0]]))[0]
+    np.testing.assert_allclose(found, np.array([1, 4]) + 2 * later, atol=0.15)
+
+
+def test_a_curriculum_begins_near_the_goal_and_grows_over_its_steps():
+    config = presets.dqn("general", hidden_sizes=(8,), curriculum_steps=4096 * 100)
+    learner = build_learner(config)
+    state, starts = learner.init(), jax.jit(learner.starts)
+
+    def pegs(rounds):
+        drawn = starts(state._replace(rounds=np.uint32(rounds)), np.uint32(0))
+        return np.asarray(jax.vmap(learner.game.observe)(drawn)).sum(axis=1)
+
+    # A start is up to (rounds + 1)% of 31 jumps from the last peg, and one more.
+    assert pegs(9).max() <= 5 < pegs(49).max() <= 17 < pegs(99).max() == 32
 
 
 def test_lambda_returns_leave_no_rewards_for_self_imitation():

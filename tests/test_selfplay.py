@@ -24,19 +24,20 @@ from pgx_like.geometry.grids import SYMMETRIES
 from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.pgx import make
 from pgx_like.solvers.perfect import column_scores
-from train import arena, selfplay, sweep
-from train.agent import Rescaled
+from train import selfplay, sweep
+from train.afterstates.survey import survey
 from train.configs.selfplay import SelfPlayConfig
+from train.data import arena
 from train.export import onnx as onnx_export
 from train.export import torch as torch_export
+from train.networks.agent import Rescaled
 from train.networks.dense import MLP
 from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue
-from train.policy import Policy
 from train.runner import checkpoints, setup
 from train.runner.events import read_scalars
 from train.search import puct
-from train.survey import survey
+from train.search.policy import Policy
 
 SMALL, ROOT = ConnectFour(), Path(__file__).parent.parent
 
@@ -327,6 +328,17 @@ def test_the_export_command_writes_the_same_tensors_in_each_format(hopjax, refus
 def test_a_sweeps_member_resumes_with_the_ladder_that_was_fitted_to_it(learnt):
     resumed = sweep._alone(SelfPlayConfig(num_seeds=2), {"seed": 0}, learnt, None, None)
     assert resumed.ladder == ("random",) and resumed.width is None
+
+
+def test_among_many_actions_the_legal_ones_get_the_same_values(monkeypatch):
+    network = DenseValue(MLP((19, 8, 1)))
+    game, boards = TicTacToe(), np.int8([[1, -1, 0, 0, 1, 0, 0, -1, 0], [0] * 9])
+    params = network.initial_params(game, 0)
+    expected = network.scores(game, params, boards)
+    monkeypatch.setattr("train.networks.values.MANY_ACTIONS", 4)
+    monkeypatch.setattr("train.networks.values.AT_ONCE", 4)
+    found = network.scores(game, params, boards)
+    np.testing.assert_allclose(found[boards == 0], expected[boards == 0], atol=1e-6)
 
 
 def test_a_chunk_has_no_loop_of_unknown_length_so_a_gpu_waits_for_nothing():

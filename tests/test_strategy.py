@@ -18,9 +18,9 @@ from pgx_like.solvers.jumpin import Solver
 from train import dqn, presets
 from train.data import rollout
 from train.data.rollout import Transition
-from train.move_order import AgentOrder
 from train.refinements import episodic_memory, tree_backup
-from train.task import Task
+from train.runner.task import Task
+from train.search.move_order import AgentOrder
 
 FOUR = "B...B\n.....\n..B..\n.....\n..BM.\n"
 

@@ -16,7 +16,7 @@ from pgx_like.notation.jumpin import write_puzzles
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
 from train.data.hash_table import Lookup
-from train.policy import Policy
+from train.search.policy import Policy
 
 
 @settings(max_examples=300)

@@ -212,8 +212,13 @@ def test_xlas_own_caches_can_neither_fail_a_run_nor_cry_wolf(monkeypatch, machin
     monkeypatch.setattr("platform.machine", lambda: machine)
     jax_setup.configure()
     assert os.environ.get("TF_CPP_MIN_LOG_LEVEL") == level
-    program = "import jax; print(jax.config.jax_persistent_cache_enable_xla_caches)"
-    assert subprocess.check_output([sys.executable, "-c", program], env=os.environ) == b"none\n"
+    program = (
+        "from jax.extend.backend import get_compile_options as get\n"
+        "whole = get(1, 1)  # its parts die with it\n"
+        "build = whole.executable_build_options\n"
+        "print(build.debug_options.xla_gpu_per_fusion_autotune_cache_dir)"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", program], env=os.environ).strip()
 
 
 def test_a_folder_with_a_run_or_other_files_is_never_overwritten(winner, refusal, tmp_path):

@@ -21,11 +21,11 @@ from pgx_like.errors import InputError
 from pgx_like.opponent import Choice, RandomPlayer, Versus
 from pgx_like.tally import Tally, tallied
 from train import dqn, match, selfplay
-from train.agent import Network
 from train.evaluate import evaluate
 from train.export.json import describe
 from train.mcts import MCTS
-from train.policy import Policy
+from train.networks.base import Network
+from train.search.policy import Policy
 
 WAYS = "Coins", "WinnerAlone", "ChessPoints", "Purses", "AsTaken", "WithTheLastMove", "OnTheClock"
 

@@ -30,9 +30,9 @@ from train import dqn, match, qtable, selfplay
 from train.configs.selfplay import SelfPlayConfig
 from train.evaluate import evaluate
 from train.mcts import MCTS
-from train.policy import Policy
 from train.runner import run_folder, setup
 from train.search.beam import apply
+from train.search.policy import Policy
 
 LIGHTS = (EXAMPLES / "lights_out.py").read_text()
 MINE = "--game", "mine.py:LightsOut"

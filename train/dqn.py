@@ -21,13 +21,14 @@ import optax
 from pgx_like import rng
 from pgx_like.core import select
 from pgx_like.game import Array, Position
-from train import networks
-from train.agent import masked_argmax
 from train.configs.dqn import DQNConfig, Hyperparams
 from train.data import replay, rollout
 from train.data.replay import Batch, Replay
 from train.data.rollout import EnvState, Transition
-from train.networks.dense import Params, QNetwork
+from train.networks import q_networks
+from train.networks.agent import masked_argmax
+from train.networks.base import Params
+from train.networks.dense import QNetwork
 from train.runner import run
 from train.runner.compilation import global_norm, scan_if
 from train.runner.learner import Learner, Metrics
@@ -53,7 +54,7 @@ class State(NamedTuple):
 class DQN(Learner):
     config: DQNConfig
     network: QNetwork
-    build_network = staticmethod(networks.build)
+    build_network = staticmethod(q_networks.build)
     params_path = "weights.params"
 
     def init(self) -> State:

@@ -3,14 +3,13 @@
 from typing import Any
 
 from pgx_like.errors import InputError
-from pgx_like.game import Game
+from pgx_like.game import Game, repeats_exactly
 from pgx_like.opponent import SEATS, Player
 from pgx_like.problems import Problem
 from pgx_like.registry import entry_for
-from train import scoring
-from train.policy import Policy
+from train.scoring import reports
+from train.search.policy import Policy
 from train.search.puct import require_searchable
-from train.task import repeats_exactly
 
 
 def evaluate(
@@ -20,7 +19,7 @@ def evaluate(
     beam: int | None = None,
     seed: int = 0,
     opponent: Player | None = None,
-    seconds: float = scoring.SOLVER_SECONDS,
+    seconds: float = reports.SOLVER_SECONDS,
     seat: str | None = None,
     search: int = 0,
     opening_moves: int | None = None,
@@ -44,14 +43,14 @@ def evaluate(
         raise InputError("`beam` would see what this game hides; leave it out")
     if game.rules.num_players == 2:
         how = seconds, None if seat is None else SEATS.index(seat), search, opening_moves
-        return scoring.against_opponent(policy, opponent, episodes, seed, problems, *how)
+        return reports.against_opponent(policy, opponent, episodes, seed, problems, *how)
     if opponent is not None or seat is not None or opening_moves is not None:
         raise InputError("`opponent`, `seat` and `opening_moves` are for a game of two players")
     if is_exact:
-        return scoring.from_each_start(policy, episodes, problems, beam)
+        return reports.from_each_start(policy, episodes, problems, beam)
     if problems:
         raise InputError("`positions` is for a puzzle without chance, or for two players")
-    return scoring.from_a_sample(policy, episodes, seed, beam)
+    return reports.from_a_sample(policy, episodes, seed, beam)
 
 
 def solvable_problems(game: Game) -> list[Problem]:

@@ -3,8 +3,9 @@
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.opponent import Player
-from train import arena, openings
 from train.configs.base import require_seed
+from train.data import arena
+from train.scoring import openings
 
 MAX_GAMES = 1_000_000
 

@@ -12,7 +12,7 @@ There is no replay and no target network. Every method is a pure function of arr
 from functools import reduce
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import chex
 import jax
@@ -23,17 +23,15 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.game import Array, Position
-from train import lookahead
+from train.afterstates.both_seats import BothSeats
 from train.configs.selfplay import Hyperparams, SelfPlayConfig
 from train.data import rollout
 from train.data.rollout import EnvState, Transition
-from train.lookahead import Successors
-from train.networks import translation
-from train.networks.dense import Params
+from train.networks import lookahead, translation
+from train.networks.base import Params
+from train.networks.lookahead import Successors
 from train.networks.tuples import TupleNetwork
-from train.networks.values import ValueNetwork
 from train.runner import run
-from train.runner.both_seats import BothSeats
 from train.runner.learner import Metrics
 
 MARGIN = 0.15
@@ -65,14 +63,13 @@ class Choices(NamedTuple):
 
 
 class SelfPlay(BothSeats):
-    network: ValueNetwork
     params_path = "weights.params"
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
         rms = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
-        if isinstance(self.network, TupleNetwork) and self.config.shared_rate:
-            return translation.shared_steps(rms, self.network.outline_of, self.config.shared_rate)
+        if rate := self.config.shared_rate:  # which only tuples have
+            return translation.shared_steps(rms, cast(TupleNetwork, self.network).outline_of, rate)
         return rms
 
     def init(self) -> State:
@@ -173,12 +170,12 @@ class SelfPlay(BothSeats):
         return weights, metrics | {"updates": np.int32(updates)}
 
     def loss(self, params: Params, positions: Position, returns: Array, is_asked: Array) -> Array:
-        network = self.network
-        if isinstance(network, TupleNetwork) and self.config.shared_rate:
+        if self.config.shared_rate:
+            network = cast(TupleNetwork, self.network)
             sums = network.sums(self.game, params, positions)
             values, penalty = jnp.tanh(network.head(params, sums)), translation.off_centre(sums)
         else:
-            values, penalty = network.values(self.game, params, positions), 0
+            values, penalty = self.network.values(self.game, params, positions), 0
         chex.assert_equal_shape([values, returns])
         return (is_asked * (values - returns) ** 2).mean() + penalty
 

@@ -31,7 +31,7 @@ from train.runner.progress import percent
 
 if TYPE_CHECKING:
     from pgx_like.opponent import Player, Versus
-    from train.policy import Policy
+    from train.search.policy import Policy
 
 LABELS = {
     "one_peg_rate": "One peg left",
@@ -153,7 +153,7 @@ def _seated(
 ) -> "Versus | None":
     from pgx_like.opponent import SEATS
     from train.runner import saved
-    from train.scoring import seated
+    from train.scoring.reports import seated
 
     if policy.game.rules.num_players == 1:
         if arguments.opponent or arguments.seat or arguments.opening_moves is not None:
@@ -170,7 +170,7 @@ def _seated(
 def _count_mistakes(
     policy: "Policy", problems: list[Problem], text: str, arguments: Arguments
 ) -> int:
-    from train.mistakes import mistake_rate
+    from train.scoring.mistakes import mistake_rate
 
     rules = policy.game.rules
     labelled = entry_for(rules).labelled(rules, problems, text, arguments.seconds)
@@ -262,7 +262,7 @@ def _alone(
 def _sampled(
     policy: "Policy", problems: list[Problem] | None, arguments: Arguments
 ) -> tuple[dict[str, Any], str]:
-    from train.sampling import winning_lines
+    from train.scoring.sampling import winning_lines
 
     game, samples, began = policy.game, arguments.samples or 0, time.perf_counter()
     if not (game.deterministic and game.has_goal and game.has_fixed_starts):
@@ -306,7 +306,7 @@ def _render_one(policy: "Policy", versus: "Versus | None", arguments: Arguments)
     import numpy as np
 
     from pgx_like.opponent import without_opponent
-    from train import arena
+    from train.data import arena
     from train.search.puct import Searching
 
     game, players = without_opponent(policy.game), [versus.opponent] if versus else []

@@ -18,7 +18,7 @@ from train.configs.base import is_built_in
 
 if TYPE_CHECKING:
     from pgx_like.opponent import Player
-    from train.arena import Games
+    from train.data.arena import Games
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _seat(arguments: Arguments) -> "tuple[Game, tuple[Player, Player]]":
     if game.num_players != 2:
         raise InputError(f"a match needs a game of two players, and {arguments.game} has one")
     from pgx_like.tally import tallied
-    from train import players
+    from train.scoring import players
 
     game = tallied(game)
     if all(map(is_built_in, names)):  # Flax and Orbax take a second to import
@@ -90,8 +90,8 @@ def _seat(arguments: Arguments) -> "tuple[Game, tuple[Player, Player]]":
             raise InputError("--search is for a trained player; mcts:N has its own playouts")
         return game, (players.built_in(names[0], game), players.built_in(names[1], game))
     from pgx_like.opponent import without_opponent
-    from train.policy import Policy
     from train.runner import saved
+    from train.search.policy import Policy
     from train.search.puct import Searching
 
     run = next(name for name in names if not is_built_in(name))

@@ -101,8 +101,8 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     from hopjax.terminal.connect_four_session import ConnectFourSession
     from hopjax.terminal.versus_session import Replying, VersusSession
     from pgx_like.tally import Tally, tallied
-    from train import players
     from train.configs.base import is_built_in
+    from train.scoring import players
 
     opponent: Any
     name, policy = arguments.opponent or registry.named(arguments.game).opponent, None

@@ -14,8 +14,7 @@ from pgx_like import registry, shell
 from pgx_like.errors import GoalError, InputError
 from pgx_like.game import Game
 from pgx_like.options import GAME_HELP
-from train import learners
-from train.configs import methods, recipes
+from train.configs import learners, methods, recipes
 from train.configs.base import Layer, RunConfig
 from train.configs.files import read_toml
 from train.runner import run_folder

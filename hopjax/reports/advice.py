@@ -11,8 +11,8 @@ from hopjax.terminal.formatting import resume_command
 from pgx_like.game import Game
 from pgx_like.registry import is_users
 from pgx_like.shell import quote
-from train import arena
 from train.configs.base import RunConfig
+from train.data import arena
 from train.runner import saved
 from train.runner.events import read_scalars
 from train.runner.result import Result

@@ -20,13 +20,13 @@ from pgx_like.game import Game
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, is_users, size_in_json
 from pgx_like.shell import quote
-from train.arena import interval
 from train.configs import recipes
 from train.configs.base import RunConfig
+from train.data.arena import interval
 from train.runner import hosts
 from train.runner.progress import percent, say
 from train.runner.result import Result
-from train.scoring import describe_games
+from train.scoring.reports import describe_games
 from train.search.puct import usual_simulations
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from pgx_like.jumpin import JumpIn
 from train import presets
 from train.configs.qtable import Hyperparams
-from train.policy import Policy
 from train.refinements.qtable import RefinedQLearning
 from train.runner import loop
 from train.runner.engine import Engine
 from train.runner.result import Result
+from train.runner.task import Task
 from train.runner.tracker import Tracker
-from train.task import Task
+from train.search.policy import Policy
 
 SWEEP_VALUES = (0.1, 0.4, 0.7, 0.99)
 

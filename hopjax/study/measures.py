@@ -13,8 +13,8 @@ from pgx_like.solvers import jumpin_search
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.move_orders import ORDERS, Order, Scores, depth_first, preferences
-from train.policy import Policy
 from train.refinements.episodic import LOG_ZERO
+from train.search.policy import Policy
 
 type Rows = list[dict[str, Any]]
 type Orders = dict[str, Order | Scores]

@@ -4,6 +4,7 @@ import numpy as np
 
 from hopjax.terminal.formatting import describe_verdict, draw_line
 from hopjax.terminal.versus_session import VersusSession
+from pgx_like.blocks import batch_of_one
 from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import GoalError, InputError
 from pgx_like.game import Position
@@ -13,7 +14,6 @@ from pgx_like.render.connect_four import status
 from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.connect_four import SHORT_SEARCH, Solver
 from pgx_like.solvers.levels import Limits
-from train.blocks import batch_of_one
 from train.mcts import MCTS
 
 

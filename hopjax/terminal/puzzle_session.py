@@ -11,7 +11,7 @@ from pgx_like.solvers.answers import Answer
 from pgx_like.solvers.levels import Limits
 
 if TYPE_CHECKING:
-    from train.policy import Policy
+    from train.search.policy import Policy
 
 
 class PuzzleSession(Session):

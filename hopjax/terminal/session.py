@@ -14,7 +14,7 @@ from pgx_like.registry import entry_for
 from train.runner.progress import ProgressLine
 
 if TYPE_CHECKING:
-    from train.policy import Policy
+    from train.search.policy import Policy
 
 
 class Session:
@@ -114,7 +114,7 @@ class Session:
         return jax.jit(lambda now, action, seed: self._game.step(now, action, rng.key_of(seed)))
 
     def _advice(self) -> int:
-        from train.blocks import batch_of_one
+        from pgx_like.blocks import batch_of_one
 
         assert self._policy is not None
         with self._progress:

@@ -1,12 +1,12 @@
 """One person against a player of any two-player game, in the terminal."""
 
 from hopjax.terminal.session import Session
+from pgx_like.blocks import batch_of_one
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice, Player
 from pgx_like.problems import Problem
-from train.blocks import batch_of_one
 from train.mcts import MCTS, objection_to
-from train.policy import Policy
+from train.search.policy import Policy
 from train.search.puct import require_searchable, usual_simulations
 
 

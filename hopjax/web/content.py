@@ -11,8 +11,8 @@ from pgx_like.registry import entry_for
 from pgx_like.render import connect_four, jumpin, solitaire
 from pgx_like.solitaire import Solitaire
 from pgx_like.tables.patterns import Data
-from train.policy import Policy
 from train.runner.progress import percent
+from train.search.policy import Policy
 
 LEARNERS = {
     "dqn": "a neural network, trained by deep Q-learning",

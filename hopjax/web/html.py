@@ -12,7 +12,7 @@ from pgx_like.errors import InputError
 from pgx_like.opponent import without_opponent
 from pgx_like.registry import entry_for
 from train.export.json import describe, encode
-from train.policy import Policy
+from train.search.policy import Policy
 
 FOLDER = files("hopjax.web")
 

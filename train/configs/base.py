@@ -72,7 +72,7 @@ class RunConfig(GameOptions, metaclass=_WithSources):
     """
 
     learner: ClassVar[str] = ""
-    """Its name in `train.learners`."""
+    """Its name in `train.configs.learners`."""
     traced: ClassVar[tuple[str, ...]] = ()
     """The settings that are only numbers in the learner's state, and need no new compilation."""
     of_network: ClassVar[tuple[str, ...]] = ()

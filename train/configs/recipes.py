@@ -8,6 +8,9 @@ from pgx_like.game import Game
 
 Preset = Literal["fast", "reference", "general"]
 
+ACCELERATOR_ENVS = {"solitaire": 4096, "connect-four": 8192}
+"""A DQN's, unless told, for the games that were seen to be learnt as well with so many."""
+
 _DQN_REFERENCE: dict[str, Any] = {
     "num_envs": 1,
     "devices": 1,

@@ -11,9 +11,8 @@ recipe has, whatever the number of environments.
 import math
 
 from train.configs.dqn import DQNConfig
+from train.configs.recipes import ACCELERATOR_ENVS
 
-ENVS = {"solitaire": 4096, "connect-four": 8192}
-"""Unless told otherwise, for the games that were seen to be learnt as well with so many."""
 MOST_BATCH = 4096
 """Beyond this, a longer round gets more updates."""
 LEAST_UPDATES = 5000
@@ -44,9 +43,9 @@ def for_accelerator(config: DQNConfig) -> DQNConfig:
     if is_reference or config.start_from or chosen & {"batch_size", "updates_per_round"}:
         return config
 
-    if config.game in ENVS and "num_envs" not in chosen:
+    if config.game in ACCELERATOR_ENVS and "num_envs" not in chosen:
         config = config.fitted(
-            {"num_envs": ENVS[config.game], "steps_per_round": config.round_length}
+            {"num_envs": ACCELERATOR_ENVS[config.game], "steps_per_round": config.round_length}
         )
     steps = config.num_envs * config.round_length
     longer = steps / config.round_moves

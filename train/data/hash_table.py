@@ -20,8 +20,8 @@ from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import without_opponent
 from pgx_like.wrappers import AsSeen, least_image
-from train.agent import Network
 from train.configs.qtable import MAX_KEY_WORDS
+from train.networks.base import Kind, Network
 
 SLOTS_A_ROW = 4
 """Every environment waits for the longest probe, so the index is kept sparse."""
@@ -55,6 +55,10 @@ class Lookup(Network):
     """The table was learnt on the `Folded` game, where symmetric positions are one."""
     is_as_seen: bool = False
     """And on the game `AsSeen`, where so are those that differ only in what is hidden."""
+
+    @property
+    def kind(self) -> Kind:
+        return "table"
 
     def keyed(self, game: Game) -> Game:
         """The game whose `key` finds a position's row."""

@@ -2,23 +2,21 @@
 
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import jax
 import numpy as np
 
+from pgx_like.blocks import in_blocks
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.registry import entry_for
 from pgx_like.tables.patterns import Data
-from train.agent import Rescaled
-from train.blocks import in_blocks
-from train.data.hash_table import Lookup
-from train.export.portable import Portable, portable
-from train.networks.dense import Layer
-from train.networks.values import ValueNetwork
-from train.policy import Policy
+from train.export.portable import portable
+from train.networks.base import Layer, Portable
+from train.search.policy import Policy
 
 VERSION = 1
 MAX_POSITIONS = 3_000_000
@@ -38,12 +36,13 @@ def describe(policy: Policy) -> Data:
     entry = entry_for(game)
     place = {name: i for i, name in enumerate(entry.export_order(game))}
     renumbered = [place[name] for name in entry.describe(game)[1]]
-    if isinstance(policy.network, Lookup):
+    if policy.network.kind == "table":
         observation, model = None, _table(policy, game, renumbered)
     else:
         network = portable(policy)
         observation, model = _observation(game, network), _network(policy, network)
-    if isinstance(scaled := policy.searched_network, Rescaled):
+    if policy.versus:
+        scaled = policy.searched_network
         model |= {"seat": policy.seat, "win": scaled.win, "loss": scaled.loss}
     return {
         "format": "hopjax",
@@ -77,12 +76,8 @@ def _observation(game: Game, network: Portable) -> Data:
 
 
 def _network(policy: Policy, network: Portable) -> Data:
-    model: Data = {"kind": "q_network", "layers": _layers(network.layers)}
-    if isinstance(policy.network, ValueNetwork):
-        model["kind"] = "value_network"
-    elif network.takes_features or network.effects is not None:
-        model["kind"] = "afterstate_network"
-        model |= {"adds_reward": True} if getattr(policy.network, "adds_reward", False) else {}
+    model: Data = {"kind": policy.network.kind, "layers": _layers(network.layers)}
+    model |= {name: x for name, x in network.card.items() if name == "adds_reward"}
     if network.convolutions:
         model |= {"grid": network.card["grid"], "convolutions": _layers(network.convolutions)}
     if network.look_ups:
@@ -118,7 +113,7 @@ def _table(policy: Policy, game: Game, renumbered: list[int]) -> Data:
     return {"kind": "table", "values": found}
 
 
-def _layers(layers: list[Layer]) -> list[Data]:
+def _layers(layers: Sequence[Layer]) -> list[Data]:
     return [{"kernel": _array(kernel), "bias": _array(bias)} for kernel, bias in layers]
 
 

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from pgx_like.extras import need
-from train.export.portable import Portable, portable
+from train.export.portable import portable
+from train.networks.base import Portable
 from train.networks.tuples import CELLS, ENTRIES, KINDS
-from train.policy import Policy
+from train.search.policy import Policy
 
 OPSET, IR_VERSION = 17, 8
 """Those of ONNX 1.12, so that old runtimes open the file."""
@@ -60,7 +61,7 @@ def write(policy: Policy) -> bytes:
         graph.node("Squeeze", graph.dense("observation", network), [1], name="value")
         inputs = [port("observation", kinds.FLOAT, network.card["sizes"][0])]
         outputs = [port("value", kinds.FLOAT)]
-    elif network.look_ups is None:
+    elif policy.network.kind != "value_network":
         _q_values(graph, network)
         outputs = [port("q_values", kinds.FLOAT, moves), port("action", kinds.INT64)]
     else:

@@ -15,6 +15,7 @@ import jax
 import numpy as np
 
 from pgx_like import GameOptions
+from pgx_like.blocks import in_blocks
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
@@ -22,13 +23,12 @@ from pgx_like.opponent import SEATS, Versus
 from pgx_like.registry import is_stock
 from pgx_like.tables.connect_four import join_words
 from pgx_like.wrappers import least_image
-from train.agent import Network
-from train.blocks import in_blocks
 from train.data import hash_table
 from train.data.hash_table import Lookup, Table
 from train.export.flat_dict import MAX_BYTES, KeyLengthError, read_dict
 from train.mcts import MCTS
-from train.policy import Policy
+from train.networks.base import Network
+from train.search.policy import Policy
 
 
 class Entries(NamedTuple):
@@ -39,12 +39,16 @@ class Entries(NamedTuple):
 
 def write(policy: Policy, compress: bool) -> bytes:
     game, table = policy.game.rules, policy.params
-    if not is_stock(game, "connect-four") or not isinstance(policy.network, Lookup):
+    if not is_stock(game, "connect-four") or policy.network.kind != "table":
         raise InputError("`format` pickle needs a run of train-qtable `game` connect-four")
     assert isinstance(game, ConnectFour)
     keys = join_words(np.asarray(table.keys[1 : table.used]))
     keys = keys[~game.is_over(game.from_keys(keys))]
-    keys = np.union1d(keys, game.mirror(keys)) if policy.network.is_folded else np.sort(keys)
+    keys = (
+        np.union1d(keys, game.mirror(keys))
+        if cast(Lookup, policy.network).is_folded
+        else np.sort(keys)
+    )
     positions = Discs(*map(game.narrow, game.from_keys(keys)))
     boards, columns = np.nonzero(game.legal_action_mask(positions))
     length = game.rows * game.columns + 1

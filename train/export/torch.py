@@ -13,10 +13,11 @@ from pgx_like.notation.solitaire import describe
 from pgx_like.options import GameOptions
 from pgx_like.registry.solitaire import REFERENCE_MOVES
 from pgx_like.solitaire import Solitaire
-from train.export.portable import layer_names, portable
+from train.export.portable import layer_names, portable, state_dict
 from train.networks.afterstate import Afterstate
-from train.networks.dense import MLP, Layer, to_params
-from train.policy import Policy
+from train.networks.base import Layer
+from train.networks.dense import MLP, to_params
+from train.search.policy import Policy
 
 REFERENCE_SIZES = (49, 128, 128, 100)
 PADDING_VALUE = -1e4
@@ -33,15 +34,16 @@ def disappoints_reference(policy: Policy) -> bool:
 def write(policy: Policy) -> bytes:
     network, torch = portable(policy), need("torch")
     more = {} if network.effects is None else {"effects": torch.tensor(network.effects)}
-    if network.card["moves"] == REFERENCE_MOVES and not more:
+    if network.card["moves"] == REFERENCE_MOVES and policy.network.kind == "q_network":
         kernel, bias = network.layers[-1]
         padding = 0, REFERENCE_SIZES[-1] - len(REFERENCE_MOVES)
         bias = np.pad(bias, padding, constant_values=PADDING_VALUE)
         network.layers[-1] = np.pad(kernel, ((0, 0), padding)), bias
         network.card["sizes"][-1] = len(bias)
-    weights = {name: torch.tensor(array) for name, array in network.state_dict().items()}
+    weights = {name: torch.tensor(array) for name, array in state_dict(network).items()}
     file = io.BytesIO()
-    names = ("q_network", "target_network") if network.look_ups is None else ("value_network",)
+    is_value = network.takes_features or policy.network.kind == "value_network"
+    names = ("value_network",) if is_value else ("q_network", "target_network")
     torch.save(dict.fromkeys(names, weights) | more | network.card, file)
     return file.getvalue()
 

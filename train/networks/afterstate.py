@@ -12,7 +12,8 @@ from jax import lax
 from pgx_like import backend
 from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
-from train.networks.dense import MLP, Params, QNetwork, to_params
+from train.networks.base import LAYERS, Params, Portable
+from train.networks.dense import MLP, QNetwork, to_params
 from train.networks.tied_weights import matrix_places, tied_places
 
 BLOCK = 512
@@ -27,6 +28,7 @@ class Afterstate(QNetwork):
     All the moves that lead to one position then share what is learnt of it.
     """
 
+    kind = "afterstate_network"
     mlp: MLP
     tied: bool = False
     """The weights are shared so that all turns and mirror images have the same value."""
@@ -85,6 +87,16 @@ class Afterstate(QNetwork):
         if not self.tied:
             return params
         return jax.tree.map(lambda free, at: free[at], params, self._places(game))
+
+    def portable(self, game: Game, params: Params) -> Portable:
+        layers = self.mlp.plain_layers(self.untie(game, params))
+        if self._adds_effects(game):
+            words = f"{LAYERS}. Move i's value is the one output for: observation + effects[i]"
+            return Portable(layers, {"network": words}, effects=game.action_effects)
+        usage = ". A move's is the one output for the position that it leaves"
+        usage += ", plus the move's own reward" * self.adds_reward
+        card = {"network": LAYERS} | ({"adds_reward": True} if self.adds_reward else {})
+        return Portable(layers, card, usage, takes_features=True)
 
     def as_matrices(self, game: Game, params: Params) -> Params:
         if not self.tied:

@@ -9,9 +9,14 @@ import numpy as np
 from flax import linen as nn
 
 from pgx_like.game import Array, Game, Position
-from train.networks.dense import MLP, Params, QNetwork
+from train.networks.base import LAYERS, Params, Portable
+from train.networks.dense import MLP, QNetwork
 
 SIDE = 3
+WORDS = (
+    "The observation as `grid` [rows, columns, planes], with its planes moved first; 3x3 "
+    "convolutions with these `conv_channels`, padding 1 and ReLU; flattened; then "
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,16 @@ class ConvNet(QNetwork):
         for layer in params["convolutions"]:
             x = nn.relu(_convolve(x, layer["kernel"]) + layer["bias"])
         return self.mlp.apply(params["mlp"], x)
+
+    def portable(self, game: Game, params: Params) -> Portable:
+        (kernel, bias), *later = self.mlp.plain_layers(params["mlp"])
+        # Flax flattens cell by cell, and the others plane by plane.
+        kernel = (
+            kernel.reshape(-1, self.channels[-1], len(bias)).swapaxes(0, 1).reshape(kernel.shape)
+        )
+        found = ((x["kernel"].transpose(3, 2, 0, 1), x["bias"]) for x in params["convolutions"])
+        card = {"network": WORDS + LAYERS, "grid": [*self.grid], "conv_channels": [*self.channels]}
+        return Portable([(kernel, bias), *later], card, convolutions=tuple(found))
 
 
 def _convolve(x: Array, kernel: Array) -> Array:

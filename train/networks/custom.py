@@ -9,7 +9,8 @@ from flax import linen as nn
 
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from train.networks.dense import Params, QNetwork
+from train.networks.base import Params
+from train.networks.dense import QNetwork
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Dense Q-networks."""
 
 from itertools import pairwise
-from typing import Any
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +9,13 @@ import numpy as np
 from flax import linen as nn
 
 from pgx_like.game import Array, Game, Position
-
-type Params = Any
-type Layer = tuple[np.ndarray, np.ndarray]
-"""A kernel float32[inputs, outputs] and a bias float32[outputs]."""
+from train.networks.base import LAYERS, Kind, Layer, Params, Portable
 
 
 class QNetwork:
     """A `Network` whose scores are Q-values."""
+
+    kind: ClassVar[Kind] = "q_network"
 
     def initial_params(self, game: Game, seed: int) -> Params:
         raise NotImplementedError
@@ -32,6 +31,10 @@ class QNetwork:
     @nn.nowrap
     def has_seen(self, game: Game, params: Params, positions: Position) -> Array:
         return np.True_
+
+    @nn.nowrap
+    def portable(self, game: Game, params: Params) -> Portable | None:
+        return None
 
     @nn.nowrap
     def as_matrices(self, game: Game, params: Params) -> Params:
@@ -95,6 +98,10 @@ class MLP(QNetwork, nn.Module):
             drawn = generator.uniform(-bound, bound, (inputs + 1, outputs)).astype(np.float32)
             layers.append((drawn[:-1], drawn[-1]))
         return to_params(layers)
+
+    @nn.nowrap
+    def portable(self, game: Game, params: Params) -> Portable:
+        return Portable(self.plain_layers(params), {"network": LAYERS})
 
     @nn.nowrap
     def plain_layers(self, params: Params) -> list[Layer]:

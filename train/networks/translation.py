@@ -11,7 +11,7 @@ import numpy as np
 import optax
 
 from pgx_like.game import Array
-from train.networks.dense import Params
+from train.networks.base import Params
 
 CENTRING = 0.01
 """The weight of `off_centre` in the loss."""

@@ -17,8 +17,9 @@ from jax import lax
 from pgx_like import backend
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import image_of
-from train.networks.dense import MLP, Params
-from train.networks.values import ValueNetwork
+from train.networks.base import Params, Portable
+from train.networks.dense import MLP
+from train.networks.values import LAST, USAGE, ValueNetwork
 
 type Playable = Literal["drop", "legal", "none"]
 """Which empty cells count as a fourth kind: each column's lowest, the legal moves', or none."""
@@ -31,6 +32,12 @@ RHOMBUS = np.array([[0, 0, 1, 1], [1, 2, 0, 1]])
 """Its cells' rows, and their columns."""
 AT_ONCE = 8
 """Entries that one kernel adds up. On a CPU that is 14 times as fast as one sum of them all."""
+WORDS = (
+    "Each cell of `grid` has a kind: 1 or 2 if it is set in the first or the second plane; else 3 "
+    "if it is `playable` (drop: over a piece, or in the last row; legal: its move is); else 0. "
+    f"For each tuple t and each image in tuples[t], take tables[t, {ENTRIES} * player + the sum "
+    "over its cells i of kind * 4^i]. Add these up; ReLU; then "
+)
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,19 @@ class TupleNetwork(ValueNetwork):
     def table_shape(self) -> tuple[int, int, int]:
         """An entry's index is 256 × the player to move + the sum of kind × 4^i over the cells."""
         return len(self.tuples), 2 * ENTRIES, self.mlp.sizes[0]
+
+    @property
+    def lookups(self) -> int:
+        return self.tuples.size // CELLS
+
+    def portable(self, game: Game, params: Params) -> Portable:
+        card = {
+            "network": WORDS + LAST,
+            "grid": [*game.observation_shape],
+            "playable": self.playable,
+        }
+        arrays = {"tuples": self.tuples.astype(np.int64), "tables": np.asarray(params["tables"])}
+        return Portable(self.mlp.plain_layers(params["mlp"]), card, USAGE, look_ups=arrays)
 
     def initial_params(self, game: Game, seed: int) -> Params:
         spread = (self.tuples.size / CELLS) ** -0.5 / 10

@@ -1,21 +1,38 @@
 """Value networks for two-player games. A move is worth what the position after it is worth."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from pgx_like.game import Array, Game, Position
-from train import lookahead
-from train.networks.dense import MLP, Params
+from train.networks import lookahead
+from train.networks.base import Kind, Params, Portable
+from train.networks.dense import MLP
+
+MANY_ACTIONS, AT_ONCE = 128, 16
+LAST = "linear layers of these sizes, with ReLU between them; then tanh"
+USAGE = ". Value a move by the position that it leaves"
 
 
 class ValueNetwork:
     """A `Network` that looks one move ahead by the rules."""
 
+    kind: ClassVar[Kind] = "value_network"
     mlp: MLP
     """Its last part."""
+
+    @property
+    def table_shape(self) -> tuple[int, ...]:
+        return (0,)
+
+    @property
+    def lookups(self) -> int:
+        """In those tables, for one position."""
+        return 0
 
     def initial_params(self, game: Game, seed: int) -> Params:
         raise NotImplementedError
@@ -28,9 +45,34 @@ class ValueNetwork:
         return jnp.tanh(self.logits(game, params, positions))
 
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
-        actions = lookahead.every_action(game, len(jax.tree.leaves(positions)[0]))
-        after = lookahead.successors(game, positions, actions)
-        return after.values(self.values(game, params, after.positions)).T
+        """Among many actions, only the legal ones are valued, a few of each board's at a time."""
+
+        def value(actions: Array) -> Array:
+            after = lookahead.successors(game, positions, actions)
+            return self.move_values(game, params, positions, after).T
+
+        legal = jax.vmap(game.legal_action_mask)(positions)
+        if game.num_actions <= MANY_ACTIONS:
+            return value(lookahead.every_action(game, len(legal)))
+        legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
+        legal_first = jnp.argsort(~legal, axis=1).astype(jnp.int32)
+
+        def add(i: Array, values: Array) -> Array:
+            actions = lax.dynamic_slice_in_dim(legal_first, i * AT_ONCE, AT_ONCE, axis=1)
+            return values.at[np.arange(len(legal))[:, None], actions].set(value(actions.T))
+
+        blocks = -(-legal.sum(axis=1, dtype=jnp.int32).max() // AT_ONCE)
+        return lax.fori_loop(np.int32(0), blocks, add, jnp.zeros(legal.shape, jnp.float32))
+
+    def move_values(
+        self, game: Game, params: Params, positions: Position, after: lookahead.Successors
+    ) -> Array:
+        """float32[moves, boards], from -1 to 1."""
+        return after.values(self.values(game, params, after.positions))
+
+    def portable(self, game: Game, params: Params) -> Portable:
+        first = "The observation with the number of the player to move after it; then "
+        return Portable(self.mlp.plain_layers(params), {"network": first + LAST}, USAGE)
 
     def has_seen(self, game: Game, params: Params, positions: Position) -> Array:
         return np.True_

@@ -16,15 +16,16 @@ import optax
 from pgx_like import backend, rng
 from pgx_like.core import select
 from pgx_like.game import Array, Position
-from train import arena, networks
 from train.configs import sizes
 from train.configs.dqn import DQNConfig, Hyperparams
-from train.data import priorities, replay, rollout
+from train.data import arena, priorities, replay, rollout
 from train.data.replay import Batch, Replay
 from train.data.rollout import EnvState, Transition
 from train.dqn import DQN, Weights
+from train.networks import q_networks
 from train.networks.afterstate import ACCELERATOR_BLOCK
-from train.networks.dense import Params, pick
+from train.networks.base import Params
+from train.networks.dense import pick
 from train.refinements import (
     curriculum,
     episodic_memory,
@@ -37,7 +38,7 @@ from train.refinements.muon import muon
 from train.runner.compilation import quick_to_compile
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import Metrics
-from train.task import Task
+from train.runner.task import Task
 
 LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
 LAST_RATE = np.float32(0.02)
@@ -247,12 +248,12 @@ class RefinedDQN(DQN):
         return Layout.choose(*work, config.devices, per_env, config.cpu_devices)
 
     def params_size(self) -> int:
-        return 4 * networks.count(self.config, self.game)[0]
+        return 4 * q_networks.count(self.config, self.game)[0]
 
     def footprint(self) -> Footprint:
         """The weights, the target's and Adam's, and replay; then activations, and the batches."""
         config = self.config
-        weights, activations = networks.count(config, self.game)
+        weights, activations = q_networks.count(config, self.game)
         board = _bytes(rollout.empty_env_state(self.game, 1))
         move = _bytes(rollout.empty_transitions(self.game, 1, 1))
         columns = replay.capacity(self._buffer_size, config.num_envs, config.round_length)

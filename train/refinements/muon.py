@@ -7,7 +7,8 @@ import jax
 import optax
 
 from pgx_like.game import Array, Game
-from train.networks.dense import Params, QNetwork
+from train.networks.base import Params
+from train.networks.dense import QNetwork
 
 ADAMS_SIZE = 0.2
 """The root mean square of a typical Adam update. Muon's get the same, so one rate serves both."""

@@ -28,9 +28,9 @@ from pgx_like.game import Array, Game, Position
 from pgx_like.jumpin import JumpIn
 from pgx_like.solvers import screening
 from pgx_like.wrappers import Folded
-from train.arena import Games
 from train.configs.qtable import Hyperparams, QTableConfig
 from train.data import hash_table, rollout
+from train.data.arena import Games
 from train.data.hash_table import Lookup, Table, Trace
 from train.data.rollout import EnvState, Transition
 from train.qtable import QLearning

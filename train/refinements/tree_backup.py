@@ -18,10 +18,10 @@ from jax import lax
 from pgx_like import rng
 from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
-from train.agent import masked_argmax
 from train.data import rollout
 from train.data.hash_table import hash_of
 from train.data.rollout import EnvState, Transition
+from train.networks.agent import masked_argmax
 from train.refinements.curriculum import draw
 
 PLAY_OUT_EVERY = 8

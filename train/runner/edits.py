@@ -8,7 +8,7 @@ import jax
 from pgx_like.errors import InputError
 from pgx_like.fingerprint import has_changed
 from pgx_like.game import Game, is_ours
-from train import arena
+from train.data import arena
 from train.runner import run_folder
 
 

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from pgx_like.game import Array
-from train.arena import Games
+from train.data.arena import Games
 from train.runner import hosts
 from train.runner.compilation import compiler_options
 from train.runner.learner import ChunkMetrics, Learner

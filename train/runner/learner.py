@@ -1,6 +1,7 @@
 """What the runner asks of a learner, and what it gives every learner in return."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,20 +13,26 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.game import Array, Game, Position
-from train import arena
-from train.agent import Network
-from train.arena import Games
+from pgx_like.registry import entry_for
 from train.configs.base import RunConfig
-from train.data import rollout
+from train.data import arena, rollout
+from train.data.arena import Games
 from train.data.rollout import Transition
+from train.networks.base import Network
 from train.runner.compilation import global_norm
 from train.runner.devices import Footprint, Layout
-from train.task import Task
+from train.runner.progress import percent
+from train.runner.task import Task
+from train.scoring import reports
+from train.search.policy import Policy
 
 EVAL_GAMES = 1024
 """In a sample."""
 
 type Metrics = dict[str, Array]
+type Score = Callable[[Policy], dict[str, float]]
+type Shown = dict[str, Callable[[float], str]]
+"""For each TensorBoard tag, how to write its value."""
 
 
 class ChunkMetrics(NamedTuple):
@@ -48,6 +55,10 @@ class Learner(ABC):
     """Whether a sweep may run several states as one program, under `vmap`."""
     grows: ClassVar[bool] = False
     """Whether `make_room` may lengthen the state's arrays."""
+    scoring_pace: ClassVar[int] = 10
+    """Scoring takes at most one part in so many of the time."""
+    reports_score: ClassVar[bool] = False
+    """Whether the last score is a part of the result."""
     layout = Layout(1)
     """The devices, and the parts of the state that they share out."""
 
@@ -96,6 +107,24 @@ class Learner(ABC):
     def remarks(self) -> list[str]:
         """To tell the user before training."""
         return []
+
+    def scorer(self) -> Score:
+        """For `score`: from a policy to TensorBoard scalars."""
+        return reports.scorer(self.game)
+
+    @property
+    def progress(self) -> Shown:
+        """What the progress line shows."""
+        task, own = self.task, entry_for(self.task.game.rules).progress
+        shown: Shown = {f"greedy/{name}": f"{label} {{:.3g}}".format for name, label in own.items()}
+        shown["train/positions"] = "{:,.0f} positions".format
+        if task.is_sampled or len(task.game.start_names) > 1:  # with one, it is 0% until the end
+            shown["greedy/win_rate"] = lambda share: f"greedy wins {percent(share, 0)}"
+        return shown | {
+            "greedy/loss_rate": lambda share: f"losses {percent(share)}",
+            "play/mean_return": "return {:,.2f}".format,
+            "train/loss": "loss {:.3g}".format,
+        }
 
     def make_room(self, state: Any) -> Any:
         """Between chunks, on the host."""

@@ -16,11 +16,11 @@ import jax
 
 from pgx_like.errors import InputError
 from train.configs.base import RunConfig
-from train.policy import Policy
 from train.runner import hosts
 from train.runner.engine import Engine
-from train.runner.learner import Learner
+from train.runner.learner import Learner, Score
 from train.runner.progress import say
+from train.search.policy import Policy
 
 LENGTHS = "total_steps", "episodes", "schedule_steps", "give_up_steps", "give_up_episodes"
 TIMED_SHARE, MOST_TIMED = 0.03, 5.0
@@ -31,9 +31,9 @@ LATEST = 1.12
 """The deadline, as a share of the time that was asked for."""
 CLOSING_SECONDS, CLOSING_SHARE = 2.0, 0.25
 """The last games and the report take these, and this share of the time that compiling took."""
-EVALUATING_SHARE, LEAST_CHUNKS, MOST_CHUNKS = 0.04, 8, 100
-
-type Score = Callable[[Policy], dict[str, float]]
+LEAST_CHUNKS, MOST_CHUNKS = 8, 100
+EVALUATING_SHARES = 0.04, 0.15
+"""Of a chunk's time: as a rule, and at most, even if that leaves fewer chunks."""
 
 
 class Group(NamedTuple):
@@ -54,7 +54,7 @@ class Speed(NamedTuple):
 
     round: float
     evaluation: float
-    score: float  # with compiling
+    score: float
 
 
 def with_one_length(config: RunConfig) -> RunConfig:
@@ -80,14 +80,18 @@ def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:
     if not is_quiet:
         say("Compiling, and measuring the speed...")
     began, timed = time.perf_counter(), min(TIMED_SHARE * whole / count, MOST_TIMED)
+    is_sweep = count > 1 or len(groups[0].learners) > 1
     measured: dict[Engine, Speed] = {}
     for group in groups:
-        measured[group.engine] = measured.get(group.engine) or _measure(group, timed, is_filled)
+        measured[group.engine] = measured.get(group.engine) or _measure(
+            group, timed, is_filled, is_sweep
+        )
     speeds, now = [measured[group.engine] for group in groups], time.perf_counter()
     compiling = (now - began) / len(measured)
-    scorings = 1 if count == len(groups[0].learners) == 1 else 6  # as in `Recorder`
+    scorings = 6 if is_sweep else 1  # as in `Recorder`
     closing = CLOSING_SECONDS + CLOSING_SHARE * compiling * count
-    scoring = sum(len(g.learners) * x.score / 2 for g, x in zip(groups, speeds, strict=True))
+    closing += sum(speed.evaluation for speed in speeds)
+    scoring = sum(len(g.learners) * x.score for g, x in zip(groups, speeds, strict=True))
     left = hosts.as_on_first(since + whole - now - closing - scorings * scoring)
     left = TRAINING_SHARE * max(left, 0)
 
@@ -102,12 +106,12 @@ def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:
         for learner in group.learners:
             if is_filled or steps < (learner.config.planned_steps or 0):
                 learner.config = _with_length(learner.config, steps, rounds)
-    span = since + LATEST * whole - now - closing - speeds[-1].score / 2
+    span = since + LATEST * whole - now - closing - speeds[-1].score
     ends = (now + span * cost / sum(costs) for cost in accumulate(costs))
     return [Pace(end, speed.score * is_tight) for end, speed in zip(ends, speeds, strict=True)]
 
 
-def _measure(group: Group, seconds: float, is_filled: bool) -> Speed:
+def _measure(group: Group, seconds: float, is_filled: bool, is_sweep: bool) -> Speed:
     engine, learner = group.engine, group.learners[0]
     config, steps = learner.config, [0] * len(group.learners)
     planned = math.inf if is_filled else (config.planned_steps or math.inf) / config.round_steps
@@ -125,9 +129,10 @@ def _measure(group: Group, seconds: float, is_filled: bool) -> Speed:
     later = rounds[len(rounds) // 2 :]  # the first ones may learn nothing yet
     evaluation = timed(lambda: engine.evaluate(steps))
     policy = Policy(learner.task.game, learner.network, learner.snapshot(engine.params_of(0)))
-    score = timed(lambda: group.score and group.score(policy))
+    # About half of the first time is compiling. A sweep scores so often that it pays to know.
+    scores = [timed(lambda: group.score and group.score(policy)) for _ in range(1 + is_sweep)]
     engine.state = None
-    return Speed(sum(later) / len(later), evaluation, score)
+    return Speed(sum(later) / len(later), evaluation, scores[1] if is_sweep else scores[0] / 2)
 
 
 def _has_schedule(config: RunConfig) -> bool:
@@ -138,8 +143,9 @@ def _rounds_per_chunk(config: RunConfig, speed: Speed, seconds: float) -> int:
     """A run that stops at its goal keeps its own, so as to notice the goal as soon."""
     if not _has_schedule(config) or "rounds_per_chunk" in config.chosen():
         return config.rounds_per_chunk
-    chunk = max(speed.evaluation / EVALUATING_SHARE, seconds / MOST_CHUNKS)
-    return max(int(min(chunk, seconds / LEAST_CHUNKS) / speed.round), 1)
+    usual, most = (speed.evaluation / share for share in EVALUATING_SHARES)
+    chunk = max(min(max(usual, seconds / MOST_CHUNKS), seconds / LEAST_CHUNKS), most)
+    return max(int(min(chunk, seconds) / speed.round), 1)
 
 
 def _with_length(config: RunConfig, steps: int, rounds_per_chunk: int) -> RunConfig:

@@ -9,18 +9,14 @@ from typing import Any
 
 import jax
 
-from train.arena import Games
-from train.policy import Policy
+from train.data.arena import Games
 from train.runner import checkpoints, edits, hosts, run_folder, saved
 from train.runner.events import EventLog
-from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
-from train.runner.pacing import Pace, Score
+from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner, Score
+from train.runner.pacing import Pace
 from train.runner.progress import percent, say
 from train.runner.tracker import Tracker
-
-SCORING_PACE = 10
-"""Scoring against the solver takes at most one part in so many of the time; in
-self-play, where it is on by default, half of that."""
+from train.search.policy import Policy
 
 
 class Recorder(Tracker):
@@ -42,7 +38,7 @@ class Recorder(Tracker):
         self._last: Any = None
         self._score, self._score_due, event_sizes = score, 0.0, {}
         if pace.score_seconds:
-            self._score_due = time.perf_counter() + SCORING_PACE * pace.score_seconds
+            self._score_due = time.perf_counter() + learner.scoring_pace * pace.score_seconds
         if checkpoint := checkpoints.load(folder):
             self._restore(checkpoint)
             event_sizes = checkpoint.notes["events"]
@@ -73,9 +69,9 @@ class Recorder(Tracker):
             policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
             scalars |= self._score(policy)
             # The first time is mostly compiling, and says little of the next.
-            wait = SCORING_PACE * (1 + learner.task.is_self_play) if self._score_due else 1.5
+            wait = learner.scoring_pace if self._score_due else 1.5
             self._score_due = began + wait * (time.perf_counter() - began)
-            if learner.task.is_self_play and self.finished:
+            if learner.reports_score and self.finished:
                 kept = {
                     tag.removeprefix("score/"): x
                     for tag, x in scalars.items()

@@ -2,12 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-from pgx_like.registry import entry_for
 from train.runner.learner import Learner
-from train.runner.progress import ProgressLine, percent, say
+from train.runner.progress import ProgressLine, say
 from train.runner.result import Result
 
 
@@ -27,24 +25,7 @@ class Reporter:
         self._line, self._has_begun = ProgressLine(), False
         self._scores: dict[str, float] = {}  # which come only now and then
         self._scored_at = 0
-        task = learner.task
-        own = entry_for(task.game.rules).progress
-        self._shown: dict[str, Callable[[float], str]] = {
-            "train/steps_per_second": "{:,.0f}/s".format,
-            **{f"greedy/{name}": f"{label} {{:.3g}}".format for name, label in own.items()},
-            "train/positions": "{:,.0f} positions".format,
-            "greedy/win_rate": lambda share: f"greedy wins {percent(share, 0)}",
-            "greedy/loss_rate": lambda share: f"losses {percent(share)}",
-            "play/mean_return": "return {:,.2f}".format,
-            "train/loss": "loss {:.3g}".format,
-        }
-        if task.is_self_play:
-            del self._shown["play/mean_return"], self._shown["greedy/loss_rate"]
-            self._shown["greedy/win_rate"] = lambda share: f"beats random {percent(share, 0)}"
-            self._shown["score/ladder_score"] = lambda share: f"ladder {percent(share, 0)}"
-            self._shown["score/mistake_rate"] = lambda share: f"mistakes {percent(share)}"
-        elif not task.is_sampled and len(task.game.start_names) == 1:  # it is 0% until the end
-            del self._shown["greedy/win_rate"]
+        self._shown = {"train/steps_per_second": "{:,.0f}/s".format} | learner.progress
 
     def __enter__(self) -> "Reporter":
         self._line.__enter__()

@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 from pgx_like.errors import GoalError, InputError
 from pgx_like.fingerprint import fingerprint
 from pgx_like.game import Game
-from train import scoring
 from train.configs.base import RunConfig
 from train.configs.grid import spell
-from train.configs.selfplay import SelfPlayConfig
-from train.runner import devices, hosts, loop, pacing, run_folder, setup, strength
+from train.runner import devices, hosts, loop, pacing, run_folder, setup
 from train.runner.engine import Engine
 from train.runner.learner import Learner
 from train.runner.loop import OnProgress
@@ -143,11 +141,7 @@ def _check(group: list[Member]) -> Any:
         raise InputError(
             "a chunk of 2^31 moves or more cannot be counted; lower `rounds_per_chunk`"
         )
-    if not (learner.config.score and hosts.is_first()):
-        return None
-    if isinstance(learner.config, SelfPlayConfig):
-        return strength.scorer(learner.config, learner.game)
-    return scoring.scorer(learner.game)
+    return learner.scorer() if learner.config.score and hosts.is_first() else None
 
 
 def _short_name(game: str) -> str:

@@ -16,7 +16,7 @@ from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.files import require_local, write_atomically
 from pgx_like.game import Game
-from train import learners
+from train.configs import learners
 from train.configs.base import SOURCES, RunConfig, is_built_in
 from train.runner import migrations
 from train.runner.migrations import FORMAT_VERSION

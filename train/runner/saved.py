@@ -8,16 +8,16 @@ from pgx_like import registry
 from pgx_like.errors import InputError
 from pgx_like.files import write_atomically
 from pgx_like.game import Game
-from pgx_like.opponent import SEATS, Player, Versus
+from pgx_like.opponent import SEATS, Player
 from pgx_like.tally import tallied
-from train import learners, players
-from train.configs import recipes
+from train.configs import learners, recipes
 from train.configs.base import RunConfig, is_built_in
 from train.export import format_of, pickle, torch
-from train.policy import Policy
 from train.runner import checkpoints, devices, edits, hosts, run_folder
 from train.runner.progress import say
-from train.task import Task
+from train.runner.task import Task
+from train.scoring import players
+from train.search.policy import Policy
 
 OPPONENT = "opponent"
 """The folder in a run's own where its saved opponent is copied."""
@@ -155,7 +155,7 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
     }
     if doubt:
         training["caveat"] = doubt.replace(str(path), "this agent")
-    if not isinstance(task.game, Versus):
+    if not task.versus:
         del training["opponent"]
     return Policy(
         task.game,

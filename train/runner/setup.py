@@ -9,14 +9,14 @@ import jax
 from pgx_like import GameOptions, registry
 from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.opponent import SEATS, Versus
-from train import learners, players
-from train.configs import recipes, sizes
+from pgx_like.opponent import SEATS
+from train.configs import learners, recipes, sizes
 from train.configs.base import GAME_OPTIONS, Layer, RunConfig, is_built_in
 from train.export import pickle
 from train.runner import checkpoints, edits, pacing, run_folder, saved
 from train.runner.learner import Learner
 from train.runner.progress import say
+from train.scoring import players
 
 OWN_TO_A_RUN = (
     "total_steps",
@@ -109,10 +109,10 @@ def completed(config: RunConfig, game: Game | None, network: Any) -> Any:
     """Without the settings that would do nothing, and with those that are measured."""
     task = saved.task_of(config, game or config.build_game(), own=game)
     config = pacing.with_one_length(config).without_unused(task.game, network is not None)
-    if isinstance(task.game, Versus):
-        players.require_fit(task.game.opponent, task.game.inner)
-    if isinstance(task.game, Versus) and task.opponent is not None:
-        config = config.fitted({"seat": SEATS[task.game.seat]}, kept=None)
+    if task.versus:
+        players.require_fit(task.versus.opponent, task.versus.inner)
+    if task.versus and task.opponent:
+        config = config.fitted({"seat": SEATS[task.versus.seat]}, kept=None)
     return learners.learner_class(config.learner).complete(config, task)
 
 

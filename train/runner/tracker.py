@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from train.arena import Games
+from train.data.arena import Games
 from train.runner import hosts
 from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner
 from train.runner.result import Result

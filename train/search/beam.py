@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from pgx_like.blocks import in_blocks
 from pgx_like.core import safe_apply
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from train.blocks import in_blocks
 
 MAX_WIDTH = 100_000
 BOARDS = 2**16

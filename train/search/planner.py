@@ -15,9 +15,9 @@ from functools import partial
 
 import numpy as np
 
+from pgx_like.blocks import in_blocks
 from pgx_like.game import Game, Position
-from train.agent import NO_MOVE
-from train.blocks import in_blocks
+from train.networks.agent import NO_MOVE
 from train.search import beam
 from train.search.beam import at
 

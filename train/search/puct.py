@@ -15,12 +15,13 @@ import numpy as np
 from jax import lax
 
 from pgx_like import backend
+from pgx_like.blocks import in_blocks
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position, pack_words
-from pgx_like.opponent import Choice, Versus, without_opponent
-from train import lookahead
-from train.agent import Agent, Network, masked_argmax
-from train.blocks import in_blocks
+from pgx_like.opponent import Choice, without_opponent
+from train.networks import lookahead
+from train.networks.agent import Agent, masked_argmax
+from train.networks.base import Network
 from train.search import tree as trees
 from train.search.tree import MAX_SIMULATIONS, Descent, take
 
@@ -187,32 +188,14 @@ def _select(edges: Edges) -> Array:
     return lax.argmax(jnp.where(edges.is_candidate, edges.value + bonus, -jnp.inf), 0, jnp.int32)
 
 
-def _expand(game: Game, network: Network, params: Any, positions: Position) -> Edges:
+def _expand(game: Game, network: Any, params: Any, positions: Position) -> Edges:
     rules = without_opponent(game)
     legal = jax.vmap(rules.legal_action_mask, out_axes=1)(positions)
     after = lookahead.successors(rules, positions, lookahead.every_action(rules, legal.shape[1]))
-    if isinstance(game, Versus):
-        values = _from_q_values(game, network, params, positions, after)
-    else:
-        values = after.values(network.values(game, params, after.positions))  # type: ignore[attr-defined]
-    values = jnp.where(legal, values, ILLEGAL)
+    values = jnp.where(legal, network.move_values(game, params, positions, after), ILLEGAL)
     prior = jax.nn.softmax(values / _by_width(PRIOR_TEMPERATURE, legal), axis=0, where=legal)
     bounds = (jnp.where(legal, bound, ILLEGAL) for bound in (after.least, after.most))
     return Edges(values, jnp.ones_like(values), prior, *bounds)
-
-
-def _from_q_values(
-    game: Versus, network: Network, params: Any, positions: Position, after: lookahead.Successors
-) -> Array:
-    """An agent that has learnt one seat values the other's moves by its own best reply."""
-    both = jax.tree.map(lambda *x: jnp.concatenate(x), positions, after.positions)
-    q_values = network.scores(game, params, both)
-    is_own = jax.vmap(game.inner.current_player)(both) == game.seat
-    values = jnp.tanh(1.5 * q_values) * (is_own & network.has_seen(game, params, both))[:, None]
-    count, legal = after.sign.shape[1], jax.vmap(game.legal_action_mask)(after.positions)
-    replied = after.values(values[count:].max(axis=1, where=legal, initial=-1))
-    direct = jnp.clip(lookahead.UNPROVED * values[:count].T, after.least, after.most)
-    return jnp.where(is_own[:count], direct, replied)
 
 
 def _back_up(game: Game, edges: Array, leaf: Descent, new: Edges, node: Any, count: int) -> Array:

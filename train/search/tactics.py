@@ -7,7 +7,7 @@ import numpy as np
 
 from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
-from train.lookahead import MAX_REPLIES, result_for
+from train.networks.lookahead import MAX_REPLIES, result_for
 
 MAX_ACTIONS = 400
 """It plays every reply to every move, which is too many beyond this."""

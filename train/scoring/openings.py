@@ -7,11 +7,10 @@ import numpy as np
 
 from pgx_like.core import codes_of
 from pgx_like.errors import InputError
-from pgx_like.game import Game, Position
+from pgx_like.game import Game, Position, repeats_exactly
 from pgx_like.opponent import Player, RandomPlayer
 from pgx_like.tally import tallied, with_tallies
-from train import arena
-from train.task import repeats_exactly
+from train.data import arena
 
 TRIES = 2
 """Random games for each opening that is wanted, as some end too soon or repeat another."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from pgx_like.game import Game
 from pgx_like.registry import entry_for, is_users
-from train import openings
 from train.configs.base import is_built_in
 from train.configs.selfplay import SelfPlayConfig
-from train.mistakes import mistake_rate
-from train.policy import Policy
 from train.runner import saved
+from train.scoring import openings
+from train.scoring.mistakes import mistake_rate
+from train.search.policy import Policy
 
 MOVES = 20_000
 """About how many are weighed in the games against each player, in each seat."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgx_like.errors import InputError
 from pgx_like.jumpin import JumpIn
-from train.agent import Agent
+from train.networks.agent import Agent
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from pgx_like import rng
 from pgx_like.core import start_all
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position, uses_key
-from pgx_like.opponent import Versus
-from train.agent import Agent
+from pgx_like.game import Array, Game, Position, repeats_exactly, uses_key
+from pgx_like.opponent import Versus, as_versus
 from train.configs.base import RunConfig
+from train.networks.agent import Agent
 
 TEST_STARTS, FINAL_TEST_STARTS = 512, 2048
 
@@ -91,17 +91,20 @@ class Task:
         return bool(self.optima and wins.all() and steps.sum() == sum(self.optima))
 
     @property
+    def versus(self) -> Versus | None:
+        return as_versus(self.game)
+
+    @property
     def opponent(self) -> Agent | None:
         """If it is a saved agent."""
-        player = self.game.opponent if isinstance(self.game, Versus) else None
+        player = self.versus and self.versus.opponent
         return player if isinstance(player, Agent) else None
 
     def with_opponent_params(self, params: Any) -> "Task":
-        if self.opponent is None or not isinstance(self.game, Versus):
+        if not (self.versus and self.opponent):
             return self
-        return replace(
-            self, game=replace(self.game, opponent=replace(self.opponent, params=params))
-        )
+        opponent = replace(self.opponent, params=params)
+        return replace(self, game=replace(self.versus, opponent=opponent))
 
 
 def _require_self_play(game: Game) -> None:
@@ -117,8 +120,3 @@ def _require_self_play(game: Game) -> None:
             "self-play looks one move ahead by the rules, and would see what this game hides; "
             "use train-dqn against an `opponent`"
         )
-
-
-def repeats_exactly(game: Game) -> bool:
-    """Whether one greedy game from each start tells all that more games would."""
-    return game.deterministic and game.has_fixed_starts

@@ -9,17 +9,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.blocks import SIZES, batch_of_one, in_blocks
 from pgx_like.boards import read_boards
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from pgx_like.opponent import SEATS, Versus, without_opponent
+from pgx_like.opponent import SEATS, without_opponent
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, write_line
 from pgx_like.render.svg import Svg
 from pgx_like.tally import Tally, pays_early, with_tallies
-from train import arena
-from train.agent import NO_MOVE, Agent, Network, masked_argmax, scores
-from train.blocks import SIZES, batch_of_one, in_blocks
+from train.data import arena
+from train.networks.agent import NO_MOVE, Agent, masked_argmax, scores
+from train.networks.base import Network
 from train.search import beam, puct, tactics
 from train.search.planner import Planner
 
@@ -134,14 +135,12 @@ class Policy(Agent):
         return with_tallies(without_opponent(self.game), positions)
 
     def _require_own_turn(self, positions: Position) -> None:
-        if isinstance(self.game, Versus):
-            is_others = in_blocks(
-                partial(_is_others_turn, self.game.inner, self.game.seat), positions
-            )
+        if versus := self.versus:
+            is_others = in_blocks(partial(_is_others_turn, versus.inner, versus.seat), positions)
             if is_others.any():
                 raise InputError(
                     f"on board {is_others.argmax() + 1} it is the other player's turn; "
-                    f"the policy has learnt to move {SEATS[self.game.seat]}"
+                    f"the policy has learnt to move {SEATS[versus.seat]}"
                 )
 
     @cached_property

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from pgx_like.blocks import in_blocks
 from pgx_like.errors import InputError
 from pgx_like.opponent import without_opponent
 from pgx_like.problems import Labelled
-from train.blocks import in_blocks
-from train.policy import Policy
+from train.search.policy import Policy
 from train.search.puct import Searching
 
 

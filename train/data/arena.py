@@ -12,13 +12,14 @@ import numpy as np
 from jax import lax
 
 from pgx_like import backend, rng
+from pgx_like.blocks import in_blocks
 from pgx_like.core import codes_of, select, start_all
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice, Player, RandomPlayer
-from train.agent import NO_MOVE, Network, greedy
-from train.blocks import in_blocks
 from train.data import rollout
 from train.data.rollout import EnvState
+from train.networks.agent import NO_MOVE, greedy
+from train.networks.base import Network
 
 type Chooser = Callable[[EnvState, Array], Choice]
 """From the boards, and a uint32 seed for each, to a move on each. `NO_MOVE` ends a game."""

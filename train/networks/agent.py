@@ -2,36 +2,24 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from pgx_like.blocks import in_blocks
 from pgx_like.core import Env
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position, is_ours, result_of
-from pgx_like.opponent import SEATS, Choice, Versus, without_opponent
+from pgx_like.opponent import SEATS, Choice, Versus, as_versus, without_opponent
 from pgx_like.random_games import random_games
 from pgx_like.tally import Tally, with_tallies
-from train.blocks import in_blocks
+from train.networks import lookahead
+from train.networks.base import Network
 
 NO_MOVE = -1
-
-
-class Network(Protocol):
-    """A function approximator, or a table. It must be hashable."""
-
-    def initial_params(self, game: Game, seed: int) -> Any:
-        """Those of an agent that has learnt nothing."""
-
-    def scores(self, game: Game, params: Any, positions: Position) -> Array:
-        """float32[batch, num_actions], higher for a better move: Q-values, or a policy's logits."""
-
-    def has_seen(self, game: Game, params: Any, positions: Position) -> Array:
-        """bool[batch], or True: whether those scores rest on anything."""
-        return np.True_
 
 
 @dataclass(frozen=True)
@@ -56,6 +44,19 @@ class Rescaled(Network):
     def has_seen(self, game: Game, params: Any, positions: Position) -> Array:
         return self.inner.has_seen(game, params, positions)
 
+    def move_values(
+        self, game: Versus, params: Any, positions: Position, after: lookahead.Successors
+    ) -> Array:
+        """As a `ValueNetwork`'s. It values the other seat's moves by its own best reply."""
+        both = jax.tree.map(lambda *x: jnp.concatenate(x), positions, after.positions)
+        is_own = jax.vmap(game.inner.current_player)(both) == game.seat
+        is_known = is_own & self.has_seen(game, params, both)
+        values = jnp.tanh(1.5 * self.scores(game, params, both)) * is_known[:, None]
+        count, legal = after.sign.shape[1], jax.vmap(game.legal_action_mask)(after.positions)
+        replied = after.values(values[count:].max(axis=1, where=legal, initial=-1))
+        direct = jnp.clip(lookahead.UNPROVED * values[:count].T, after.least, after.most)
+        return jnp.where(is_own[:count], direct, replied)
+
 
 @dataclass(frozen=True, eq=False)
 class Agent:
@@ -71,10 +72,9 @@ class Agent:
     is_deterministic = True
 
     @cached_property
-    def searched_network(self) -> Network:
-        """Its network, as a tree search takes it."""
-        game = self.game
-        if not isinstance(game, Versus):
+    def searched_network(self) -> Any:
+        """Its network as a tree search takes it, with `move_values`."""
+        if (game := self.versus) is None:
             return self.network
         if self.stakes:
             return Rescaled(self.network, *self.stakes)
@@ -83,9 +83,13 @@ class Agent:
         return Rescaled(self.network, *_usual_returns(game.rules, game.seat), game.seat)
 
     @property
+    def versus(self) -> Versus | None:
+        return as_versus(self.game)
+
+    @property
     def seat(self) -> int | None:
         """The one that it has learnt, if it has not learnt them all."""
-        return self.game.seat if isinstance(self.game, Versus) else None
+        return self.versus.seat if self.versus else None
 
     def require_seat(self, seat: int, name: str = "the policy") -> None:
         if self.seat not in (None, seat):

@@ -15,19 +15,21 @@ from pgx_like.game import Array, Game
 from pgx_like.geometry.grids import image_of
 from pgx_like.opponent import Choice, RandomPlayer
 from pgx_like.tally import hides_lead
-from train import arena
-from train.agent import greedy
-from train.arena import Games
+from train.afterstates import strength
+from train.afterstates.survey import Survey, survey
 from train.configs.selfplay import SelfPlayConfig
+from train.data import arena
+from train.data.arena import Games
 from train.data.rollout import EnvState
+from train.networks.agent import greedy
 from train.networks.dense import MLP
 from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue, ValueNetwork
 from train.runner import hosts
 from train.runner.devices import Footprint, Layout
-from train.runner.learner import EVAL_GAMES, Learner
-from train.survey import Survey, survey
-from train.task import Task
+from train.runner.learner import EVAL_GAMES, Learner, Score, Shown
+from train.runner.progress import percent
+from train.runner.task import Task
 
 SMALL_GAME, MOST_WIDTH = 16, 32
 """In actions."""
@@ -56,6 +58,8 @@ UPDATES = 12_000
 
 class BothSeats(Learner):
     config: SelfPlayConfig
+    network: ValueNetwork
+    scoring_pace, reports_score = 20, True  # as it is on by default
 
     @classmethod
     def complete(cls, config: SelfPlayConfig, task: Task) -> SelfPlayConfig:
@@ -81,9 +85,7 @@ class BothSeats(Learner):
             "hidden_sizes": (channels,) if is_tuples else (128, 64),
             "opening_moves": min(round(seen.length), MOST_OPENING),
             "width": None if is_small else min(round(2 * seen.choices), MOST_WIDTH),
-            "ladder": ("mcts:40", "mcts:400")
-            if is_small
-            else ("mcts:10",) * (game.num_actions < 128),
+            "ladder": _ladder(config, game, seen),
         }
         if is_tuples:
             fitted |= {
@@ -146,26 +148,36 @@ class BothSeats(Learner):
     def final_games(self) -> int:
         """Where those are few, as many more as cost about a fiftieth of the run."""
         affordable = min(self._games_for(self.config.planned_steps or 0), EVAL_GAMES)
-        return max(affordable, self.eval_games) if self.eval_games < ENOUGH_GAMES else 0
+        return affordable if self.eval_games < min(ENOUGH_GAMES, affordable) else 0
 
     def _games_for(self, steps: int) -> int:
         weighed = steps * (self.config.width or self.game.num_actions)
         return max(weighed // (100 * self.game.horizon * self.game.num_actions), 8)
+
+    def scorer(self) -> Score:
+        return strength.scorer(self.config, self.game)
+
+    @property
+    def progress(self) -> Shown:
+        return {
+            "greedy/win_rate": lambda share: f"beats random {percent(share, 0)}",
+            "train/loss": "loss {:.3g}".format,
+            "score/ladder_score": lambda share: f"ladder {percent(share, 0)}",
+            "score/mistake_rate": lambda share: f"mistakes {percent(share)}",
+        }
 
     def choose_layout(self) -> Layout:
         config = self.config
         return Layout.choose(config.num_envs, config.num_envs, config.devices, ("env_state",))
 
     def params_size(self) -> int:
-        network = self.network
-        tables = math.prod(network.table_shape) if isinstance(network, TupleNetwork) else 0
-        return 4 * (tables + _dense_weights(network))
+        return 4 * (math.prod(self.network.table_shape) + _dense_weights(self.network))
 
     def footprint(self) -> Footprint:
         """The weights and RMSProp's; then the gradients, and each board's successors and record."""
         config, shapes = self.config, jax.tree.leaves(position_shapes(self.game))
         board = sum(x.size * x.dtype.itemsize for x in shapes)
-        each = 2 * board + 8 * sum(self.network.mlp.sizes) + 8 * _lookups(self.network)  # type: ignore[attr-defined]
+        each = 2 * board + 8 * sum(self.network.mlp.sizes) + 8 * self.network.lookups
         held = config.num_envs * (
             (config.width or self.game.num_actions) + 2 * config.steps_per_round
         )
@@ -178,12 +190,19 @@ def _filled_in(config: SelfPlayConfig, fitted: dict[str, Any]) -> SelfPlayConfig
     return config.fitted({k: x for k, x in fitted.items() if getattr(config, k) is None}, kept=None)
 
 
+def _ladder(config: SelfPlayConfig, game: Game, seen: Survey) -> tuple[str, ...]:
+    """Against the clock, only players whose playouts take a small part of the time."""
+    rungs = (40, 400) if game.num_actions <= SMALL_GAME else (10,) * (game.num_actions < 128)
+    seconds = 16 * seen.length**2 * hosts.as_on_first(seen.move_seconds)  # a playout, in 16 games
+    return tuple(f"mcts:{n}" for n in rungs if n * seconds < 3 * (config.minutes or math.inf))
+
+
 def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
     """More moves for a longer game, as far as `WORK` allows, to two digits. With `minutes` it is a
     first guess, by which the rounds are sized."""
     network, width = BothSeats.build_network(config, game, None), config.width or game.num_actions
     rules = (9000 + 5 * math.prod(game.observation_shape)) * (game.num_actions > SMALL_GAME)
-    each = _lookups(network) * (config.channels or 0) + _dense_weights(network) / 4 + rules
+    each = network.lookups * (config.channels or 0) + _dense_weights(network) / 4 + rules
     affordable = WORK / (each * (width + 4))
     steps = max(min(2000 * game.horizon**3, affordable), 1e5)
     if config.minutes:
@@ -194,10 +213,6 @@ def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlay
         if "minutes" in config.chosen():
             return config.fitted({"schedule_steps": math.ceil(in_time)}, kept=None)
     return _filled_in(config, {"schedule_steps": int(float(f"{steps:.2g}"))})
-
-
-def _lookups(network: Any) -> int:
-    return math.prod(network.tuples.shape[:2]) if isinstance(network, TupleNetwork) else 0
 
 
 def _dense_weights(network: Any) -> int:

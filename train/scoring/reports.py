@@ -8,9 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from pgx_like.blocks import in_blocks
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
-from pgx_like.opponent import SEATS, Player, Versus
+from pgx_like.opponent import SEATS, Player, Versus, as_versus
 from pgx_like.problems import Problem, starting_problems
 from pgx_like.registry import (
     as_held_by,
@@ -20,12 +21,12 @@ from pgx_like.registry import (
     size_in_json,
     write_line,
 )
-from train import arena, openings
-from train.agent import NO_MOVE
-from train.blocks import in_blocks
-from train.players import built_in
-from train.policy import Policy
+from train.data import arena
+from train.networks.agent import NO_MOVE
+from train.scoring import openings
+from train.scoring.players import built_in
 from train.search import beam as beams
+from train.search.policy import Policy
 from train.search.puct import Searching
 
 MAX_GAMES = 100_000
@@ -145,9 +146,10 @@ def seated(
     policy: Policy, opponent: Player | None, seat: int | None, problems: list[Problem] | None = None
 ) -> Versus:
     """An agent of both seats moves next unless told, against the game's usual opponent."""
-    if isinstance(game := policy.game, Versus):
-        policy.require_seat(game.seat if seat is None else seat)
-        return replace(game, opponent=opponent or game.opponent)
+    if versus := policy.versus:
+        policy.require_seat(versus.seat if seat is None else seat)
+        return replace(versus, opponent=opponent or versus.opponent)
+    game = policy.game
     if seat is None:
         seat = int(game.rules.current_player(position_in(game, problems[0]))) if problems else 0
     return Versus(game, opponent or built_in(entry_for(game.rules).opponent, game), seat, None)
@@ -190,8 +192,8 @@ def scorer(game: Game) -> Callable[[Policy], dict[str, float]]:
     report_on: Callable[[Policy], dict[str, Any]] = from_each_start
     if not entry.has_solver:
         raise InputError(f"`score` needs a solver, and {entry.name} has none")
-    if isinstance(game, Versus):
-        if not _can_score(game.rules, game.opponent):
+    if versus := as_versus(game):
+        if not _can_score(game.rules, versus.opponent):
             raise InputError("`score` needs a smaller board, or `opponent` perfect")
         report_on = partial(against_opponent, episodes=512)
     elif (starts := entry.scoring_starts(game)) is not None:

@@ -11,9 +11,10 @@ from pgx_like import rng
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice
-from train.agent import Agent, Network, masked_argmax
-from train.arena import Games, play
+from train.data.arena import Games, play
 from train.data.rollout import EnvState
+from train.networks.agent import Agent, masked_argmax
+from train.networks.base import Network
 
 MAX_SAMPLES = 10_000_000
 BATCH = 2048

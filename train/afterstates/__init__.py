@@ -1,0 +1,1 @@
+"""What self-play on afterstates needs beside its algorithm, which is `train.selfplay`."""

@@ -1,0 +1,1 @@
+"""How good an agent is: players, games between them, and mistakes."""
