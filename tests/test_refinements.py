@@ -1,6 +1,7 @@
 """λ-returns, centred layers and Muon, each beside a slow and obvious model."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +12,12 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome
 from pgx_like.solitaire import Solitaire
 from train import presets
+from train.afterstates import backup
 from train.data.rollout import Transition
 from train.dqn import DQNConfig
 from train.networks.afterstate import Afterstate
 from train.networks.dense import MLP
-from train.refinements import lambda_returns
-from train.refinements.muon import muon
+from train.networks.muon import muon
 from train.runner.setup import build_learner
 
 
@@ -27,8 +28,13 @@ def test_a_lambda_return_is_the_weighted_mean_of_the_n_step_returns(td_lambda):
     lot = generator.random(shape)
     terminated, done = lot < 0.1, lot < 0.2
     values[terminated] = -np.inf  # no move is legal there
-    moved = Transition(None, None, reward, None, terminated, done, None, None)
-    found = lambda_returns.targets(moved, values, gamma, td_lambda)
+    moved = Transition(None, None, reward.T, None, terminated.T, done.T, None, None)
+    guess, one = (
+        (reward + gamma * np.where(terminated, 0, values)).T,
+        np.ones(shape[::-1], np.float32),
+    )
+    moves = backup.Move(None, guess, td_lambda * one, -np.inf * one, 0 * one, one)
+    found = backup.back_up(moved, moves, gamma).targets.T
     for board, step in np.ndindex(shape):
         paid = expected = 0
         for n, at in enumerate(range(step, shape[1])):
@@ -125,7 +131,9 @@ def test_tied_weights_come_back_whole_from_their_matrices(sizes):
 def test_muon_evens_out_the_directions_of_a_tied_kernels_update():
     game, network = Solitaire(), Afterstate(MLP((49, 64, 1)), tied=True)
     grads = jax.tree.map(lambda x: x + 0.3, network.initial_params(game, 0))  # nearly of rank 1
-    optimizer = muon(game, network, np.float32(1))
+    optimizer = muon(
+        np.float32(1), partial(network.as_matrices, game), partial(network.from_matrices, game)
+    )
     steps, _ = jax.jit(optimizer.update)(grads, optimizer.init(grads))
     before, after = (
         network.as_matrices(game, x)["params"]["Dense_0"]["kernel"] for x in (grads, steps)

@@ -25,9 +25,11 @@ from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.pgx import make
 from pgx_like.solvers.perfect import column_scores
 from train import selfplay, sweep
+from train.afterstates import backup
 from train.afterstates.survey import survey
 from train.configs.selfplay import SelfPlayConfig
 from train.data import arena
+from train.data.rollout import Transition
 from train.export import onnx as onnx_export
 from train.export import torch as torch_export
 from train.networks.agent import Rescaled
@@ -206,7 +208,10 @@ def test_lambda_returns_follow_the_game_until_they_are_cut():
     best, chosen, onward = np.float32([[0.2, 0.5, 0.1, 1], [0.1, 0.5, -0.6, 1], [-1, 1, 0, 0]])[
         ..., None
     ]
-    returns = selfplay.lambda_returns(selfplay.Choices(best, chosen, onward, best < 1), 0.5)[:, 0]
+    no = np.zeros((4, 1), bool)
+    moves = backup.Move(None, chosen, 0.5 * abs(onward), no - 1.0, best - chosen, onward)
+    moved = Transition(None, None, 0 * best, None, no, no, None, None)
+    returns = backup.back_up(moved, moves, gamma=1, highest=1).values[:, 0]
     second = 0.5 + 0.5 * (0.1 - 0.5)
     np.testing.assert_allclose(returns, [0.2 + 0.5 * (-second - 0.1), second, 0.1, 1], atol=1e-6)
 
@@ -336,7 +341,6 @@ def test_among_many_actions_the_legal_ones_get_the_same_values(monkeypatch):
     params = network.initial_params(game, 0)
     expected = network.scores(game, params, boards)
     monkeypatch.setattr("train.networks.values.MANY_ACTIONS", 4)
-    monkeypatch.setattr("train.networks.values.AT_ONCE", 4)
     found = network.scores(game, params, boards)
     np.testing.assert_allclose(found[boards == 0], expected[boards == 0], atol=1e-6)
 

@@ -16,6 +16,7 @@ from pgx_like.notation.jumpin import rows, write_puzzles
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers.jumpin import Solver
 from train import dqn, presets
+from train.afterstates import backup
 from train.data import rollout
 from train.data.rollout import Transition
 from train.refinements import episodic_memory, tree_backup
@@ -36,7 +37,8 @@ def test_a_target_is_the_better_of_the_move_that_followed_and_the_moves_that_did
         ]
     )[..., None]
     moved = Transition(None, None, reward, None, terminated > 0, jax.numpy.bool(done), None, None)
-    found = tree_backup.targets(moved, tree_backup.Values(made, rest), 0.5)
+    one = np.ones_like(made)
+    found = backup.back_up(moved, backup.Move(None, made, one, rest, 0 * one, one), 0.5).targets
     np.testing.assert_allclose(found[:, 0], [0.4, 0.5, 1, 0.15, 0.3, 0.3, 0.2])
 
 
@@ -143,12 +145,13 @@ def test_the_memory_gives_back_the_targets_that_were_backed_up_and_guesses_elsew
 def test_a_second_sure_move_cuts_an_episode_but_one_board_plays_out_wins(bounds, longest):
     game = Solitaire()
 
-    def weigh(env_state, seed):
+    def choose(env_state, came_from, seed):
         half = jax.numpy.full((8, game.num_actions), 0.5)
-        return half, rng.uniform(seed, half.shape)
+        ranking = rng.uniform(seed, half.shape)
+        return tree_backup.choose(game, env_state, came_from, half, ranking, bounds)
 
     boards, starts = rollout.empty_env_state(game, 8), jax.numpy.asarray(game.starts)
-    _, (moved, _) = tree_backup.collect(game, boards, starts, weigh, np.uint32(0), 8, 99, bounds)
+    _, (moved, _) = backup.collect(game, boards, lambda _: starts, choose, np.uint32(0), 8, 99)
     assert moved.episode_length.max(axis=0).tolist() == longest
 
 

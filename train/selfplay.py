@@ -9,7 +9,7 @@
 There is no replay and no target network. Every method is a pure function of arrays.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -23,6 +23,8 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.game import Array, Position
+from train.afterstates import backup
+from train.afterstates.backup import Move
 from train.afterstates.both_seats import BothSeats
 from train.configs.selfplay import Hyperparams, SelfPlayConfig
 from train.data import rollout
@@ -30,6 +32,7 @@ from train.data.rollout import EnvState, Transition
 from train.networks import lookahead, translation
 from train.networks.base import Params
 from train.networks.lookahead import Successors
+from train.networks.muon import muon
 from train.networks.tuples import TupleNetwork
 from train.runner import run
 from train.runner.learner import Metrics
@@ -53,20 +56,14 @@ class State(NamedTuple):
     rounds: Array  # uint32[]
 
 
-class Choices(NamedTuple):
-    """[boards], for the player who moved."""
-
-    best: Array  # the best move's value
-    chosen: Array  # that of the move that was made
-    onward: Array  # what the next position's value counts for: -1, 1 after an extra turn, or 0
-    is_asked: Array  # whether a look-ahead would ask the network about this position
-
-
 class SelfPlay(BothSeats):
     params_path = "weights.params"
 
     @property
     def optimizer(self) -> optax.GradientTransformation:
+        """It gives the direction in which the loss rises."""
+        if self.config.optimizer == "muon":
+            return muon(-1.0)
         rms = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
         if rate := self.config.shared_rate:  # which only tuples have
             return translation.shared_steps(rms, cast(TupleNetwork, self.network).outline_of, rate)
@@ -84,28 +81,19 @@ class SelfPlay(BothSeats):
         )
 
     def round(self, state: State, seed: Array) -> tuple[State, Transition, Metrics]:
-        env_state, (transitions, choices) = self.play(state, seed)
-        returns = lambda_returns(choices, state.hyperparams.td_lambda)
-        weights, metrics = self.learn(state, transitions.position, returns, choices)
-        return state._replace(weights=weights, env_state=env_state), transitions, metrics
+        starts, choose = self.starts(state, ~seed), partial(self.choose, state)
+        length = self.config.steps_per_round, self.game.time_limit
+        env_state, (moved, moves) = backup.collect(
+            self.game, state.env_state, lambda _: starts, choose, seed, *length
+        )
+        unpaid = moved._replace(reward=jnp.zeros_like(moves.guess))  # a guess holds any result
+        values = backup.back_up(unpaid, moves, gamma=1, highest=1).values
+        weights, metrics = self.learn(state, moved.position, values, moves.weight)
+        return state._replace(weights=weights, env_state=env_state), moved, metrics
 
     # Playing
 
-    def play(self, state: State, seed: Array) -> tuple[EnvState, tuple[Transition, Choices]]:
-        """The records are [steps, boards]."""
-        starts = self.starts(state, ~seed)
-
-        def step(env_state: EnvState, seed: Array) -> tuple[EnvState, Any]:
-            env_state = rollout.reset(env_state, starts)
-            action, choices = self.choose(state, env_state, seed)
-            env_state, moved = rollout.step(
-                self.game, env_state, action, seed, self.game.time_limit
-            )
-            return env_state, (moved, choices._replace(onward=choices.onward * ~moved.done))
-
-        return lax.scan(step, state.env_state, rng.bits(seed, (self.config.steps_per_round,)))
-
-    def choose(self, state: State, env_state: EnvState, seed: Array) -> tuple[Array, Choices]:
+    def choose(self, state: State, env_state: EnvState, _: Position, seed: Array) -> Move:
         """By a softmax over the values; or at random, among the moves that the rules leave open."""
         config, hyperparams = self.config, state.hyperparams
         boards = np.arange(config.num_envs)
@@ -129,7 +117,15 @@ class SelfPlay(BothSeats):
         # In a small game the rules see a win in one for themselves, unless it takes an extra turn.
         is_asked = (best < 1) | (legal & (after.sign > 0) & (after.least > 0)).any(axis=0)
         is_asked |= self.game.num_actions > lookahead.MAX_REPLIES
-        return of_move(actions), Choices(best, chosen, of_move(after.sign) * is_followed, is_asked)
+        return Move(
+            of_move(actions),
+            guess=chosen,
+            trace=hyperparams.td_lambda * is_followed,
+            rest=-jnp.ones_like(best),
+            regret=best - chosen,
+            sign=of_move(after.sign),
+            weight=is_asked,
+        )
 
     def weigh(
         self, params: Params, positions: Position, actions: Array
@@ -149,7 +145,7 @@ class SelfPlay(BothSeats):
     # Learning
 
     def learn(
-        self, state: State, positions: Position, returns: Array, choices: Choices
+        self, state: State, positions: Position, returns: Array, is_asked: Array
     ) -> tuple[Weights, Metrics]:
         """Each update takes every nth move of every board."""
         updates, done = self.config.updates_per_round or 1, state.rounds / self.schedule_rounds
@@ -165,7 +161,7 @@ class SelfPlay(BothSeats):
             x = jnp.moveaxis(x.reshape(-1, updates, *x.shape[1:]), 0, 2)
             return x.reshape(len(x), -1, *x.shape[3:])
 
-        batches = jax.tree.map(in_batches, (positions, returns, choices.is_asked))
+        batches = jax.tree.map(in_batches, (positions, returns, is_asked))
         weights, metrics = lax.scan(update, state.weights, batches)
         return weights, metrics | {"updates": np.int32(updates)}
 
@@ -186,17 +182,6 @@ def draw(logits: Array, seed: Array) -> Array:
     *below, total = accumulate(weights)
     luck = rng.uniform(seed, total.shape) * total
     return sum(((x <= luck) & (x < total) for x in below), jnp.zeros(total.shape, jnp.int32))
-
-
-def lambda_returns(choices: Choices, td_lambda: Array) -> Array:
-    """float32[steps, boards]: the best move's value, and λ of what the game went on to show."""
-
-    def back(later: Array, now: Choices) -> tuple[Array, Array]:
-        surprise = jnp.where(now.onward == 0, 0, now.onward * later - now.chosen)
-        return (jnp.clip(now.best + td_lambda * surprise, -1, 1),) * 2
-
-    unsurprising = choices.onward[-1] * choices.chosen[-1]
-    return lax.scan(back, unsurprising, choices, reverse=True)[1]
 
 
 def train(

@@ -1,1 +1,1 @@
-"""What self-play on afterstates needs beside its algorithm, which is `train.selfplay`."""
+"""Value iteration on afterstates: the part that one player and two share, and what two need."""

@@ -127,7 +127,12 @@ class SelfPlayConfig(RunConfig):
         MAX_SIZE,
     )
 
-    learning_rate: float = learning(2e-3, "RMSProp's, at first. It falls to a fiftieth.", 1e-12)
+    optimizer: Literal["rmsprop", "muon"] = learning(
+        "rmsprop", "mlp: muon makes each kernel's update orthogonal."
+    )
+    learning_rate: float = learning(
+        2e-3, "The optimiser's, at first. It falls to a fiftieth.", 1e-12
+    )
     shared_rate: float | None = learning(
         None,
         "tuples: each table also takes this many times the step of all those of its outline "
@@ -156,8 +161,10 @@ class SelfPlayConfig(RunConfig):
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         if has_own_network:
             raise InputError("self-play takes no network of your own; set `hidden_sizes`")
-        if self.approximator != "mlp":
+        if self.approximator is None:
             return {}
+        if self.approximator == "tuples":
+            return self._unused("nearly all of the weights of tuples are in tables", "optimizer")
         of_tuples = "channels", "outlines", "symmetries", "playable", "shared_rate"
         return self._unused("the `approximator` is mlp", *of_tuples)
 

@@ -12,12 +12,11 @@ from jax import lax
 from pgx_like import backend
 from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
+from train.networks import legal_moves
 from train.networks.base import LAYERS, Params, Portable
 from train.networks.dense import MLP, QNetwork, to_params
 from train.networks.tied_weights import matrix_places, tied_places
 
-BLOCK = 512
-"""Moves that a CPU values at once."""
 ACCELERATOR_BLOCK = 2**21
 
 
@@ -41,8 +40,10 @@ class Afterstate(QNetwork):
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         """Illegal moves get 0."""
         legal = jax.vmap(game.legal_action_mask)(positions)
-        value = self._value_all if backend.is_accelerator() else self._value_legal
-        return value(game, self.untie(game, params), self._before(game, positions), legal)
+        params, before = self.untie(game, params), self._before(game, positions)
+        if backend.is_accelerator():
+            return self._value_all(game, params, before, legal)
+        return legal_moves.value_each(partial(self._after, game, params), before, legal)
 
     def _value_all(self, game: Game, params: Params, before: Any, legal: Array) -> Array:
         """Most of the work is wasted, but how much there is does not depend on the boards."""
@@ -54,27 +55,6 @@ class Afterstate(QNetwork):
 
         size = min(len(legal), ACCELERATOR_BLOCK // len(actions))
         return jnp.where(legal, lax.map(of_board, before, batch_size=size), 0)
-
-    def _value_legal(self, game: Game, params: Params, before: Any, legal: Array) -> Array:
-        """A block at a time."""
-        boards, actions = legal.shape
-        size, nowhere = min(max(boards, 8), BLOCK), legal.size
-        # List the legal moves, each as board × actions + action, with no gaps between them.
-        ranks = jnp.cumsum(legal, axis=1, dtype=jnp.int32)
-        ends = jnp.cumsum(ranks[:, -1])
-        places = jnp.where(legal, ranks - 1 + (ends - ranks[:, -1])[:, None], nowhere + size)
-        listed = jnp.full(nowhere + size, nowhere, jnp.int32)
-        listed = listed.at[places.ravel()].set(jnp.arange(nowhere, dtype=jnp.int32), mode="drop")
-
-        def add_block(i: Array, values: Array) -> Array:
-            moves = lax.dynamic_slice_in_dim(listed, i * size, size)
-            some = jax.tree.map(lambda x: x[moves // actions], before)
-            found = self._after(game, params, some, moves % actions)
-            return values.at[moves].set(found, mode="drop")
-
-        blocks = (ends[-1] + size - 1) // size
-        values = lax.fori_loop(np.int32(0), blocks, add_block, jnp.zeros(nowhere, jnp.float32))
-        return values.reshape(legal.shape)
 
     def initial_params(self, game: Game, seed: int) -> Params:
         params = self.mlp.initial_params(game, seed)

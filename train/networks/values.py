@@ -6,14 +6,14 @@ from typing import ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from pgx_like.game import Array, Game, Position
-from train.networks import lookahead
+from train.networks import legal_moves, lookahead
 from train.networks.base import Kind, Params, Portable
 from train.networks.dense import MLP
 
-MANY_ACTIONS, AT_ONCE = 128, 16
+MANY_ACTIONS = 128
+"""Among more, only the legal ones are valued."""
 LAST = "linear layers of these sizes, with ReLU between them; then tanh"
 USAGE = ". Value a move by the position that it leaves"
 
@@ -45,24 +45,17 @@ class ValueNetwork:
         return jnp.tanh(self.logits(game, params, positions))
 
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
-        """Among many actions, only the legal ones are valued, a few of each board's at a time."""
-
-        def value(actions: Array) -> Array:
-            after = lookahead.successors(game, positions, actions)
-            return self.move_values(game, params, positions, after).T
+        def value(boards: Position, actions: Array) -> Array:
+            after = lookahead.successors(game, boards, actions)
+            return self.move_values(game, params, boards, after)
 
         legal = jax.vmap(game.legal_action_mask)(positions)
         if game.num_actions <= MANY_ACTIONS:
-            return value(lookahead.every_action(game, len(legal)))
+            return value(positions, lookahead.every_action(game, len(legal))).T
         legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
-        legal_first = jnp.argsort(~legal, axis=1).astype(jnp.int32)
-
-        def add(i: Array, values: Array) -> Array:
-            actions = lax.dynamic_slice_in_dim(legal_first, i * AT_ONCE, AT_ONCE, axis=1)
-            return values.at[np.arange(len(legal))[:, None], actions].set(value(actions.T))
-
-        blocks = -(-legal.sum(axis=1, dtype=jnp.int32).max() // AT_ONCE)
-        return lax.fori_loop(np.int32(0), blocks, add, jnp.zeros(legal.shape, jnp.float32))
+        return legal_moves.value_each(
+            lambda x, actions: value(x, actions[None])[0], positions, legal
+        )
 
     def move_values(
         self, game: Game, params: Params, positions: Position, after: lookahead.Successors

@@ -16,6 +16,8 @@ import optax
 from pgx_like import backend, rng
 from pgx_like.core import select
 from pgx_like.game import Array, Position
+from train.afterstates import backup
+from train.afterstates.backup import Move
 from train.configs import sizes
 from train.configs.dqn import DQNConfig, Hyperparams
 from train.data import arena, priorities, replay, rollout
@@ -26,15 +28,14 @@ from train.networks import q_networks
 from train.networks.afterstate import ACCELERATOR_BLOCK
 from train.networks.base import Params
 from train.networks.dense import pick
+from train.networks.muon import muon
 from train.refinements import (
     curriculum,
     episodic_memory,
-    lambda_returns,
     self_imitation,
     tree_backup,
 )
 from train.refinements.augmentation import augment
-from train.refinements.muon import muon
 from train.runner.compilation import quick_to_compile
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import Metrics
@@ -86,8 +87,11 @@ class RefinedDQN(DQN):
         ring = replay.empty(game, self._buffer_size, config.num_envs, config.round_length)
         best = rollout.empty_transitions(game, self._best_count, game.horizon)
         walkers = rollout.empty_env_state(game, curriculum.WALKERS).position
+        plain = super().init()._replace(replay=ring)
+        if config.replays_targets:
+            plain = plain._replace(weights=plain.weights._replace(target_params=None))
         return State(
-            *super().init()._replace(replay=ring),
+            *plain,
             best_episodes=best if self._best_count else None,
             priorities=np.zeros(ring.shape, np.float32) if config.priority_exponent else None,
             walkers=walkers if self.task.practice and game.is_reversible else None,
@@ -104,7 +108,8 @@ class RefinedDQN(DQN):
         if not config.tree_backup:
             return super().play(state, seed)
 
-        def weigh(env_state: EnvState, seed: Array) -> tuple[Array, Array]:
+        def choose(env_state: EnvState, came_from: Position, seed: Array) -> Move:
+            seed = rng.fold(seed, 1)
             score = self.layout.by_share(partial(self.network.scores, game), None, 0, 0)
             scores = score(state.weights.params, env_state.position)
             if state.memory is not None:
@@ -113,13 +118,17 @@ class RefinedDQN(DQN):
             if config.exploring_starts:
                 is_first = env_state.episode_length[:, None] == 0
                 ranking = jnp.where(is_first, rng.uniform(~seed, scores.shape), ranking)
-            return self._from_output(scores), ranking
+            how = self._from_output(scores), ranking, config.cut_outside
+            return tree_backup.choose(game, env_state, came_from, *how)
 
-        steps, starts = config.round_length, self.starts(state, ~seed, config.num_envs * POOL)
-        env_state, (moved, values) = tree_backup.collect(
-            game, state.env_state, starts, weigh, seed, steps, self._limit, config.cut_outside
+        def starts(seed: Array) -> Position:
+            return curriculum.draw(pool, rng.fold(seed, 0), config.num_envs)
+
+        pool = self.starts(state, ~seed, config.num_envs * POOL)
+        env_state, (moved, moves) = backup.collect(
+            game, state.env_state, starts, choose, seed, config.round_length, self._limit
         )
-        targets = tree_backup.targets(self._as_paid(moved), values, state.hyperparams.gamma)
+        targets = backup.back_up(self._as_paid(moved), moves, state.hyperparams.gamma).targets
         if state.memory is not None:
             memory = episodic_memory.store(game, state.memory, moved, self._to_output(targets))
             state = state._replace(memory=memory)
@@ -198,6 +207,15 @@ class RefinedDQN(DQN):
             state = state._replace(priorities=revised)
         return state._replace(hyperparams=hyperparams), metrics
 
+    def update(
+        self, hyperparams: Hyperparams, weights: Weights, batch: Batch
+    ) -> tuple[Weights, Metrics]:
+        if not self.config.replays_targets:
+            return super().update(hyperparams, weights, batch)
+        stand_in = weights._replace(target_params=weights.params)  # there is no target network
+        weights, metrics = super().update(hyperparams, stand_in, batch)
+        return weights._replace(target_params=None), metrics
+
     def td_target(self, weights: Weights, batch: Batch, hyperparams: Hyperparams) -> Array:
         if self.config.replays_targets:
             return batch.transitions.reward
@@ -235,7 +253,10 @@ class RefinedDQN(DQN):
         if self.config.optimizer == "adam":
             return quick_to_compile(super().optimizer(hyperparams))
         clip = optax.clip_by_global_norm(hyperparams.max_grad_norm)
-        return optax.chain(clip, muon(self.game, self.network, hyperparams.learning_rate))
+        views = (
+            partial(f, self.game) for f in (self.network.as_matrices, self.network.from_matrices)
+        )
+        return optax.chain(clip, muon(hyperparams.learning_rate, *views))
 
     # For the runner
 
@@ -285,9 +306,15 @@ class RefinedDQN(DQN):
                 axis=1, where=self.legal(positions), initial=-jnp.inf
             )
 
-        by_steps = jax.tree.map(lambda x: x.swapaxes(0, 1), transitions.next_position)
-        rates = state.hyperparams.gamma, self.config.td_lambda or 0.0
-        return lambda_returns.targets(transitions, jax.lax.map(values, by_steps).T, *rates)
+        moved, gamma = (
+            jax.tree.map(lambda x: x.swapaxes(0, 1), transitions),
+            state.hyperparams.gamma,
+        )
+        onward = jnp.where(moved.terminated, 0, jax.lax.map(values, moved.next_position))
+        one = jnp.ones_like(onward)
+        trace, guess = (self.config.td_lambda or 0.0) * one, moved.reward + gamma * onward
+        moves = Move(moved.action, guess, trace, -jnp.inf * one, regret=0 * one, sign=one)
+        return backup.back_up(moved, moves, gamma).targets.T
 
     def _as_paid(self, transitions: Transition) -> Transition:
         if self.config.reward == "game":

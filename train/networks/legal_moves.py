@@ -1,0 +1,36 @@
+"""Valuing each legal move of a batch of boards, and spending nothing on the other actions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from pgx_like.game import Array
+
+BLOCK = 512
+"""Moves that are valued at once."""
+
+
+def value_each(value: Callable[[Any, Array], Array], before: Any, legal: Array) -> Array:
+    """float32[boards, actions], with 0 for the rest. `value` takes rows of `before`, and an action
+    for each."""
+    boards, actions = legal.shape
+    size, nowhere = min(max(boards, 8), BLOCK), legal.size
+    # List the legal moves, each as board × actions + action, with no gaps between them.
+    ranks = jnp.cumsum(legal, axis=1, dtype=jnp.int32)
+    ends = jnp.cumsum(ranks[:, -1])
+    places = jnp.where(legal, ranks - 1 + (ends - ranks[:, -1])[:, None], nowhere + size)
+    listed = jnp.full(nowhere + size, nowhere, jnp.int32)
+    listed = listed.at[places.ravel()].set(jnp.arange(nowhere, dtype=jnp.int32), mode="drop")
+
+    def add_block(i: Array, values: Array) -> Array:
+        moves = lax.dynamic_slice_in_dim(listed, i * size, size)
+        some = jax.tree.map(lambda x: jnp.asarray(x)[moves // actions], before)
+        return values.at[moves].set(value(some, moves % actions), mode="drop")
+
+    blocks = (ends[-1] + size - 1) // size
+    values = lax.fori_loop(np.int32(0), blocks, add_block, jnp.zeros(nowhere, jnp.float32))
+    return values.reshape(legal.shape)
