@@ -103,7 +103,7 @@ class RunConfig(GameOptions, metaclass=_WithSources):
         None,
         "Train for about so long in all. The speed is measured, and the run's length is fixed.",
         1e-3,
-        1e6,
+        10**6,
     )
     total_steps: int | None = budget(None, "Play at least this many moves, goal or no goal.", 1)
     episodes: int | None = budget(None, "Play at least this many games, goal or no goal.", 1)
