@@ -23,10 +23,12 @@ def count_positions(game: Game, most: int) -> int | None:
     unused = codes[:0] if game.has_fixed_starts else codes[STARTS:]
     codes, seen = codes[: len(codes) - len(unused)], codes[:0]
     size = max(MOVES // game.num_actions, 1)
-    while len(new := _first_visits(codes, seen)):
-        seen = np.union1d(seen, codes)
+    for depth in range(game.horizon + 1):
+        new, seen = _first_visits(codes, seen), np.union1d(seen, codes)
         if len(seen) > most:
             return None
+        if not len(new) or depth == game.horizon:
+            break
         parts = []
         for first in range(0, len(new), size):
             block = _rows(level, new[first : first + size])

@@ -20,7 +20,12 @@ from pgx_like.census import count_positions
 from pgx_like.game import Game
 from train import dqn, presets
 from train.configs.methods import for_game
+from train.configs.selfplay import SelfPlayConfig
+from train.export import onnx
+from train.networks.afterstate import Afterstate
+from train.networks.dense import MLP
 from train.runner import checkpoints, pacing, setup
+from train.search.policy import Policy
 
 SHORT = "--num-envs", 8, "--steps-per-round", 4
 
@@ -94,6 +99,7 @@ def test_train_says_what_it_chose_and_resumes_with_it(hopjax, refusal):
     assert first == "LightsOut is a puzzle, with no chance and 512 positions."
     assert "(train-qtable)" in second and "The greedy policy wins" in done.stdout
     assert hopjax("train", *LIGHTS, "--run-dir", "run", "--resume").stdout == done.stdout
+    assert "cannot vary 'minutes'" in refusal("train-dqn", "--sweep", "minutes=1,2")
     assert "name a game" in refusal("train")
     assert "unrecognized arguments: --gamma" in refusal("train", *LIGHTS, "--gamma", 1)
     assert "or --total-steps" in refusal("train-dqn", "--minutes", 1, "--total-steps", 9)
@@ -180,6 +186,46 @@ def test_a_reward_that_depends_on_the_move_is_added_to_the_afterstates_value(ref
     assert "train-selfplay values afterstates" in refusal(
         "train-dqn", *NOUGHTS, *TINY, "--afterstate"
     )
+
+
+def test_a_count_ends_at_the_time_limit_of_a_game_that_could_go_on():
+    class Counter(LightsOut):
+        def apply(self, position, action, key=None):
+            return position + 1
+
+    assert count_positions(Counter(), 10**6) == Counter.time_limit + 1
+
+
+def test_muon_moves_a_self_play_networks_kernels():
+    given = SelfPlayConfig(approximator="mlp", optimizer="muon", num_envs=8, rounds_per_chunk=1)
+    learner = setup.build_learner(setup.settle(SelfPlayConfig, given, None, None, None))
+    before = learner.init()
+    kernels = (
+        learner.params(state)["params"]["Dense_0"]["kernel"]
+        for state in (before, jax.jit(learner.chunk)(before)[0])
+    )
+    assert abs(np.subtract(*kernels)).mean() > 1e-4
+
+
+def test_on_another_board_a_timed_preset_keeps_its_schedule_and_is_timed_again():
+    config = setup.settle(dqn.DQNConfig, presets.dqn("general", minutes=2), None, None, None)
+    config = pacing._with_length(config, 50_000, 3)
+    same = dqn.DQNConfig.merged(*config.handed_on({}))
+    other = dqn.DQNConfig.merged(*config.handed_on({"board": "french"}))
+    assert (same.minutes, same.schedule_steps) == (None, 50_000)
+    assert other.chosen()["minutes"] == 2 and other.schedule_steps == 50_000
+    assert dqn.DQNConfig.merged(*replace(config, num_seeds=2).handed_on({})).minutes == 2
+
+
+def test_a_grid_with_fixed_effects_exports_a_graph_that_chooses():
+    class Filling(LightsOut):
+        action_effects = -np.eye(9, dtype=np.float32).reshape(9, 3, 3)
+
+    network = Afterstate(MLP((9, 4, 1)))
+    policy = Policy(Filling(), network, network.initial_params(Filling(), 0))
+    given = {"observation": np.ones((1, 9), np.float32), "mask": np.ones((1, 9), bool)}
+    found = onnxruntime.InferenceSession(onnx.write(policy)).run(["q_values"], given)[0]
+    np.testing.assert_allclose(found, policy.values_at(np.uint32([511])), atol=1e-6)
 
 
 def test_every_setting_knows_its_source():

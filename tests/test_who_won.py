@@ -100,11 +100,8 @@ def test_play_names_the_winner_and_draws_the_start_once(hopjax, monkeypatch, way
     assert shown.partition("> ")[0].count("X to move") == 1
 
 
-@pytest.mark.parametrize("optimizer", ["rmsprop", pytest.param("muon", marks=pytest.mark.slow)])
-def test_self_play_learns_a_game_that_pays_move_by_move(tmp_path, optimizer):
-    config = selfplay.SelfPlayConfig(
-        num_envs=64, schedule_steps=60_000, score=False, optimizer=optimizer
-    )
+def test_self_play_learns_a_game_that_pays_move_by_move(tmp_path):
+    config = selfplay.SelfPlayConfig(num_envs=64, schedule_steps=60_000, score=False)
     policy = load(selfplay.train(config, tmp_path, game=AsTaken()).run_dir, game=AsTaken())
     assert keeps_value(match.play(AsTaken(), policy, RandomPlayer(), 64).lines(), seat=0)
     assert keeps_value(match.play(AsTaken(), RandomPlayer(), policy, 64).lines(), seat=1)

@@ -35,6 +35,7 @@ from train.networks.lookahead import Successors
 from train.networks.muon import muon
 from train.networks.tuples import TupleNetwork
 from train.runner import run
+from train.runner.compilation import from_zeros
 from train.runner.learner import Metrics
 
 MARGIN = 0.15
@@ -66,14 +67,13 @@ class SelfPlay(BothSeats):
             return muon(-1.0)
         rms = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
         if rate := self.config.shared_rate:  # which only tuples have
-            return translation.shared_steps(rms, cast(TupleNetwork, self.network).outline_of, rate)
-        return rms
+            rms = translation.shared_steps(rms, cast(TupleNetwork, self.network).outline_of, rate)
+        return from_zeros(rms)
 
     def init(self) -> State:
         config, params = self.config, self.initial_params()
-        zeros = jax.eval_shape(self.optimizer.init, params)
         return State(
-            Weights(params, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), zeros)),
+            Weights(params, self.optimizer.init(params)),
             rollout.empty_env_state(self.game, config.num_envs),
             config.hyperparams,
             np.uint32(config.seed),

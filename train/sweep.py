@@ -18,7 +18,7 @@ from pgx_like.files import to_csv, write_atomically
 from pgx_like.game import Game
 from train.configs import grid
 from train.configs.base import RunConfig
-from train.runner import hosts, run, run_folder, setup
+from train.runner import hosts, pacing, run, run_folder, setup
 from train.runner.loop import OnProgress
 from train.runner.result import Result
 
@@ -133,7 +133,8 @@ def _alone(
     if resumed is not None and (resumed / run_folder.CONFIG).exists():
         free = {*setup.FREE_ON_RESUME, "total_steps", "episodes"} & config.settings().keys()
         was = run_folder.open_config(resumed, game, network)
-        free -= changes.keys() | was.chosen("fitted").keys() - config.chosen().keys()
+        fitted = was.chosen("fitted").keys() | (pacing.FITTED if was.minutes else set())
+        free -= changes.keys() | fitted - config.chosen().keys()
         now = {name: x for name in free if (x := getattr(config, name)) is not None}
         return replace(was, **now, game=config.game if game else was.game)
     if game is not None and "game" in changes:
@@ -144,6 +145,9 @@ def _alone(
         raise InputError(
             f"{resumed} has no {run_folder.CONFIG}; start the sweep again, in a new folder"
         )
+    if config.minutes:
+        share = max(config.minutes / config.num_seeds / len(grid.combinations(config)), 1e-3)
+        config = config.merged(*config.layers(), (config.sources["minutes"], {"minutes": share}))
     # What is measured is the same whatever the rates, or it would confound their comparison.
     rates = {name: changes.pop(name) for name in config.traced if name in changes}
     alone = setup.completed(setup.with_defaults(_choosing(config, changes), game), game, network)

@@ -190,9 +190,11 @@ class RunConfig(GameOptions, metaclass=_WithSources):
         return [(source, self.chosen(source)) for source in SOURCES[SOURCES.index(weakest) :]]
 
     def fitted(self, settings: Mapping[str, Any], kept: Source | None = "user") -> Self:
-        """With these, but for any whose source is `kept` or a stronger one."""
-        above = self.layers(kept) if kept else ()
-        return self.merged(*self.layers(), ("fitted", settings), *above)
+        """With these, but for any whose source is `kept` or a stronger one. A value that
+        a preset or a run gave keeps its source when it is adjusted, so that it is handed on."""
+        given = {k: by for k, x, by in self.origins if by in ("run", "preset") and x is not None}
+        changes: list[Layer] = [(given.get(k, "fitted"), {k: x}) for k, x in settings.items()]
+        return self.merged(*self.layers(), *changes, *(self.layers(kept) if kept else ()))
 
     def handed_on(self, given: Mapping[str, Any], has_other_rules: bool = False) -> list[Layer]:
         """A stored run's settings for a new run, which is `given` some of its own. What hopjax
@@ -202,9 +204,11 @@ class RunConfig(GameOptions, metaclass=_WithSources):
         kept = self.chosen("run") | self.chosen("preset") | self.chosen() | own
         for both in options, own:  # a user's game is known by its class, wherever its file lies
             both["game"] = both["game"].rpartition(":")[2]
+        timed: Layer = self.sources["minutes"], {"minutes": self.minutes}
         if has_other_rules or options != own:
-            return [("run", kept)]
-        return [("fitted", self.settings()), ("run", kept), ("fitted", {"minutes": None})]
+            return [("run", kept), timed]
+        timed = timed if self.is_sweep else ("fitted", {"minutes": None})  # members hold its length
+        return [("fitted", self.settings()), ("run", kept), timed]
 
     @classmethod
     def implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -265,11 +269,6 @@ class RunConfig(GameOptions, metaclass=_WithSources):
     @property
     def round_steps(self) -> int:
         return self.chunk_steps // self.rounds_per_chunk
-
-    @property
-    def rounds_per_call(self) -> int:
-        """Of the compiled program. With `minutes`, it is compiled before a chunk is sized."""
-        return 1 if self.minutes else self.rounds_per_chunk
 
     @property
     def schedule_rounds(self) -> float:

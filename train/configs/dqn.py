@@ -230,7 +230,10 @@ class DQNConfig(RunConfig):
         if not game.has_perfect_information:
             found |= self._unused("it would see what this game hides", "afterstate", "memory_slots")
         if type(game.rules).for_replay is not Game.for_replay:
-            found = self._unused("replay holds no whole positions", "afterstate") | found
+            found = (
+                self._unused("replay holds no whole positions", "afterstate", "memory_slots")
+                | found
+            )
         if self.reward == "game" and not game.pays_by_position:
             found = self._unused("a reward depends on the move", "memory_slots") | found
         if self.td_lambda is not None:

@@ -22,7 +22,7 @@ def combinations(config: RunConfig) -> list[dict[str, Any]]:
         name = name.strip().lower().lstrip("-").replace("-", "_")
         if not has_values:
             raise InputError(f"`sweep` wants NAME=VALUE,VALUE, as in gamma=0.99,1, not {item!r}")
-        if name not in hints.keys() - {"sweep", "num_seeds"} or name in axes:
+        if name not in hints.keys() - {"sweep", "num_seeds", "minutes"} or name in axes:
             raise InputError(f"`sweep` cannot vary {name!r}; it takes any other setting, once")
         try:
             values = [as_declared(from_text(x, hints[name]), hints[name]) for x in _parts(texts)]

@@ -49,6 +49,8 @@ def for_game(name: str, own: Game | None = None, has_opponent: bool = False) -> 
         length = {"give_up_steps": steps, "give_up_episodes": steps}
         return Method("qtable", length, f"{kind}, with no chance and {count:,} positions", TABLE)
     game_is = f"{kind}, with no chance and too many positions for a table"
+    if type(game).for_replay is not Game.for_replay:
+        return Method("dqn", {}, f"{game_is}, and its `for_replay` rules out afterstates", DQN)
     return Method("dqn", recipes.for_afterstates(game, _learns_by_wins(game)), game_is, AFTERSTATES)
 
 

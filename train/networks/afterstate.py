@@ -72,7 +72,8 @@ class Afterstate(QNetwork):
         layers = self.mlp.plain_layers(self.untie(game, params))
         if self._adds_effects(game):
             words = f"{LAYERS}. Move i's value is the one output for: observation + effects[i]"
-            return Portable(layers, {"network": words}, effects=game.action_effects)
+            effects = np.asarray(game.action_effects).reshape(game.num_actions, -1)
+            return Portable(layers, {"network": words}, effects=effects)
         usage = ". A move's is the one output for the position that it leaves"
         usage += ", plus the move's own reward" * self.adds_reward
         card = {"network": LAYERS} | ({"adds_reward": True} if self.adds_reward else {})

@@ -36,7 +36,7 @@ from train.refinements import (
     tree_backup,
 )
 from train.refinements.augmentation import augment
-from train.runner.compilation import quick_to_compile
+from train.runner.compilation import from_zeros
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import Metrics
 from train.runner.task import Task
@@ -250,8 +250,8 @@ class RefinedDQN(DQN):
         return self._from_output(super().q_value(params, positions, actions))
 
     def optimizer(self, hyperparams: Hyperparams) -> optax.GradientTransformation:
-        if self.config.optimizer == "adam":
-            return quick_to_compile(super().optimizer(hyperparams))
+        if self.config.optimizer == "adam":  # one flat vector needs fewer kernels
+            return from_zeros(optax.flatten(super().optimizer(hyperparams)))
         clip = optax.clip_by_global_norm(hyperparams.max_grad_norm)
         views = (
             partial(f, self.game) for f in (self.network.as_matrices, self.network.from_matrices)

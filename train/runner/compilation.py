@@ -27,18 +27,15 @@ def compiler_options(is_brief: bool) -> dict[str, Any]:
     return options
 
 
-def quick_to_compile(optimizer: optax.GradientTransformation) -> optax.GradientTransformation:
-    """The same optimiser, whose first state must be all zeros, as Adam's is.
-
-    It works on one flat vector, not on a kernel's worth for each array; and that first state is
-    made in NumPy, where JAX would compile a program for each shape.
-    """
-    flat = optax.flatten(optimizer)
+def from_zeros(optimizer: optax.GradientTransformation) -> optax.GradientTransformation:
+    """The same optimiser, whose first state must be all zeros, as Adam's is and Muon's is not.
+    That state is made in NumPy, where JAX would compile a program for each shape."""
 
     def init(params: Any) -> optax.OptState:
-        return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(flat.init, params))
+        shapes = jax.eval_shape(optimizer.init, params)
+        return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
 
-    return optax.GradientTransformation(init, flat.update)
+    return optax.GradientTransformation(init, optimizer.update)
 
 
 def global_norm(tree: Any) -> Array:

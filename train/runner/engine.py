@@ -51,7 +51,7 @@ class Engine:
     def advance(self, steps: list[int]) -> list[tuple[ChunkMetrics, Games, bool]]:
         """For each member: a chunk's metrics, the greedy games, and whether the goal is reached."""
         learner, config = self.learner, self.learner.config
-        calls = [self.train() for _ in range(config.rounds_per_chunk // config.rounds_per_call)]
+        calls = [self.train() for _ in range(config.rounds_per_chunk // learner.rounds_per_call)]
         calls, games = jax.device_get((calls, self.evaluate(steps)))
         sums = jax.tree.map(lambda *x: np.sum(x, axis=0), *calls)
         found, chunks = (sums._replace(gauges=calls[-1].gauges), games), []

@@ -176,7 +176,7 @@ class Learner(ABC):
             counted = *rollout.sum_episodes(self.game, transitions), updates, sums
             return after._replace(rounds=state.rounds + 1), counted
 
-        state, counted = lax.scan(once, state, length=self.config.rounds_per_call)
+        state, counted = lax.scan(once, state, length=self.rounds_per_call)
         metrics = ChunkMetrics._make((*jax.tree.map(jnp.sum, counted), self.gauges(state)))
         if "loss" in metrics.of_updates:  # NaN, if the last update broke the parameters
             metrics.of_updates["loss"] += 0 * global_norm(self.params(state))
@@ -188,6 +188,13 @@ class Learner(ABC):
         games = arena.play_greedy(self.task.game, self.network, params, starts, seed)
         last = games.last if is_final else None
         return games._replace(values=games.values[:, :1], last=last)
+
+    @property
+    def rounds_per_call(self) -> int:
+        """With `minutes`, the program is compiled before a chunk is sized. On several CPU devices,
+        JAX 0.12.2 takes more memory with each round of a call: 7 GB after 128 of JumpIN'."""
+        leaks = self.layout.count > 1 and jax.default_backend() == "cpu"
+        return 1 if self.config.minutes or leaks else self.config.rounds_per_chunk
 
     @property
     def is_brief(self) -> bool:

@@ -23,6 +23,7 @@ from train.runner.progress import say
 from train.search.policy import Policy
 
 LENGTHS = "total_steps", "episodes", "schedule_steps", "give_up_steps", "give_up_episodes"
+FITTED = {*LENGTHS, "rounds_per_chunk", "num_envs"}
 TIMED_SHARE, MOST_TIMED = 0.03, 5.0
 """The timed rounds take this share of a run, and at most so many seconds."""
 TRAINING_SHARE = 0.93
@@ -73,7 +74,8 @@ def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:
     """Gives every learner the same length, so that all the groups end in time, one after another.
     `since` is when the user began to wait."""
     config, count = groups[0].learners[0].config, len(groups)
-    whole, is_filled = 60 * (config.minutes or 0), "minutes" in config.chosen()
+    whole = 60 * sum(x.config.minutes or 0 for group in groups for x in group.learners)
+    is_filled = "minutes" in config.chosen()
     if not (is_filled or any(_has_schedule(group.engine.learner.config) for group in groups)):
         return [Pace(since + whole * (i + 1) / count) for i in range(count)]
 
@@ -87,25 +89,26 @@ def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:
             group, timed, is_filled, is_sweep
         )
     speeds, now = [measured[group.engine] for group in groups], time.perf_counter()
-    compiling = (now - began) / len(measured)
     scorings = 6 if is_sweep else 1  # as in `Recorder`
-    closing = CLOSING_SECONDS + CLOSING_SHARE * compiling * count
+    closing = CLOSING_SECONDS * (count + 1) / 2 + CLOSING_SHARE * (now - began)
     closing += sum(speed.evaluation for speed in speeds)
     scoring = sum(len(g.learners) * x.score for g, x in zip(groups, speeds, strict=True))
     left = hosts.as_on_first(since + whole - now - closing - scorings * scoring)
     left = TRAINING_SHARE * max(left, 0)
 
-    chunks, costs = [], []  # each group's rounds in a chunk, and its seconds for a move
-    for group, speed in zip(groups, speeds, strict=True):
-        config = group.learners[0].config
-        chunks.append(_rounds_per_chunk(config, speed, left / count))
-        costs.append((speed.round + speed.evaluation / chunks[-1]) / config.round_steps)
+    if not (left or is_quiet):
+        say("Compiling and scoring leave no time, so it trains for one round. Give more minutes.")
+
+    pairs = [(group.learners[0].config, x) for group, x in zip(groups, speeds, strict=True)]
+    usual = sum((c.planned_steps or 0) * _cost(c, x, c.rounds_per_chunk) for c, x in pairs)
+    is_tight = is_filled or usual > left
+    chunks = [_rounds_per_chunk(*pair, left / count) for pair in pairs]
+    costs = [_cost(*pair, rounds) for pair, rounds in zip(pairs, chunks, strict=True)]
     steps = max(int(left / sum(costs)), 1)
-    is_tight = is_filled or any(steps < (g.learners[0].config.planned_steps or 0) for g in groups)
-    for group, rounds in zip(groups, chunks, strict=True):
+    for group, rounds in zip(groups, chunks, strict=True) if is_tight else ():
         for learner in group.learners:
-            if is_filled or steps < (learner.config.planned_steps or 0):
-                learner.config = _with_length(learner.config, steps, rounds)
+            most = steps if is_filled else learner.config.planned_steps or steps
+            learner.config = _with_length(learner.config, min(steps, most), rounds)
     span = since + LATEST * whole - now - closing - speeds[-1].score
     ends = (now + span * cost / sum(costs) for cost in accumulate(costs))
     return [Pace(end, speed.score * is_tight) for end, speed in zip(ends, speeds, strict=True)]
@@ -133,6 +136,11 @@ def _measure(group: Group, seconds: float, is_filled: bool, is_sweep: bool) -> S
     scores = [timed(lambda: group.score and group.score(policy)) for _ in range(1 + is_sweep)]
     engine.state = None
     return Speed(sum(later) / len(later), evaluation, scores[1] if is_sweep else scores[0] / 2)
+
+
+def _cost(config: RunConfig, speed: Speed, rounds_per_chunk: int) -> float:
+    """Of a move, in seconds."""
+    return (speed.round + speed.evaluation / rounds_per_chunk) / config.round_steps
 
 
 def _has_schedule(config: RunConfig) -> bool:

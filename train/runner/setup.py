@@ -19,6 +19,7 @@ from train.runner.progress import say
 from train.scoring import players
 
 OWN_TO_A_RUN = (
+    "minutes",
     "total_steps",
     "episodes",
     "seed",
@@ -185,6 +186,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
     # What a preset asked for in vain stays as the run began with it.
     kept = [
         *was.chosen("fitted"),
+        *(was.settings().keys() & pacing.FITTED if was.minutes else ()),
         *was.unused(_played(was, game), network is not None),
         *was.of_network * bool(was.start_from),
         *sizes.FITTED * (was.learner == "dqn"),  # they may have been fitted to another device
