@@ -79,7 +79,10 @@ def test_a_read_only_run_is_evaluated_and_not_written_to(winner):
 
 
 def test_a_cache_that_is_read_only_or_cut_short_costs_only_time():
-    cache = {"JAX_COMPILATION_CACHE_DIR": "cache"}
+    cache = {
+        "JAX_COMPILATION_CACHE_DIR": "cache",
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
     Path("cache").mkdir(0o500)
     assert finish(start(*MATCH, env=cache)) == (0, "")
     Path("cache").chmod(0o700)

@@ -126,6 +126,7 @@ def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_pat
     assert python(environment + with_gymnasium, tmp_path).startswith("Won: ")
 
 
+@pytest.mark.slow
 def test_the_manual_shows_the_example_as_it_is_and_its_code_runs(tmp_path):
     game, *blocks = code_in("your-game.md")
     assert game in (ROOT / "examples/tic_tac_toe.py").read_text()

@@ -231,7 +231,13 @@ def test_a_grid_with_fixed_effects_exports_a_graph_that_chooses():
 def test_every_setting_knows_its_source():
     config = replace(presets.dqn("general", gamma=1.0, num_envs=256), seed=3)
     config = setup.settle(dqn.DQNConfig, config, None, None, None)
-    expected = {"gamma": "user", "seed": "user", "optimizer": "preset", "value_unit": "fitted"}
+    expected = {
+        "gamma": "user",
+        "seed": "user",
+        "optimizer": "preset",
+        "target_period": "preset",
+        "elite_temperature": "fitted",
+    }
     assert config.sources.items() >= (expected | {"augment": "default"}).items()
     assert dqn.DQNConfig(game="jumpin").sources["afterstate"] == "recipe"
 

@@ -55,6 +55,7 @@ def chance_of_losing(policy):
     return lost
 
 
+@pytest.mark.slow
 def test_both_learners_all_but_never_lose_at_tic_tac_toe(hopjax, table):
     done = hopjax("train-dqn", *NOUGHTS, "--schedule-steps", 600_000)
     (run,) = Path("logs").glob("tictactoe-dqn-*")

@@ -114,6 +114,7 @@ def test_by_default_a_run_uses_the_devices_that_help(
 
 
 @pytest.mark.skipif(jax_setup.cores() < 2, reason="needs two cores")
+@pytest.mark.slow
 def test_afterstates_are_learnt_on_two_cores_as_on_one(tmp_path):
     tiny = {"board": "triangle", "schedule_steps": 4096, "rounds_per_chunk": 1, "optimizer": "adam"}
     flags = [f"--{name}={value}" for name, value in tiny.items()]
