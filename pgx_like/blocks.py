@@ -26,5 +26,9 @@ def in_blocks(function: Callable[..., Any], *batches: Any, sizes: tuple[int, ...
     return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
 
 
+def at(tree: Any, index: Any) -> Any:
+    return jax.tree.map(lambda x: x[index], tree)
+
+
 def batch_of_one(tree: Any) -> Any:
     return jax.tree.map(lambda x: np.asarray(x)[None], tree)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like.blocks import in_blocks
+from pgx_like.blocks import at, in_blocks
 from pgx_like.core import codes_of, safe_apply, start_all
 from pgx_like.game import Array, Game, Position
 
@@ -31,9 +31,9 @@ def count_positions(game: Game, most: int) -> int | None:
             break
         parts = []
         for first in range(0, len(new), size):
-            block = _rows(level, new[first : first + size])
+            block = at(level, new[first : first + size])
             after, keys, is_move = in_blocks(partial(_successors, game), block, sizes=(size,))
-            parts.append((_rows(after, is_move), keys[is_move]))
+            parts.append((at(after, is_move), keys[is_move]))
         level, keys = jax.tree.map(lambda *x: np.concatenate(x), *parts)
         codes = codes_of(keys) if len(keys) else codes[:0]
     return len(seen) if np.isin(unused, seen).sum() >= 0.99 * len(unused) else None
@@ -42,10 +42,6 @@ def count_positions(game: Game, most: int) -> int | None:
 def _first_visits(codes: np.ndarray, seen: np.ndarray) -> np.ndarray:
     distinct, places = np.unique(codes, return_index=True)
     return places[~np.isin(distinct, seen, assume_unique=True)]
-
-
-def _rows(positions: Position, index: Array) -> Position:
-    return jax.tree.map(lambda x: x[index], positions)
 
 
 @partial(jax.jit, static_argnums=0)

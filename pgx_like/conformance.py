@@ -13,6 +13,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from pgx_like import grid_symmetries, rng
+from pgx_like.blocks import at
 from pgx_like.core import Env, State, auto_reset, position_shapes, safe_apply, select
 from pgx_like.errors import InputError
 from pgx_like.game import Outcome, uses_key
@@ -128,7 +129,7 @@ def every_mask_has_an_action_and_a_terminated_one_has_all(env: Env) -> None:
 
 
 def a_finished_state_stays_and_pays_nothing(env: Env) -> None:
-    last = _at(random_games(env).states, -1)
+    last = at(random_games(env).states, -1)
     for action in (0, env.num_actions - 1, -1):
         after = _step(env)(last, np.full_like(last.step_count, action), keys_for(env))
         _assert_same(after, last.replace(rewards=np.zeros_like(last.rewards)))
@@ -136,7 +137,7 @@ def a_finished_state_stays_and_pays_nothing(env: Env) -> None:
 
 def an_illegal_action_is_forfeited_and_moves_nothing(env: Env) -> None:
     states = random_games(env).states
-    for state in (_at(states, 0), _at(states, env.game.horizon // 2)):
+    for state in (at(states, 0), at(states, env.game.horizon // 2)):
         running = ~(state.terminated | state.truncated)
         mask = state.legal_action_mask
         masked = np.where(mask.all(axis=-1), -1, mask.argmin(axis=-1))
@@ -151,8 +152,8 @@ def an_illegal_action_is_forfeited_and_moves_nothing(env: Env) -> None:
 
 def the_time_limit_truncates_and_keeps_the_mask(env: Env) -> None:
     states, actions, _ = random_games(env)
-    late = _at(states, 0).replace(step_count=np.full_like(actions[0], env.game.time_limit - 1))
-    after, unhurried = _step(env)(late, actions[0], keys_for(env)), _at(states, 1)
+    late = at(states, 0).replace(step_count=np.full_like(actions[0], env.game.time_limit - 1))
+    after, unhurried = _step(env)(late, actions[0], keys_for(env)), at(states, 1)
     assert_array_equal(after.truncated, ~unhurried.terminated)
     assert_array_equal(after.terminated, unhurried.terminated)
     assert_array_equal(after.legal_action_mask, unhurried.legal_action_mask)
@@ -162,7 +163,7 @@ def auto_reset_starts_again_and_keeps_the_last_reward(env: Env) -> None:
     states, actions, _ = random_games(env)
     final = (states.terminated | states.truncated).argmax(axis=0)
     boards = np.arange(len(final))
-    before, last = (_at(states, (time, boards)) for time in (final - 1, final))
+    before, last = (at(states, (time, boards)) for time in (final - 1, final))
     step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
     fresh = step(before, actions[final - 1, boards], keys_for(env))
     if env.game.deterministic:
@@ -176,7 +177,7 @@ def auto_reset_starts_again_and_keeps_the_last_reward(env: Env) -> None:
 def one_board_steps_as_it_does_in_a_batch(env: Env) -> None:
     states, actions, _ = random_games(env)
     state = env.step(env.init(keys_for(env)[0]), int(actions[0, 0]), keys_for(env)[0])
-    _assert_same(state, _at(states, (1, 0)))
+    _assert_same(state, at(states, (1, 0)))
 
 
 def keys_tell_positions_apart_exactly(env: Env) -> None:
@@ -262,10 +263,6 @@ def x64() -> Iterator[None]:
 @cache
 def _step(env: Env) -> Callable[..., State]:
     return jax.jit(jax.vmap(env.step))
-
-
-def _at(states: State, index: object) -> State:
-    return jax.tree.map(lambda x: x[index], states)
 
 
 def _all_positions(env: Env) -> object:

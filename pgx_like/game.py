@@ -259,6 +259,11 @@ def repeats_exactly(game: Game) -> bool:
     return game.deterministic and game.has_fixed_starts
 
 
+def trims_replay(game: Game) -> bool:
+    """Whether its records may hold less than a position, so that no move can be made from one."""
+    return type(game.rules).for_replay is not Game.for_replay
+
+
 def is_ours(game: Game) -> bool:
     """Whether this package wrote its class. Such a game needs no watching: its `apply` returns for
     any action on any board, and with two players, its last `outcome` holds their returns."""

@@ -133,8 +133,7 @@ def _alone(
     if resumed is not None and (resumed / run_folder.CONFIG).exists():
         free = {*setup.FREE_ON_RESUME, "total_steps", "episodes"} & config.settings().keys()
         was = run_folder.open_config(resumed, game, network)
-        fitted = was.chosen("fitted").keys() | (pacing.FITTED if was.minutes else set())
-        free -= changes.keys() | fitted - config.chosen().keys()
+        free -= changes.keys() | (pacing.fitted_in(was) - config.chosen().keys())
         now = {name: x for name in free if (x := getattr(config, name)) is not None}
         return replace(was, **now, game=config.game if game else was.game)
     if game is not None and "game" in changes:

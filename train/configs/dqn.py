@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game
+from pgx_like.game import Array, Game, trims_replay
 from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, MAX_STEPS, NO_SYMMETRY, RunConfig, Unused, budget, rounds
 
@@ -207,6 +207,10 @@ class DQNConfig(RunConfig):
         game = super().build_game()
         return game.for_practice if self.practice and self.puzzles is None else game
 
+    def pays_by_move(self, game: Game) -> bool:
+        """Whether it learns from a reward that the position after a move does not tell."""
+        return self.reward == "game" and not game.pays_by_position
+
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         found: dict[str, Unused] = {}
         if game.action_effects is None and game.feature_symmetries is None:
@@ -229,12 +233,10 @@ class DQNConfig(RunConfig):
             found |= self._unused("`tree_backup` is off", *of_backup)
         if not game.has_perfect_information:
             found |= self._unused("it would see what this game hides", "afterstate", "memory_slots")
-        if type(game.rules).for_replay is not Game.for_replay:
-            found = (
-                self._unused("replay holds no whole positions", "afterstate", "memory_slots")
-                | found
-            )
-        if self.reward == "game" and not game.pays_by_position:
+        if trims_replay(game):
+            reason = "replay holds no whole positions"
+            found = self._unused(reason, "afterstate", "memory_slots") | found
+        if self.pays_by_move(game):
             found = self._unused("a reward depends on the move", "memory_slots") | found
         if self.td_lambda is not None:
             found |= self._unused("`td_lambda` gives the targets", "target_period", "return_steps")

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pgx_like import registry
-from pgx_like.game import Game
+from pgx_like.game import Game, trims_replay
 from train.configs import recipes
 from train.configs.dqn import DQNConfig
 from train.configs.qtable import MAX_KEY_WORDS
@@ -49,7 +49,7 @@ def for_game(name: str, own: Game | None = None, has_opponent: bool = False) -> 
         length = {"give_up_steps": steps, "give_up_episodes": steps}
         return Method("qtable", length, f"{kind}, with no chance and {count:,} positions", TABLE)
     game_is = f"{kind}, with no chance and too many positions for a table"
-    if type(game).for_replay is not Game.for_replay:
+    if trims_replay(game):
         return Method("dqn", {}, f"{game_is}, and its `for_replay` rules out afterstates", DQN)
     return Method("dqn", recipes.for_afterstates(game, _learns_by_wins(game)), game_is, AFTERSTATES)
 

@@ -39,16 +39,12 @@ class Entries(NamedTuple):
 
 def write(policy: Policy, compress: bool) -> bytes:
     game, table = policy.game.rules, policy.params
-    if not is_stock(game, "connect-four") or policy.network.kind != "table":
+    if not is_stock(game, "connect-four") or not isinstance(policy.network, Lookup):
         raise InputError("`format` pickle needs a run of train-qtable `game` connect-four")
     assert isinstance(game, ConnectFour)
     keys = join_words(np.asarray(table.keys[1 : table.used]))
     keys = keys[~game.is_over(game.from_keys(keys))]
-    keys = (
-        np.union1d(keys, game.mirror(keys))
-        if cast(Lookup, policy.network).is_folded
-        else np.sort(keys)
-    )
+    keys = np.union1d(keys, game.mirror(keys)) if policy.network.is_folded else np.sort(keys)
     positions = Discs(*map(game.narrow, game.from_keys(keys)))
     boards, columns = np.nonzero(game.legal_action_mask(positions))
     length = game.rows * game.columns + 1

@@ -16,14 +16,10 @@ def portable(policy: Policy) -> Portable:
             "this format needs a built-in network of train-dqn or train-selfplay. A Q-table has "
             "no network; give `format` html or json, or for Connect Four, pickle"
         )
-    (layout, actions), moves, layers = (
-        entry.describe(game),
-        entry.export_order(game),
-        network.layers,
-    )
-    card = {"game": entry.name} | {
-        k: x for k, x in entry.options_of(game).items() if k != "puzzles"
-    }
+    layout, actions = entry.describe(game)
+    moves, layers = entry.export_order(game), network.layers
+    options = {name: x for name, x in entry.options_of(game).items() if name != "puzzles"}
+    card = {"game": entry.name} | options
     card |= network.card | {
         "observation": entry.describe_features(game) if network.takes_features else layout,
         "sizes": [len(layers[0][0]), *(len(bias) for _, bias in layers)],

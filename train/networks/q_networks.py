@@ -31,7 +31,7 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
     )
     if config.conv_channels:
         return ConvNet(_grid(game), config.conv_channels, mlp)
-    adds_reward = _adds_reward(config, game)
+    adds_reward = config.pays_by_move(game)
     return Afterstate(mlp, config.tie_weights, adds_reward) if config.afterstate else mlp
 
 
@@ -45,15 +45,11 @@ def count(config: DQNConfig, game: Game) -> tuple[int, int]:
     return weights, sum(widths)
 
 
-def _adds_reward(config: DQNConfig, game: Game) -> bool:
-    return config.reward == "game" and not game.pays_by_position
-
-
 def _widths(config: DQNConfig, game: Game) -> tuple[int, ...]:
     """The numbers for one board, from the input through each layer to the Q-values."""
     planes = (math.prod(_grid(game)[:2]) * channels for channels in config.conv_channels)
     inputs = math.prod(game.observation_shape)
-    if config.afterstate and (game.action_effects is None or _adds_reward(config, game)):
+    if config.afterstate and (game.action_effects is None or config.pays_by_move(game)):
         inputs = jax.eval_shape(game.features, position_shapes(game)).size
     return inputs, *planes, *config.hidden_sizes, game.num_actions
 

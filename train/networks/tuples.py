@@ -100,7 +100,7 @@ class TupleNetwork(ValueNetwork):
         return Portable(self.mlp.plain_layers(params["mlp"]), card, USAGE, look_ups=arrays)
 
     def initial_params(self, game: Game, seed: int) -> Params:
-        spread = (self.tuples.size / CELLS) ** -0.5 / 10
+        spread = self.lookups**-0.5 / 10
         tables = spread * np.random.default_rng(seed).standard_normal(self.table_shape, np.float32)
         return {"tables": tables, "mlp": self.mlp.initial_params(game, seed)}
 

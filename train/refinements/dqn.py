@@ -306,10 +306,8 @@ class RefinedDQN(DQN):
                 axis=1, where=self.legal(positions), initial=-jnp.inf
             )
 
-        moved, gamma = (
-            jax.tree.map(lambda x: x.swapaxes(0, 1), transitions),
-            state.hyperparams.gamma,
-        )
+        moved = jax.tree.map(lambda x: x.swapaxes(0, 1), transitions)
+        gamma = state.hyperparams.gamma
         onward = jnp.where(moved.terminated, 0, jax.lax.map(values, moved.next_position))
         one = jnp.ones_like(onward)
         trace, guess = (self.config.td_lambda or 0.0) * one, moved.reward + gamma * onward

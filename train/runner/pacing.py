@@ -23,7 +23,6 @@ from train.runner.progress import say
 from train.search.policy import Policy
 
 LENGTHS = "total_steps", "episodes", "schedule_steps", "give_up_steps", "give_up_episodes"
-FITTED = {*LENGTHS, "rounds_per_chunk", "num_envs"}
 TIMED_SHARE, MOST_TIMED = 0.03, 5.0
 """The timed rounds take this share of a run, and at most so many seconds."""
 TRAINING_SHARE = 0.93
@@ -68,6 +67,12 @@ def with_one_length(config: RunConfig) -> RunConfig:
     if given:
         raise InputError(f"`minutes` sets the run's length; leave it out, or `{given[0]}`")
     return config.fitted({"total_steps": None, "episodes": None})
+
+
+def fitted_in(run: RunConfig) -> set[str]:
+    """The settings that hopjax chose for a stored run, and those that its `minutes` adjusted."""
+    timed = (*LENGTHS, "rounds_per_chunk", "num_envs") if run.minutes else ()
+    return run.chosen("fitted").keys() | run.settings().keys() & timed
 
 
 def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:

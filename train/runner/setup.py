@@ -185,8 +185,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
         return was
     # What a preset asked for in vain stays as the run began with it.
     kept = [
-        *was.chosen("fitted"),
-        *(was.settings().keys() & pacing.FITTED if was.minutes else ()),
+        *pacing.fitted_in(was),
         *was.unused(_played(was, game), network is not None),
         *was.of_network * bool(was.start_from),
         *sizes.FITTED * (was.learner == "dqn"),  # they may have been fitted to another device

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from pgx_like.blocks import in_blocks
+from pgx_like.blocks import at, in_blocks
 from pgx_like.core import safe_apply
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
@@ -91,10 +91,6 @@ def _codes(owner: np.ndarray, keys: np.ndarray) -> np.ndarray:
     for word in keys.T:
         code = (code ^ code >> 29) * np.uint64(0x9E3779B97F4A7C15) + word
     return code
-
-
-def at(tree: Any, index: Any) -> Any:
-    return jax.tree.map(lambda x: x[index], tree)
 
 
 @partial(jax.jit, static_argnums=0)

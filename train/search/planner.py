@@ -15,11 +15,10 @@ from functools import partial
 
 import numpy as np
 
-from pgx_like.blocks import in_blocks
+from pgx_like.blocks import at, in_blocks
 from pgx_like.game import Game, Position
 from train.networks.agent import NO_MOVE
 from train.search import beam
-from train.search.beam import at
 
 NARROW_BEAMS = 8, 64
 REMEMBERED = 100_000

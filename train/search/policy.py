@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like.blocks import SIZES, batch_of_one, in_blocks
+from pgx_like.blocks import SIZES, at, batch_of_one, in_blocks
 from pgx_like.boards import read_boards
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
@@ -70,7 +70,7 @@ class Policy(Agent):
         """
         positions, games = read_boards(self.game, boards, peg or first)
         return [
-            None if action == NO_MOVE else write_line(game, beam.at(positions, i), [action])[0]
+            None if action == NO_MOVE else write_line(game, at(positions, i), [action])[0]
             for i, (game, action) in enumerate(
                 zip(games, self.best_actions(positions, search).tolist(), strict=True)
             )
