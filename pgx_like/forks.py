@@ -9,18 +9,28 @@ from typing import Any
 
 import cloudpickle
 import jax
-from jax._src import xla_bridge
 
-_has_lost_jax = False
+_was_started = _has_lost_jax = False
+
+
+def _before_fork() -> None:
+    """JAX has no public way to ask whether it has started, but then it refuses this setting."""
+    global _was_started
+    count = jax.config.values["jax_num_cpu_devices"]
+    try:
+        jax.config.update("jax_num_cpu_devices", count + 2)
+        jax.config.update("jax_num_cpu_devices", count)
+    except RuntimeError:
+        _was_started = True
 
 
 def _after_fork() -> None:
     global _has_lost_jax
-    _has_lost_jax = bool(xla_bridge._backends)  # its own function for this takes a lock
+    _has_lost_jax = _was_started
 
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 def where_jax_works(build: Callable[[], Any]) -> Any:

@@ -201,15 +201,16 @@ class Reinforce(Learner):
         return State(self.initial_params(), np.uint32(self.config.seed), np.uint32(0))
 
     def round(self, state, seed):
-        def act(positions, seed):
+        def act(boards, _, seed):
+            positions = boards.position
             logits = self.network.scores(self.game, state.params, positions)
             noise = -jnp.log(-jnp.log(rng.uniform(seed, logits.shape) + 1e-9))
             return masked_argmax(logits + noise, self.legal(positions))
 
         starts = self.starts(state, seed)
-        _, played = rollout.collect(
-            self.game, rollout.begin(self.game, starts), starts, act, seed, 10, 10
-        )
+        first = rollout.begin(self.game, starts)
+        _, played, _ = rollout.collect(self.game, first, lambda _: starts, act, seed, 10, 10)
+        played = rollout.by_board(played)
         is_first = (played.episode_length == np.arange(1, 11)).ravel()
         returns = (played.reward.ravel() * is_first).reshape(-1, 10).sum(axis=1)
         advantage = jnp.repeat((returns - returns.mean()) / (returns.std() + 1), 10) * is_first

@@ -55,11 +55,11 @@ def python(code, cwd):
 
 
 def random_positions(game):
-    def choose(positions, seed):
-        return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
+    def choose(boards, _, seed):
+        return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(boards.position))
 
     boards, starts = rollout.empty_env_state(game, 400), start_all(game, 0, 400)
-    moves = rollout.collect(game, boards, starts, choose, 1, 25, game.time_limit)[1]
+    moves = rollout.collect(game, boards, lambda _: starts, choose, 1, 25, game.time_limit)[1]
     return jax.tree.map(
         lambda x: np.reshape(x, (10_000, *x.shape[2:])), jax.device_get(moves.position)
     )

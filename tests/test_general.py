@@ -19,8 +19,8 @@ from pgx_like.solvers import peg_scoring
 from pgx_like.solvers.solitaire import Solver
 from train import dqn, presets
 from train.dqn import DQNConfig
-from train.networks.afterstate import Afterstate
 from train.networks.dense import MLP
+from train.networks.values import DenseValue
 from train.runner.events import read_scalars
 from train.runner.setup import build_learner
 from train.search import beam
@@ -105,7 +105,7 @@ def test_practice_starts_can_be_won_and_grow_with_the_level():
 
 
 def test_tied_weights_value_all_images_alike_and_every_legal_move_is_valued():
-    game, network = Solitaire(), Afterstate(MLP((49, 16, 8, 1)), tied=True)
+    game, network = Solitaire(), DenseValue(MLP((49, 16, 8, 1)), 1, tied=True)
     params = jax.tree.map(lambda x: 3 * x, network.initial_params(game, 0))
     positions = peg_scoring.solvable_positions(game, 10)
     legal = game.legal_action_mask(positions)

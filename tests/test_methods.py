@@ -22,8 +22,8 @@ from train import dqn, presets
 from train.configs.methods import for_game
 from train.configs.selfplay import SelfPlayConfig
 from train.export import onnx
-from train.networks.afterstate import Afterstate
 from train.networks.dense import MLP
+from train.networks.values import DenseValue
 from train.runner import checkpoints, pacing, setup
 from train.search.policy import Policy
 
@@ -221,7 +221,7 @@ def test_a_grid_with_fixed_effects_exports_a_graph_that_chooses():
     class Filling(LightsOut):
         action_effects = -np.eye(9, dtype=np.float32).reshape(9, 3, 3)
 
-    network = Afterstate(MLP((9, 4, 1)))
+    network = DenseValue(MLP((9, 4, 1)), 1)
     policy = Policy(Filling(), network, network.initial_params(Filling(), 0))
     given = {"observation": np.ones((1, 9), np.float32), "mask": np.ones((1, 9), bool)}
     found = onnxruntime.InferenceSession(onnx.write(policy)).run(["q_values"], given)[0]

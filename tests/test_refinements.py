@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from train.networks.muon import muon
 
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome
@@ -15,9 +16,8 @@ from train import presets
 from train.afterstates import backup
 from train.data.rollout import Transition
 from train.dqn import DQNConfig
-from train.networks.afterstate import Afterstate
 from train.networks.dense import MLP
-from train.networks.muon import muon
+from train.networks.values import DenseValue
 from train.runner.setup import build_learner
 
 
@@ -122,14 +122,14 @@ def test_centred_layers_fold_into_plain_ones():
 
 @pytest.mark.parametrize("sizes", [(49, 32, 16, 1), (49, 19, 5, 1)])
 def test_tied_weights_come_back_whole_from_their_matrices(sizes):
-    game, network = Solitaire(), Afterstate(MLP(sizes), tied=True)
+    game, network = Solitaire(), DenseValue(MLP(sizes), 1, tied=True)
     params = network.initial_params(game, 0)
     back = network.from_matrices(game, network.as_matrices(game, params))
     jax.tree.map(np.testing.assert_array_equal, back, params)
 
 
 def test_muon_evens_out_the_directions_of_a_tied_kernels_update():
-    game, network = Solitaire(), Afterstate(MLP((49, 64, 1)), tied=True)
+    game, network = Solitaire(), DenseValue(MLP((49, 64, 1)), 1, tied=True)
     grads = jax.tree.map(lambda x: x + 0.3, network.initial_params(game, 0))  # nearly of rank 1
     optimizer = muon(
         np.float32(1), partial(network.as_matrices, game), partial(network.from_matrices, game)

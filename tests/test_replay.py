@@ -5,12 +5,12 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
+from train.refinements.augmentation import augment
 
 from pgx_like import rng
 from pgx_like.solitaire import Solitaire
 from train.data import priorities, replay, rollout
 from train.refinements import self_imitation as elites
-from train.refinements.augmentation import augment
 
 ENVS, STEPS, CAPACITY, ROUNDS, ELITE, GAMMA = 6, 4, 36, 40, 5, np.float32(0.9)
 
@@ -19,14 +19,16 @@ ENVS, STEPS, CAPACITY, ROUNDS, ELITE, GAMMA = 6, 4, 36, 40, 5, np.float32(0.9)
 def random_play(game):
     """Every move [ENVS, ROUNDS * STEPS], and the replay and the elite at the end."""
 
-    def choose(positions, seed):
-        return rng.legal_action(seed, game.legal_action_mask(positions))
+    def choose(boards, _, seed):
+        return rng.legal_action(rng.fold(seed, 1), game.legal_action_mask(boards.position))
 
     starts = np.tile(game.start(), (ENVS, 1))
 
     @jax.jit
     def play_round(boards, ring, elite, seed):
-        boards, moves = rollout.collect(game, boards, starts, choose, seed, STEPS, game.time_limit)
+        how = choose, seed, STEPS, game.time_limit
+        boards, moves, _ = rollout.collect(game, boards, lambda _: starts, *how)
+        moves = rollout.by_board(moves)
         ring = replay.add(ring, moves)
         return boards, ring, elites.keep_best(game, elite, ring, moves), moves
 
@@ -131,7 +133,7 @@ def test_a_multi_step_move_stops_at_an_episodes_end_and_at_the_newest_move(game)
 def test_moves_are_drawn_in_proportion_to_their_priorities():
     table = np.float32([[0, 1, 0, 0.5, 0.5], [0, 0, 0, 0, 0], [0.25, 0, 0.75, 1, 0]])
     counts = np.zeros(table.shape)
-    np.add.at(counts, priorities.draw(table, np.uint32(0), (40_000,)), 1)
+    np.add.at(counts, priorities.draw(table, None, np.uint32(0), (40_000,))[0], 1)
     assert not counts[table == 0].any()
     np.testing.assert_allclose(counts / 40_000, table / table.sum(), atol=0.01)
     places = np.array([0, 0, 2]), np.array([1, 1, 3])

@@ -278,7 +278,8 @@ def test_a_wide_hexagonal_game_gets_rhombi_that_hold_each_bridge_and_learn_toget
     params = network.initial_params(learner.game, 0)
     grads = jax.tree.map(np.zeros_like, params)
     grads["tables"][5, 7, 0] = 3
-    steps = jax.jit(lambda: learner.optimizer.update(grads, learner.optimizer.init(params))[0])()
+    optimizer = learner.optimizer(config.hyperparams._replace(learning_rate=-1.0))
+    steps = jax.jit(lambda: optimizer.update(grads, optimizer.init(params))[0])()
     expected = config.shared_rate * (network.outline_of == network.outline_of[5])
     expected[5] += 1  # RMSProp's first step is 1
     np.testing.assert_allclose(steps["tables"][:, 7, 0], expected, rtol=1e-4)

@@ -16,10 +16,9 @@ from pgx_like.notation.jumpin import rows, write_puzzles
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers.jumpin import Solver
 from train import dqn, presets
-from train.afterstates import backup
+from train.afterstates import backup, episodic_memory, tree_backup
 from train.data import rollout
 from train.data.rollout import Transition
-from train.refinements import episodic_memory, tree_backup
 from train.runner.task import Task
 from train.search.move_order import AgentOrder
 
@@ -151,7 +150,7 @@ def test_a_second_sure_move_cuts_an_episode_but_one_board_plays_out_wins(bounds,
         return tree_backup.choose(game, env_state, came_from, half, ranking, bounds)
 
     boards, starts = rollout.empty_env_state(game, 8), jax.numpy.asarray(game.starts)
-    _, (moved, _) = backup.collect(game, boards, lambda _: starts, choose, np.uint32(0), 8, 99)
+    _, moved, _ = rollout.collect(game, boards, lambda _: starts, choose, np.uint32(0), 8, 99)
     assert moved.episode_length.max(axis=0).tolist() == longest
 
 

@@ -22,7 +22,7 @@ from pgx_like import rng
 from pgx_like.core import select
 from pgx_like.game import Array, Position
 from train.configs.dqn import DQNConfig, Hyperparams
-from train.data import replay, rollout
+from train.data import exploration, replay, rollout
 from train.data.replay import Batch, Replay
 from train.data.rollout import EnvState, Transition
 from train.networks import q_networks
@@ -80,29 +80,21 @@ class DQN(Learner):
     def play(self, state: State, seed: Array) -> tuple[State, Transition]:
         config = self.config
 
-        def act(positions: Position, seed: Array) -> Array:
-            q_values = self.network.scores(self.game, state.weights.params, positions)
-            return masked_argmax(self.ranking(state, q_values, seed), self.legal(positions))
+        def act(env_state: EnvState, _: Position, seed: Array) -> Array:
+            q_values = self.network.scores(self.game, state.weights.params, env_state.position)
+            ranking = self.ranking(state, q_values, rng.fold(seed, 1))
+            return masked_argmax(ranking, self.legal(env_state.position))
 
         starts, limit = self.starts(state, ~seed), config.episode_limit or self.game.time_limit
-        env_state, transitions = rollout.collect(
-            self.game, state.env_state, starts, act, seed, config.round_length, limit
+        env_state, transitions, _ = rollout.collect(
+            self.game, state.env_state, lambda _: starts, act, seed, config.round_length, limit
         )
-        return self.after_play(state, env_state, transitions), transitions
-
-    def after_play(self, state: State, env_state: EnvState, transitions: Transition) -> State:
-        hyperparams = state.hyperparams
-        episodes_each = transitions.done.sum(dtype=jnp.float32) / self.config.num_envs
-        epsilon = state.epsilon * hyperparams.epsilon_decay**episodes_each
-        epsilon = jnp.maximum(epsilon, hyperparams.epsilon_end)
-        return state._replace(env_state=env_state, epsilon=epsilon)
+        transitions = rollout.by_board(transitions)
+        epsilon = exploration.decayed(state.epsilon, state.hyperparams, transitions.done)
+        return state._replace(env_state=env_state, epsilon=epsilon), transitions
 
     def ranking(self, state: State, q_values: Array, seed: Array) -> Array:
-        """Epsilon-greedy. The argmax of random numbers is a random legal move."""
-        chex.assert_shape(q_values, (None, self.game.num_actions))
-        noise = rng.uniform(rng.fold(seed, 0), q_values.shape)
-        is_random = rng.uniform(rng.fold(seed, 1), (len(q_values), 1)) < state.epsilon
-        return jnp.where(is_random, noise, q_values)
+        return exploration.epsilon_greedy(q_values, state.epsilon, seed)
 
     def remember(self, state: State, transitions: Transition) -> State:
         return state._replace(replay=replay.add(state.replay, transitions))
@@ -118,7 +110,7 @@ class DQN(Learner):
         return state.replay.holds(self.config.batch_size)
 
     def learn(self, state: State, batches: Batch) -> tuple[State, Metrics]:
-        update, is_ready = partial(self.update, state.hyperparams), self.is_ready(state)
+        update, is_ready = partial(self.update, self.scheduled(state)), self.is_ready(state)
         weights, metrics = scan_if(is_ready, update, state.weights, batches)
         updates = is_ready * np.int32(self.config.round_updates)
         return state._replace(weights=weights), metrics | {"updates": updates}

@@ -6,19 +6,17 @@
         learn   move each position's value toward its λ-return, which follows the game for as long
                 as the moves were nearly the best (Watkins's Q(λ))
 
-There is no replay and no target network. Every method is a pure function of arrays.
+It is `afterstates.learner` for two players, with no replay.
 """
 
 from functools import partial, reduce
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import chex
-import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import lax
 
 from pgx_like import rng
@@ -26,72 +24,33 @@ from pgx_like.game import Array, Position
 from train.afterstates import backup
 from train.afterstates.backup import Move
 from train.afterstates.both_seats import BothSeats
-from train.configs.selfplay import Hyperparams, SelfPlayConfig
+from train.afterstates.learner import State, in_batches
+from train.configs.selfplay import SelfPlayConfig
 from train.data import rollout
 from train.data.rollout import EnvState, Transition
 from train.networks import lookahead, translation
 from train.networks.base import Params
 from train.networks.lookahead import Successors
-from train.networks.muon import muon
 from train.networks.tuples import TupleNetwork
 from train.runner import run
-from train.runner.compilation import from_zeros
 from train.runner.learner import Metrics
 
 MARGIN = 0.15
 """A move that is worth this much less than the best cuts the return."""
-LAST_RATE = 0.02
-"""Of the first learning rate."""
-
-
-class Weights(NamedTuple):
-    params: Params
-    optimizer_state: optax.OptState
-
-
-class State(NamedTuple):
-    weights: Weights
-    env_state: EnvState
-    hyperparams: Hyperparams
-    seed: Array  # uint32[]
-    rounds: Array  # uint32[]
 
 
 class SelfPlay(BothSeats):
-    params_path = "weights.params"
-
-    @property
-    def optimizer(self) -> optax.GradientTransformation:
-        """It gives the direction in which the loss rises."""
-        if self.config.optimizer == "muon":
-            return muon(-1.0)
-        rms = optax.scale_by_rms(np.float32(0.99), eps_in_sqrt=False, bias_correction=True)
-        if rate := self.config.shared_rate:  # which only tuples have
-            rms = translation.shared_steps(rms, cast(TupleNetwork, self.network).outline_of, rate)
-        return from_zeros(rms)
-
-    def init(self) -> State:
-        config, params = self.config, self.initial_params()
-        return State(
-            Weights(params, self.optimizer.init(params)),
-            rollout.empty_env_state(self.game, config.num_envs),
-            config.hyperparams,
-            np.uint32(config.seed),
-            np.uint32(0),
-        )
-
-    def round(self, state: State, seed: Array) -> tuple[State, Transition, Metrics]:
+    def play(self, state: State, seed: Array) -> tuple[State, Transition, Any]:
         starts, choose = self.starts(state, ~seed), partial(self.choose, state)
         length = self.config.steps_per_round, self.game.time_limit
-        env_state, (moved, moves) = backup.collect(
+        env_state, moved, moves = rollout.collect(
             self.game, state.env_state, lambda _: starts, choose, seed, *length
         )
         unpaid = moved._replace(reward=jnp.zeros_like(moves.guess))  # a guess holds any result
-        values = backup.back_up(unpaid, moves, gamma=1, highest=1).values
-        weights, metrics = self.learn(state, moved.position, values, moves.weight)
-        return state._replace(weights=weights, env_state=env_state), moved, metrics
-
-    # Playing
+        returns = backup.back_up(unpaid, moves, gamma=1, highest=1).values
+        examples = moved.position, returns, moves.weight
+        batches = in_batches(examples, self.config.updates_per_round or 1)
+        return state._replace(env_state=env_state), moved, batches
 
     def choose(self, state: State, env_state: EnvState, _: Position, seed: Array) -> Move:
         """By a softmax over the values; or at random, among the moves that the rules leave open."""
@@ -142,30 +101,8 @@ class SelfPlay(BothSeats):
         tickets, actions = lax.top_k(legal + rng.uniform(seed, legal.shape) / 2, width)
         return actions.T, tickets.T >= 1
 
-    # Learning
-
-    def learn(
-        self, state: State, positions: Position, returns: Array, is_asked: Array
-    ) -> tuple[Weights, Metrics]:
-        """Each update takes every nth move of every board."""
-        updates, done = self.config.updates_per_round or 1, state.rounds / self.schedule_rounds
-        rate = state.hyperparams.learning_rate * jnp.maximum(1 - done, LAST_RATE)
-
-        def update(weights: Weights, batch: Any) -> tuple[Weights, Metrics]:
-            loss, grads = jax.value_and_grad(self.loss)(weights.params, *batch)
-            steps, optimizer_state = self.optimizer.update(grads, weights.optimizer_state)
-            params = jax.tree.map(lambda x, step: x - rate * step, weights.params, steps)
-            return Weights(params, optimizer_state), {"loss": loss}
-
-        def in_batches(x: Array) -> Array:
-            x = jnp.moveaxis(x.reshape(-1, updates, *x.shape[1:]), 0, 2)
-            return x.reshape(len(x), -1, *x.shape[3:])
-
-        batches = jax.tree.map(in_batches, (positions, returns, is_asked))
-        weights, metrics = lax.scan(update, state.weights, batches)
-        return weights, metrics | {"updates": np.int32(updates)}
-
-    def loss(self, params: Params, positions: Position, returns: Array, is_asked: Array) -> Array:
+    def loss(self, params: Params, batch: Any) -> tuple[Array, Metrics]:
+        positions, returns, is_asked = batch
         if self.config.shared_rate:
             network = cast(TupleNetwork, self.network)
             sums = network.sums(self.game, params, positions)
@@ -173,7 +110,7 @@ class SelfPlay(BothSeats):
         else:
             values, penalty = self.network.values(self.game, params, positions), 0
         chex.assert_equal_shape([values, returns])
-        return (is_asked * (values - returns) ** 2).mean() + penalty
+        return (is_asked * (values - returns) ** 2).mean() + penalty, {}
 
 
 def draw(logits: Array, seed: Array) -> Array:

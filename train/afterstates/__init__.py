@@ -1,1 +1,1 @@
-"""Value iteration on afterstates: the part that one player and two share, and what two need."""
+"""Value iteration on afterstates: `learner.py` is what one player and two share."""

@@ -1,4 +1,4 @@
-"""Value iteration along played games: one way to collect them, and one pass backwards over them.
+"""The targets of value iteration, by one pass backwards over played games.
 
 Acting values the moves anyway, so the targets need no more calls of the network. For each move,
 
@@ -13,18 +13,14 @@ Acting values the moves anyway, so the targets need no more calls of the network
 Where play stops short of the game's end, the trace is 0.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import rng
-from pgx_like.core import select
-from pgx_like.game import Array, Game, Position
-from train.data import rollout
-from train.data.rollout import EnvState, Transition
+from pgx_like.game import Array
+from train.data.rollout import Transition
 
 
 class Move(NamedTuple):
@@ -45,32 +41,6 @@ class Backup(NamedTuple):
 
     targets: Array  # of the moves
     values: Array  # of the positions that they were made from
-
-
-def collect(
-    game: Game,
-    env_state: EnvState,
-    starts: Callable[[Array], Position],
-    choose: Callable[[EnvState, Position, Array], Move],
-    seed: Array,
-    steps: int,
-    time_limit: int,
-) -> tuple[EnvState, tuple[Transition, Move]]:
-    """By `starts(seed)` and `choose(env_state, the positions before, seed)`: [steps, boards]."""
-
-    def step(carry: tuple[EnvState, Position], seed: Array) -> tuple[tuple, tuple]:
-        before = rollout.reset(carry[0], starts(seed))
-        move = choose(before, carry[1], seed)
-        after, moved = rollout.step(game, before, move.action, seed, time_limit)
-        if move.is_cut is not None:
-            moved = moved._replace(done=moved.done | move.is_cut)
-            after = EnvState(after.position, *(select(moved.done, 0 * x, x) for x in after[1:]))
-        return (after, before.position), (moved, move)
-
-    (env_state, _), records = lax.scan(
-        step, (env_state, env_state.position), rng.bits(seed, (steps,))
-    )
-    return env_state, records
 
 
 def back_up(moved: Transition, moves: Move, gamma: Array, highest: float = np.inf) -> Backup:

@@ -14,8 +14,9 @@ from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.geometry.grids import image_of
 from pgx_like.opponent import Choice, RandomPlayer
-from pgx_like.tally import hides_lead
+from pgx_like.tally import hides_lead, tallied
 from train.afterstates import strength
+from train.afterstates.learner import ValueIteration
 from train.afterstates.survey import Survey, survey
 from train.configs.selfplay import SelfPlayConfig
 from train.data import arena
@@ -27,9 +28,8 @@ from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue, ValueNetwork
 from train.runner import hosts
 from train.runner.devices import Footprint, Layout
-from train.runner.learner import EVAL_GAMES, Learner, Score, Shown
+from train.runner.learner import EVAL_GAMES, Score, Shown
 from train.runner.progress import percent
-from train.runner.task import Task
 
 SMALL_GAME, MOST_WIDTH = 16, 32
 """In actions."""
@@ -56,14 +56,15 @@ UPDATES = 12_000
 """A run has at least so many, if its rounds allow."""
 
 
-class BothSeats(Learner):
+class BothSeats(ValueIteration):
     config: SelfPlayConfig
     network: ValueNetwork
     scoring_pace, reports_score = 20, True  # as it is on by default
 
-    @classmethod
-    def complete(cls, config: SelfPlayConfig, task: Task) -> SelfPlayConfig:
-        game, seen = task.game, survey(task.game)
+    @staticmethod
+    def complete(config: SelfPlayConfig, game: Game) -> SelfPlayConfig:
+        _require_self_play(game)
+        seen = survey(game := tallied(game))
         if config.approximator == "tuples" and not seen.is_grid:
             raise InputError(
                 "`approximator` tuples needs an observation of [rows, columns, planes], with the "
@@ -120,8 +121,9 @@ class BothSeats(Learner):
         if config.playable == "legal" and game.num_actions < rows * columns:
             raise InputError("`playable` legal needs an action for each cell")
         how = config.symmetries or (), config.playable or "none"
+        more = config.outlines or "lines", config.shared_rate or 0.0
         mlp = MLP((config.channels or 1, *hidden, 1))
-        return TupleNetwork((rows, columns), *how, mlp, config.outlines or "lines")
+        return TupleNetwork((rows, columns), *how, mlp, *more)
 
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
         """Greedy games against a random player, in each seat by turns. Results are the agent's."""
@@ -183,6 +185,21 @@ class BothSeats(Learner):
         )
         return Footprint(
             2 * self.params_size() + config.num_envs * board, self.params_size() + held * each
+        )
+
+
+def _require_self_play(game: Game) -> None:
+    if game.num_players != 2:
+        raise InputError("self-play needs a game of two players; for one, use train-dqn")
+    if not game.deterministic:
+        raise InputError(
+            "self-play looks one move ahead by the rules, so it needs a game without chance; "
+            "use train-dqn against an `opponent`"
+        )
+    if not game.has_perfect_information:
+        raise InputError(
+            "self-play looks one move ahead by the rules, and would see what this game hides; "
+            "use train-dqn against an `opponent`"
         )
 
 

@@ -68,12 +68,14 @@ def survey(game: Game) -> Survey:
 def _random_games(game: Game) -> tuple[Any, ...]:
     """For each move: whether it ended a game, and the mask, mover, observation and images."""
 
-    def act(positions: Position, seed: Array) -> Array:
-        return rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
+    def act(env_state: rollout.EnvState, _: Position, seed: Array) -> Array:
+        legal = jax.vmap(game.legal_action_mask)(env_state.position)
+        return rng.legal_action(rng.fold(seed, 1), legal)
 
     starts, moves = start_all(game, np.uint32(0), BOARDS), min(2 * game.horizon, MOST_MOVES)
     first = rollout.begin(game, starts)
-    _, played = rollout.collect(game, first, starts, act, np.uint32(0), moves, game.time_limit)
+    how = act, np.uint32(0), moves, game.time_limit
+    played = rollout.collect(game, first, lambda _: starts, *how)[1]
     positions = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), played.position)
     images = [
         jax.vmap(lambda one, i=i: game.observe(game.transform(one, jax.numpy.int32(i))))(positions)

@@ -79,6 +79,8 @@ class RunConfig(GameOptions, metaclass=_WithSources):
     """Those that give the learnt parameters their meaning."""
     measured: ClassVar[tuple[str, ...]] = ()
     """Those that a run of format 2, which has no sources, is taken to have fitted."""
+    by_device: ClassVar[tuple[str, ...]] = ()
+    """Those that may have been fitted to the device, and that a resumed run keeps on any other."""
     hidden_flags: ClassVar[tuple[str, ...]] = ()
     """Those that this learner has no use for, which its help leaves out."""
     plays_both_seats: ClassVar[bool] = False
@@ -255,6 +257,11 @@ class RunConfig(GameOptions, metaclass=_WithSources):
     def practises(self) -> bool:
         """Whether episodes begin at the game's practice starts."""
         return False
+
+    @property
+    def other_learner(self) -> str | None:
+        """As module:Class, where these settings ask for another than the one that is listed."""
+        return None
 
     @property
     def cpu_devices(self) -> int:

@@ -58,6 +58,10 @@ class DQNConfig(RunConfig):
         *("hidden_sizes", "conv_channels", "centre_inputs", "value_unit", "dueling"),
         *("afterstate", "tie_weights", "centre_layers", "reward"),
     )
+    by_device: ClassVar = (
+        *("num_envs", "steps_per_round", "round_moves", "rounds_per_chunk"),
+        *("batch_size", "updates_per_round", "buffer_size", "learning_rate"),
+    )
 
     schedule_steps: int | None = budget(
         None,
@@ -294,8 +298,12 @@ class DQNConfig(RunConfig):
 
     @property
     def replays_targets(self) -> bool:
-        """Whether replay holds each move's target in place of its reward."""
+        """Whether a move's target is found as it is played, and not by a target network."""
         return self.tree_backup or self.td_lambda is not None
+
+    @property
+    def other_learner(self) -> str | None:
+        return "train.afterstates.one_player:OnePlayer" if self.replays_targets else None
 
     @property
     def stops_early(self) -> bool:

@@ -34,5 +34,5 @@ def config_class(name: str) -> Any:
     return resolve_name(LEARNERS[name].config)
 
 
-def learner_class(name: str) -> Any:
-    return resolve_name(LEARNERS[name].learner)
+def learner_class(config: Any) -> Any:
+    return resolve_name(config.other_learner or LEARNERS[config.learner].learner)

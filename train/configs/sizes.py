@@ -21,10 +21,6 @@ MOST_RATE = 2.0
 """The learning rate rises with the root of the batch's growth, up to so many times."""
 CHUNKS = 6
 """About how many a schedule has at most, as the greedy games after each are many kernels."""
-FITTED = (
-    *("num_envs", "steps_per_round", "round_moves", "rounds_per_chunk"),
-    *("batch_size", "updates_per_round", "buffer_size", "learning_rate"),
-)
 
 
 def fit_chunks(config: DQNConfig) -> DQNConfig:

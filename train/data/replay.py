@@ -1,6 +1,6 @@
 """Replay on the device: each environment's recent transitions, in order."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ type Index = tuple[Array, Array]
 class Replay(NamedTuple):
     """One ring of transitions an environment."""
 
-    transitions: Transition  # [num_envs, capacity]
+    transitions: Any  # [num_envs, capacity]: `Transition`s, or any named tuple with an `action`
     cursor: Array  # int32[], the column to write next
     filled: Array  # int32[], columns that hold transitions
 
@@ -48,7 +48,7 @@ def empty(game: Game, size: int, num_envs: int, steps: int) -> Replay:
     return Replay(transitions, np.int32(0), np.int32(0))
 
 
-def add(replay: Replay, transitions: Transition) -> Replay:
+def add(replay: Replay, transitions: Any) -> Replay:
     """Appends transitions [num_envs, steps], where `steps` divides the capacity."""
     steps, columns = transitions.action.shape[1], replay.shape[1]
     return Replay(
@@ -110,5 +110,5 @@ def read_on(
     return Batch(whole, gamma**joined, mc_return, ones, (row, column))
 
 
-def take(transitions: Transition, row: Array, column: Array) -> Transition:
+def take[Moves](transitions: Moves, row: Array, column: Array) -> Moves:
     return jax.tree.map(lambda x: x[row, column], transitions)

@@ -74,21 +74,36 @@ def step(
 def collect(
     game: Game,
     env_state: EnvState,
-    starts: Position,
-    act: Callable[[Position, Array], Array],
+    starts: Callable[[Array], Position],
+    choose: Callable[[EnvState, Position, Array], Any],
     seed: Array,
     steps: int,
     time_limit: int,
-) -> tuple[EnvState, Transition]:
-    """Plays `act(positions, seed)` on each board. The transitions are [num_envs, steps]."""
+) -> tuple[EnvState, Transition, Any]:
+    """Plays on, from `starts(seed)`. The transitions and the choices are [steps, num_envs].
 
-    def play(env_state: EnvState, seed: Array) -> tuple[EnvState, Transition]:
-        env_state = reset(env_state, starts)
-        action = act(env_state.position, rng.fold(seed, 1))
-        return step(game, env_state, action, rng.fold(seed, 2), time_limit)
+    `choose(env_state, the positions before, seed)` gives the actions; or a named tuple with an
+    `action`, an `is_cut` that ends episodes or is None, and whatever else is to be kept.
+    """
 
-    env_state, transitions = lax.scan(play, env_state, rng.bits(seed, (steps,)))
-    return env_state, jax.tree.map(lambda x: x.swapaxes(0, 1), transitions)
+    def play(carry: tuple[EnvState, Position], seed: Array) -> tuple[tuple, tuple]:
+        before = reset(carry[0], starts(seed))
+        choice = choose(before, carry[1], seed)
+        action = getattr(choice, "action", choice)
+        after, moved = step(game, before, action, rng.fold(seed, 2), time_limit)
+        if getattr(choice, "is_cut", None) is not None:
+            moved = moved._replace(done=moved.done | choice.is_cut)
+            after = EnvState(after.position, *(select(moved.done, 0 * x, x) for x in after[1:]))
+        return (after, before.position), (moved, choice)
+
+    first = env_state, env_state.position
+    (env_state, _), (moved, choices) = lax.scan(play, first, rng.bits(seed, (steps,)))
+    return env_state, moved, choices
+
+
+def by_board[Tree](tree: Tree) -> Tree:
+    """From [steps, num_envs] to [num_envs, steps]."""
+    return jax.tree.map(lambda x: x.swapaxes(0, 1), tree)
 
 
 def episode_metrics(game: Game, last: Position, length: Array, total: Array) -> dict[str, Array]:

@@ -14,9 +14,9 @@ from pgx_like.options import GameOptions
 from pgx_like.registry.solitaire import REFERENCE_MOVES
 from pgx_like.solitaire import Solitaire
 from train.export.portable import layer_names, portable, state_dict
-from train.networks.afterstate import Afterstate
 from train.networks.base import Layer
 from train.networks.dense import MLP, to_params
+from train.networks.values import DenseValue
 from train.search.policy import Policy
 
 REFERENCE_SIZES = (49, 128, 128, 100)
@@ -86,7 +86,7 @@ def read(path: Path) -> Policy:
         raise InputError(f"{path} holds weights that are NaN or infinite")
     meaning = str(card.get("outputs", Policy.outputs))
     if is_afterstate:
-        return Policy(game, Afterstate(MLP(sizes)), to_params(layers), meaning)
+        return Policy(game, DenseValue(MLP(sizes), 1), to_params(layers), meaning)
     ours = [moves.index(move) for move in actions]
     layers[-1] = layers[-1][0][:, ours], layers[-1][1][ours]
     return Policy(game, MLP((*sizes[:-1], len(ours))), to_params(layers), meaning)

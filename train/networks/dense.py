@@ -1,7 +1,7 @@
 """Dense Q-networks."""
 
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +15,9 @@ from train.networks.base import LAYERS, Kind, Layer, Params, Portable
 class QNetwork:
     """A `Network` whose scores are Q-values."""
 
-    kind: ClassVar[Kind] = "q_network"
+    @property
+    def kind(self) -> Kind:
+        return "q_network"
 
     def initial_params(self, game: Game, seed: int) -> Params:
         raise NotImplementedError
@@ -44,6 +46,11 @@ class QNetwork:
     @nn.nowrap
     def from_matrices(self, game: Game, matrices: Params) -> Params:
         return matrices
+
+    @nn.nowrap
+    def sharing_steps(self, optimizer: Any) -> Any:
+        """The optimiser, with any steps that some parameters take together."""
+        return optimizer
 
 
 class MLP(QNetwork, nn.Module):

@@ -12,6 +12,7 @@ from pgx_like.game import Array
 
 BLOCK = 512
 """Moves that are valued at once."""
+ACCELERATOR_BLOCK = 2**21
 
 
 def value_each(value: Callable[[Any, Array], Array], before: Any, legal: Array) -> Array:
@@ -34,3 +35,15 @@ def value_each(value: Callable[[Any, Array], Array], before: Any, legal: Array) 
     blocks = (ends[-1] + size - 1) // size
     values = lax.fori_loop(np.int32(0), blocks, add_block, jnp.zeros(nowhere, jnp.float32))
     return values.reshape(legal.shape)
+
+
+def value_all(value: Callable[[Any, Array], Array], before: Any, legal: Array) -> Array:
+    """The same for an accelerator. Most of the work is wasted, but its amount is known ahead."""
+    actions = np.arange(legal.shape[1], dtype=np.int32)
+
+    def of_board(one: Any) -> Array:
+        copies = jax.tree.map(lambda x: jnp.broadcast_to(x, (len(actions), *x.shape)), one)
+        return value(copies, actions)
+
+    size = min(len(legal), ACCELERATOR_BLOCK // len(actions))
+    return jnp.where(legal, lax.map(of_board, before, batch_size=size), 0)

@@ -1,19 +1,25 @@
-"""Q-networks, and the one that a config asks for."""
+"""Q-networks, the one that a config asks for, and what its outputs mean."""
 
 import math
 from itertools import pairwise
+from typing import Any
 
+import chex
 import jax
+import jax.numpy as jnp
+import optax
 from flax import linen as nn
 
 from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
-from pgx_like.game import Game
+from pgx_like.game import Array, Game
 from train.configs.dqn import DQNConfig
-from train.networks.afterstate import Afterstate
 from train.networks.conv import SIDE, ConvNet
 from train.networks.custom import Custom
 from train.networks.dense import MLP, QNetwork
+from train.networks.values import DenseValue
+
+LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
 
 
 def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
@@ -32,7 +38,33 @@ def build(config: DQNConfig, game: Game, module: nn.Module | None) -> QNetwork:
     if config.conv_channels:
         return ConvNet(_grid(game), config.conv_channels, mlp)
     adds_reward = config.pays_by_move(game)
-    return Afterstate(mlp, config.tie_weights, adds_reward) if config.afterstate else mlp
+    return DenseValue(mlp, 1, config.tie_weights, adds_reward) if config.afterstate else mlp
+
+
+def as_paid(config: DQNConfig, game: Game, transitions: Any) -> Any:
+    """Transitions along two axes, with the reward that the network learns."""
+    if config.reward == "game":
+        return transitions
+    won = jax.vmap(jax.vmap(game.outcome))(transitions.next_position).won
+    return transitions._replace(reward=won.astype(jnp.float32))
+
+
+def from_output(config: DQNConfig, output: Array) -> Array:
+    """A Q-value. Where only a win pays, the network gives log-odds."""
+    return jax.nn.sigmoid(output) if config.reward == "win" else output
+
+
+def to_output(config: DQNConfig, q: Array) -> Array:
+    return jax.scipy.special.logit(q).clip(-30, 30) if config.reward == "win" else q
+
+
+def losses(config: DQNConfig, outputs: Array, target: Array) -> tuple[Array, dict[str, Array]]:
+    """Each move's, which does not depend on the rewards' scale; and metrics."""
+    chex.assert_equal_shape([outputs, target])
+    unit = config.output_unit
+    q = from_output(config, outputs / unit)
+    metrics = {"mean_q": unit * q.mean(), "td_errors": q - target / unit}
+    return LOSSES[config.reward](outputs / unit, target / unit), metrics
 
 
 def count(config: DQNConfig, game: Game) -> tuple[int, int]:

@@ -7,7 +7,7 @@ table for the player to move. Its turns and mirror images share the table, so al
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,7 @@ from jax import lax
 from pgx_like import backend
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import image_of
+from train.networks import translation
 from train.networks.base import Params, Portable
 from train.networks.dense import MLP
 from train.networks.values import LAST, USAGE, ValueNetwork
@@ -48,6 +49,8 @@ class TupleNetwork(ValueNetwork):
     mlp: MLP
     """Its inputs are the channels of an entry."""
     outlines: Outlines = "lines"
+    shared_rate: float = 0.0
+    """See `translation`."""
 
     @property
     def tuples(self) -> np.ndarray:
@@ -104,7 +107,12 @@ class TupleNetwork(ValueNetwork):
         tables = spread * np.random.default_rng(seed).standard_normal(self.table_shape, np.float32)
         return {"tables": tables, "mlp": self.mlp.initial_params(game, seed)}
 
-    def logits(self, game: Game, params: Params, positions: Position) -> Array:
+    def sharing_steps(self, optimizer: Any) -> Any:
+        if not self.shared_rate:
+            return optimizer
+        return translation.shared_steps(optimizer, self.outline_of, self.shared_rate)
+
+    def outputs(self, game: Game, params: Params, positions: Position) -> Array:
         return self.head(params, self.sums(game, params, positions))
 
     def sums(self, game: Game, params: Params, positions: Position) -> Array:

@@ -3,53 +3,35 @@
 With all of them off, it makes the plain one's updates.
 """
 
-import math
-from functools import partial
 from typing import Any, NamedTuple
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from pgx_like import backend, rng
+from pgx_like import rng
 from pgx_like.core import select
 from pgx_like.game import Array, Position
-from train.afterstates import backup
-from train.afterstates.backup import Move
-from train.configs import sizes
-from train.configs.dqn import DQNConfig, Hyperparams
-from train.data import arena, priorities, replay, rollout
-from train.data.replay import Batch, Replay
+from train.configs.dqn import Hyperparams
+from train.data import curriculum, exploration, priorities, replay, rollout
+from train.data.augmentation import augment
+from train.data.replay import Batch, Index, Replay
 from train.data.rollout import EnvState, Transition
 from train.dqn import DQN, Weights
-from train.networks import q_networks
-from train.networks.afterstate import ACCELERATOR_BLOCK
+from train.networks import optimizers, q_networks
 from train.networks.base import Params
 from train.networks.dense import pick
-from train.networks.muon import muon
-from train.refinements import (
-    curriculum,
-    episodic_memory,
-    self_imitation,
-    tree_backup,
-)
-from train.refinements.augmentation import augment
-from train.runner.compilation import from_zeros
+from train.refinements import self_imitation
+from train.runner import fitting
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import Metrics
-from train.runner.task import Task
 
-LOSSES = {"game": optax.huber_loss, "win": optax.sigmoid_binary_cross_entropy}
-LAST_RATE = np.float32(0.02)
-"""The share of the learning rate that is left at the end of a schedule."""
-POOL = 4
-"""Starts for each board in a round of tree backup, where episodes may be short."""
+SHARES = curriculum.Shares(made=0.1, usual=0.1, restarted=1.0)
 
 
 class State(NamedTuple):
-    """The plain DQN's, and four more."""
+    """The plain DQN's, and three more."""
 
     weights: Weights
     env_state: EnvState
@@ -61,104 +43,46 @@ class State(NamedTuple):
     best_episodes: Transition | None  # for self-imitation
     priorities: Array | None  # float32, one for each transition in replay
     walkers: Position | None  # for practice in a game whose moves can be undone
-    memory: Array | None  # episodic
 
 
 class RefinedDQN(DQN):
     can_stack = True
-
-    @classmethod
-    def complete(cls, config: DQNConfig, task: Task) -> DQNConfig:
-        """Without a `value_unit`, it is the power of two nearest to random play's Q-values."""
-        config = sizes.for_accelerator(config) if backend.is_accelerator() else config
-        config = sizes.fit_chunks(config)
-        if config.value_unit is not None:
-            return config
-        games = jax.device_get(arena.play_randomly(task.game, 64).metrics)
-        length = games["mean_steps"].mean()
-        # In a game that is played for its score, a good player lasts far longer than a random one.
-        longest = length if task.game.has_goal else task.game.time_limit
-        reach = min(longest, 1 / max(1 - config.gamma, 1e-9)) / length
-        typical = reach * np.sqrt(np.mean(np.float64(games["mean_return"]) ** 2))
-        return config.fitted({"value_unit": 2.0 ** round(math.log2(typical or 1))}, kept=None)
+    complete = staticmethod(fitting.complete)
 
     def init(self) -> Any:
         config, game = self.config, self.game
         ring = replay.empty(game, self._buffer_size, config.num_envs, config.round_length)
         best = rollout.empty_transitions(game, self._best_count, game.horizon)
-        walkers = rollout.empty_env_state(game, curriculum.WALKERS).position
-        plain = super().init()._replace(replay=ring)
-        if config.replays_targets:
-            plain = plain._replace(weights=plain.weights._replace(target_params=None))
         return State(
-            *plain,
+            *super().init()._replace(replay=ring),
             best_episodes=best if self._best_count else None,
             priorities=np.zeros(ring.shape, np.float32) if config.priority_exponent else None,
-            walkers=walkers if self.task.practice and game.is_reversible else None,
-            memory=episodic_memory.empty(config.memory_slots) if config.memory_slots else None,
+            walkers=curriculum.no_walkers(game) if self.task.practice else None,
         )
 
     # Playing
 
     def play(self, state: Any, seed: Array) -> tuple[Any, Transition]:
-        config, game = self.config, self.game
-        if state.walkers is not None:
-            how = rng.fold(~seed, 0), self._level(state), state.rounds == 0
-            state = state._replace(walkers=curriculum.walk(game, state.walkers, *how))
-        if not config.tree_backup:
-            return super().play(state, seed)
+        state = curriculum.walk(self.game, self.config, state, rng.fold(~seed, 0))
+        return super().play(state, seed)
 
-        def choose(env_state: EnvState, came_from: Position, seed: Array) -> Move:
-            seed = rng.fold(seed, 1)
-            score = self.layout.by_share(partial(self.network.scores, game), None, 0, 0)
-            scores = score(state.weights.params, env_state.position)
-            if state.memory is not None:
-                scores = episodic_memory.recall(game, state.memory, env_state.position, scores)
-            ranking = self.ranking(state, scores, seed)
-            if config.exploring_starts:
-                is_first = env_state.episode_length[:, None] == 0
-                ranking = jnp.where(is_first, rng.uniform(~seed, scores.shape), ranking)
-            how = self._from_output(scores), ranking, config.cut_outside
-            return tree_backup.choose(game, env_state, came_from, *how)
+    def starts(self, state: Any, seed: Array) -> Position:
+        def is_won(ring: Replay, index: Index) -> Array:
+            return replay.look_up(ring, index, np.float32(1), self.game.horizon).mc_return > 0
 
-        def starts(seed: Array) -> Position:
-            return curriculum.draw(pool, rng.fold(seed, 0), config.num_envs)
-
-        pool = self.starts(state, ~seed, config.num_envs * POOL)
-        env_state, (moved, moves) = backup.collect(
-            game, state.env_state, starts, choose, seed, config.round_length, self._limit
-        )
-        targets = backup.back_up(self._as_paid(moved), moves, state.hyperparams.gamma).targets
-        if state.memory is not None:
-            memory = episodic_memory.store(game, state.memory, moved, self._to_output(targets))
-            state = state._replace(memory=memory)
-        moved = jax.tree.map(lambda x: x.swapaxes(0, 1), moved._replace(reward=targets))
-        return self.after_play(state, env_state, moved), moved
-
-    def starts(self, state: Any, seed: Array, count: int = 0) -> Position:
-        count = count or self.config.num_envs
-        if state.walkers is not None:
-            return curriculum.draw(state.walkers, seed, count)
         if not self.task.practice:
-            return self.task.train_starts(seed, count)
-        how = self._level(state), self.config.replays_targets
-        return curriculum.recalled(self.game, state.replay, seed, count, *how)
+            return super().starts(state, seed)
+        how = self.config.num_envs, is_won, SHARES
+        return curriculum.starts(self.game, self.config, state, seed, *how)
 
     def ranking(self, state: Any, q_values: Array, seed: Array) -> Array:
-        """Value noise: each environment blurs the Q-values by an amount of its own."""
-        count = len(q_values)
-        blur = state.hyperparams.value_noise * jnp.arange(1, count + 1, dtype=jnp.float32) / count
-        noise = blur[:, None] * rng.uniform(rng.fold(seed, 0), q_values.shape)
-        return super().ranking(state, q_values + noise, seed)
+        blurred = exploration.with_value_noise(q_values, state.hyperparams.value_noise, seed)
+        return super().ranking(state, blurred, seed)
 
     def remember(self, state: Any, transitions: Transition) -> Any:
-        transitions = transitions if self.config.tree_backup else self._as_paid(transitions)
-        if self.config.td_lambda is not None:
-            transitions = transitions._replace(reward=self._lambda_returns(state, transitions))
-        if state.priorities is not None:
-            state = state._replace(
-                priorities=priorities.add(state.priorities, state.replay, transitions)
-            )
+        transitions = q_networks.as_paid(self.config, self.game, transitions)
+        added = priorities.add(state.priorities, state.replay, transitions.reward)
+        state = state._replace(priorities=added)
         state = super().remember(state, transitions)
         if state.best_episodes is None:
             return state
@@ -171,13 +95,9 @@ class RefinedDQN(DQN):
         """In each batch, the moves to imitate come first."""
         config, gamma = self.config, state.hyperparams.gamma
         shape = config.round_updates, config.batch_size - self._imitated
-        if state.priorities is None:
-            index = replay.draw(state.replay, rng.fold(seed, 0), shape)
-        else:
-            index = priorities.draw(state.priorities, rng.fold(seed, 0), shape)
+        index, weight = priorities.draw(state.priorities, state.replay, rng.fold(seed, 0), shape)
         batches = replay.look_up(state.replay, index, gamma, self._horizon, config.return_steps)
-        if state.priorities is not None:
-            batches = batches._replace(weight=priorities.weights(state.priorities[index]))
+        batches = batches._replace(weight=weight)
         if state.best_episodes is not None:
             batches = self._with_best_episodes(state, batches, rng.fold(seed, 1))
         if config.augment:
@@ -192,33 +112,14 @@ class RefinedDQN(DQN):
         return super().is_ready(state) & (self_imitation.has_any(state.best_episodes) | has_waited)
 
     def learn(self, state: Any, batches: Batch) -> tuple[Any, Metrics]:
-        config, hyperparams = self.config, state.hyperparams
-        if config.schedule_steps:
-            left = 1 - (1 - LAST_RATE) * _progress(state, self.schedule_rounds)
-            decayed = hyperparams._replace(learning_rate=left * hyperparams.learning_rate)
-            state = state._replace(hyperparams=decayed)
         state, metrics = super().learn(state, batches)
         errors = jnp.where(metrics["updates"], metrics.pop("td_errors"), 1)
-        if state.priorities is not None:
-            row, column, errors = (x[:, self._imitated :] for x in (*batches.drawn_from, errors))
-            revised = priorities.revise(
-                state.priorities, (row, column), errors, config.priority_exponent
-            )
-            state = state._replace(priorities=revised)
-        return state._replace(hyperparams=hyperparams), metrics
-
-    def update(
-        self, hyperparams: Hyperparams, weights: Weights, batch: Batch
-    ) -> tuple[Weights, Metrics]:
-        if not self.config.replays_targets:
-            return super().update(hyperparams, weights, batch)
-        stand_in = weights._replace(target_params=weights.params)  # there is no target network
-        weights, metrics = super().update(hyperparams, stand_in, batch)
-        return weights._replace(target_params=None), metrics
+        row, column, errors = (x[:, self._imitated :] for x in (*batches.drawn_from, errors))
+        exponent = self.config.priority_exponent
+        revised = priorities.revise(state.priorities, (row, column), errors, exponent)
+        return state._replace(priorities=revised), metrics
 
     def td_target(self, weights: Weights, batch: Batch, hyperparams: Hyperparams) -> Array:
-        if self.config.replays_targets:
-            return batch.transitions.reward
         target = super().td_target(weights, batch, hyperparams)
         if not self._best_count:
             return target
@@ -231,32 +132,23 @@ class RefinedDQN(DQN):
     ) -> tuple[Array, Metrics]:
         (positions, actions, *_), unit = batch.transitions, self.config.output_unit
         if self._best_count:
-            outputs = self.network.scores(self.game, params, positions) / unit
-            chosen = pick(outputs, actions)
-            imitation = self_imitation.imitation_loss(outputs, chosen, self.legal(positions))
+            outputs = self.network.scores(self.game, params, positions)
+            chosen, legal = pick(outputs, actions), self.legal(positions)
+            imitation = self_imitation.imitation_loss(outputs / unit, chosen / unit, legal)
             is_imitated = self._is_imitated & (batch.mc_return > -jnp.inf)  # and not a stand-in
             imitation *= hyperparams.imitation_weight * is_imitated
         else:
-            chosen, imitation = (
-                self.network.q_value(self.game, params, positions, actions) / unit,
-                0,
-            )
-        chex.assert_equal_shape([chosen, target])
-        losses = LOSSES[self.config.reward](chosen, target / unit) + imitation
-        loss, q = (batch.weight * losses).mean(), self._from_output(chosen)
-        return loss, {"loss": loss, "mean_q": unit * q.mean(), "td_errors": q - target / unit}
+            chosen, imitation = self.network.q_value(self.game, params, positions, actions), 0
+        losses, metrics = q_networks.losses(self.config, chosen, target)
+        loss = (batch.weight * (losses + imitation)).mean()
+        return loss, metrics | {"loss": loss}
 
     def q_value(self, params: Params, positions: Position, actions: Array) -> Array:
-        return self._from_output(super().q_value(params, positions, actions))
+        return q_networks.from_output(self.config, super().q_value(params, positions, actions))
 
     def optimizer(self, hyperparams: Hyperparams) -> optax.GradientTransformation:
-        if self.config.optimizer == "adam":  # one flat vector needs fewer kernels
-            return from_zeros(optax.flatten(super().optimizer(hyperparams)))
-        clip = optax.clip_by_global_norm(hyperparams.max_grad_norm)
-        views = (
-            partial(f, self.game) for f in (self.network.as_matrices, self.network.from_matrices)
-        )
-        return optax.chain(clip, muon(hyperparams.learning_rate, *views))
+        rate, most = hyperparams.learning_rate, hyperparams.max_grad_norm
+        return optimizers.named(self.config.optimizer, rate, self.game, self.network, most)
 
     # For the runner
 
@@ -264,30 +156,13 @@ class RefinedDQN(DQN):
         return {"epsilon": state.epsilon}
 
     def choose_layout(self) -> Layout:
-        config, per_env = self.config, ("env_state", "replay.transitions", "priorities")
-        work = config.num_envs, config.batch_size
-        return Layout.choose(*work, config.devices, per_env, config.cpu_devices)
+        return fitting.layout(self.config)
 
     def params_size(self) -> int:
         return 4 * q_networks.count(self.config, self.game)[0]
 
     def footprint(self) -> Footprint:
-        """The weights, the target's and Adam's, and replay; then activations, and the batches."""
-        config = self.config
-        weights, activations = q_networks.count(config, self.game)
-        board = _bytes(rollout.empty_env_state(self.game, 1))
-        move = _bytes(rollout.empty_transitions(self.game, 1, 1))
-        columns = replay.capacity(self._buffer_size, config.num_envs, config.round_length)
-        drawn = config.round_updates * config.batch_size * (self._horizon + config.return_steps + 4)
-        boards = config.num_envs
-        if config.afterstate and backend.is_accelerator():
-            boards = min(boards * self.game.num_actions, ACCELERATOR_BLOCK)
-        return Footprint(
-            16 * weights
-            + 8 * config.memory_slots
-            + config.num_envs * (board + columns * (move + 4)),
-            4 * activations * (boards + 4 * config.batch_size) + drawn * move,
-        )
+        return fitting.footprint(self.config, self.game, self._buffer_size, self._horizon)
 
     def _with_best_episodes(self, state: State, batches: Batch, seed: Array) -> Batch:
         shape, horizon = (self.config.round_updates, self._imitated), self.game.horizon
@@ -298,38 +173,6 @@ class RefinedDQN(DQN):
             stand_ins = jax.tree.map(lambda x: x[:, : self._imitated], batches)
             best = select(self_imitation.has_any(state.best_episodes), best, stand_ins)
         return jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), best, batches)
-
-    def _lambda_returns(self, state: State, transitions: Transition) -> Array:
-        def values(positions: Position) -> Array:
-            scores = self.network.scores(self.game, state.weights.params, positions)
-            return self._from_output(scores).max(
-                axis=1, where=self.legal(positions), initial=-jnp.inf
-            )
-
-        moved = jax.tree.map(lambda x: x.swapaxes(0, 1), transitions)
-        gamma = state.hyperparams.gamma
-        onward = jnp.where(moved.terminated, 0, jax.lax.map(values, moved.next_position))
-        one = jnp.ones_like(onward)
-        trace, guess = (self.config.td_lambda or 0.0) * one, moved.reward + gamma * onward
-        moves = Move(moved.action, guess, trace, -jnp.inf * one, regret=0 * one, sign=one)
-        return backup.back_up(moved, moves, gamma).targets.T
-
-    def _as_paid(self, transitions: Transition) -> Transition:
-        if self.config.reward == "game":
-            return transitions
-        won = jax.vmap(jax.vmap(self.game.outcome))(transitions.next_position).won
-        return transitions._replace(reward=won.astype(jnp.float32))
-
-    def _from_output(self, output: Array) -> Array:
-        """Where only a win pays, the network gives log-odds."""
-        return jax.nn.sigmoid(output) if self.config.reward == "win" else output
-
-    def _to_output(self, q: Array) -> Array:
-        return jax.scipy.special.logit(q).clip(-30, 30) if self.config.reward == "win" else q
-
-    def _level(self, state: State) -> Array:
-        rounds = max(self.config.curriculum_steps / self.config.round_steps, 1)
-        return _progress(state, np.float32(rounds))
 
     @property
     def _best_count(self) -> int:
@@ -358,19 +201,6 @@ class RefinedDQN(DQN):
     def _buffer_size(self) -> int:
         """With room for an episode that ends early in the last round, where one is read whole."""
         config = self.config
-        episode = (
-            self.game.horizon
-            if self._best_count or (self.task.practice and not config.replays_targets)
-            else 1
-        )
+        episode = self.game.horizon if self._best_count or self.task.practice else 1
         columns = max(episode + config.round_length - 1, config.return_steps)
         return max(config.buffer_size, config.batch_size, columns * config.num_envs)
-
-
-def _progress(state: State, rounds: Array) -> Array:
-    """From 0 to 1 over so many."""
-    return jnp.minimum((state.rounds.astype(jnp.float32) + 1) / rounds, 1)
-
-
-def _bytes(tree: Any) -> int:
-    return sum(x.nbytes for x in jax.tree.leaves(tree))

@@ -27,17 +27,6 @@ def compiler_options(is_brief: bool) -> dict[str, Any]:
     return options
 
 
-def from_zeros(optimizer: optax.GradientTransformation) -> optax.GradientTransformation:
-    """The same optimiser, whose first state must be all zeros, as Adam's is and Muon's is not.
-    That state is made in NumPy, where JAX would compile a program for each shape."""
-
-    def init(params: Any) -> optax.OptState:
-        shapes = jax.eval_shape(optimizer.init, params)
-        return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
-
-    return optax.GradientTransformation(init, optimizer.update)
-
-
 def global_norm(tree: Any) -> Array:
     """Of one flat vector, so that XLA shares the sum with a flat optimiser's clipping."""
     return optax.tree.norm(ravel_pytree(tree)[0])

@@ -28,6 +28,8 @@ from train.search.policy import Policy
 
 EVAL_GAMES = 1024
 """In a sample."""
+LAST_RATE = 0.02
+"""The share of the learning rate that is left at the end of a schedule."""
 
 type Metrics = dict[str, Array]
 type Score = Callable[[Policy], dict[str, float]]
@@ -90,9 +92,9 @@ class Learner(ABC):
 
     # What it may change
 
-    @classmethod
-    def complete(cls, config: Any, task: Task) -> Any:
-        """A new run's config, with whatever it leaves to be measured."""
+    @staticmethod
+    def complete(config: Any, game: Game) -> Any:
+        """A new run's config, with whatever it leaves to be measured. It may refuse the game."""
         return config
 
     def gauges(self, state: Any) -> Metrics:
@@ -159,6 +161,13 @@ class Learner(ABC):
     def starts(self, state: Any, seed: Array) -> Position:
         """One for each environment, for the episodes that begin in a round."""
         return self.task.train_starts(seed, self.config.num_envs)
+
+    def scheduled(self, state: Any) -> Any:
+        """The state's `hyperparams`, with the `learning_rate` of this round."""
+        if not getattr(self.config, "schedule_steps", None):
+            return state.hyperparams
+        left = jnp.maximum(1 - state.rounds / self.schedule_rounds, LAST_RATE)
+        return state.hyperparams._replace(learning_rate=state.hyperparams.learning_rate * left)
 
     def legal(self, positions: Position) -> Array:
         return jax.vmap(self.game.legal_action_mask)(positions)

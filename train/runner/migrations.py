@@ -52,7 +52,10 @@ def upgrade_config(record: dict[str, Any], game: Game | None) -> dict[str, Any]:
 
 
 def upgrade_arrays(arrays: dict[str, Any], version: int) -> dict[str, Any]:
-    """Format 1 had other names for the parts of a learner's state."""
+    """Format 1 had other names for the parts of a learner's state. Where format 2 kept targets in
+    replay, it called them rewards."""
+    if version == 2 and (rewards := arrays.get("latest.replay.transitions.reward")) is not None:
+        return arrays | {"latest.replay.transitions.target": rewards}
     if version > 1:
         return arrays
 

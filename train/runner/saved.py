@@ -134,7 +134,7 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
     if not is_built_in(config.opponent or "random") and not opponent_in(path, config.opponent):
         raise InputError(f"{path / OPPONENT} is missing; restore it from a copy")
     task = task_of(config, game or config.build_game(), path, game)
-    learner = learners.learner_class(config.learner)(config, task, network)
+    learner = learners.learner_class(config)(config, task, network)
     devices.require_memory(devices.Footprint(learner.params_size()), learner.layout)
     name = {"best": "best", "latest": f"latest.{learner.params_path}"}[checkpoint]
     result = run_folder.later_result(path, saved.notes["result"])

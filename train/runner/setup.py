@@ -10,7 +10,7 @@ from pgx_like import GameOptions, registry
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.opponent import SEATS
-from train.configs import learners, recipes, sizes
+from train.configs import learners, recipes
 from train.configs.base import GAME_OPTIONS, Layer, RunConfig, is_built_in
 from train.export import pickle
 from train.runner import checkpoints, edits, pacing, run_folder, saved
@@ -108,13 +108,9 @@ def _handed_on(config: RunConfig, old: Any, rival: Any, game: Game | None) -> li
 
 def completed(config: RunConfig, game: Game | None, network: Any) -> Any:
     """Without the settings that would do nothing, and with those that are measured."""
-    task = saved.task_of(config, game or config.build_game(), own=game)
-    config = pacing.with_one_length(config).without_unused(task.game, network is not None)
-    if task.versus:
-        players.require_fit(task.versus.opponent, task.versus.inner)
-    if task.versus and task.opponent:
-        config = config.fitted({"seat": SEATS[task.versus.seat]}, kept=None)
-    return learners.learner_class(config.learner).complete(config, task)
+    played = _played(config, game)
+    config = pacing.with_one_length(config).without_unused(played, network is not None)
+    return learners.learner_class(config).complete(config, played)
 
 
 def build_learner(
@@ -129,10 +125,14 @@ def build_learner(
             f"`episode_limit` must be at least {screened.moves_to_win}, as a win takes that long"
         )
     task = saved.task_of(config, screened.game, resumed, own=game)
+    if task.versus:
+        players.require_fit(task.versus.opponent, task.versus.inner)
+    if task.versus and task.opponent and not resumed:
+        config = config.fitted({"seat": SEATS[task.versus.seat]}, kept=None)
     optima = tuple(optimum or 0 for optimum in screened.kept_optima)
     if all(optima) and getattr(config, "schedule_steps", None) and not task.practice:
         task = replace(task, optima=optima if task.fixed_starts else ())
-    learner: Learner = learners.learner_class(config.learner)(config, task, network)
+    learner: Learner = learners.learner_class(config)(config, task, network)
     learner.layout = learner.choose_layout()
     if config.start_from and not (resumed and checkpoints.exist(resumed)):
         learner.start_params = _start_params(learner, Path(config.start_from), game, network)
@@ -188,7 +188,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
         *pacing.fitted_in(was),
         *was.unused(_played(was, game), network is not None),
         *was.of_network * bool(was.start_from),
-        *sizes.FITTED * (was.learner == "dqn"),  # they may have been fitted to another device
+        *was.by_device,
     ]
     if game is not None:
         name = given.game if registry.is_users(given.game) else was.game

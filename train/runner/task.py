@@ -36,7 +36,6 @@ class Task:
     def of(cls, config: RunConfig, game: Game) -> "Task":
         """What the settings leave open is settled by what the game declares."""
         if config.plays_both_seats:
-            _require_self_play(game)
             return cls(game, False, "return", False)
         fixed = repeats_exactly(game) if config.fixed_starts is None else config.fixed_starts
         goal = config.goal or ("win" if fixed and game.has_goal else "return")
@@ -105,18 +104,3 @@ class Task:
             return self
         opponent = replace(self.opponent, params=params)
         return replace(self, game=replace(self.versus, opponent=opponent))
-
-
-def _require_self_play(game: Game) -> None:
-    if game.num_players != 2:
-        raise InputError("self-play needs a game of two players; for one, use train-dqn")
-    if not game.deterministic:
-        raise InputError(
-            "self-play looks one move ahead by the rules, so it needs a game without chance; "
-            "use train-dqn against an `opponent`"
-        )
-    if not game.has_perfect_information:
-        raise InputError(
-            "self-play looks one move ahead by the rules, and would see what this game hides; "
-            "use train-dqn against an `opponent`"
-        )

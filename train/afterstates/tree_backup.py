@@ -1,4 +1,4 @@
-"""How a board of a puzzle moves, when its targets come by tree backup: see `afterstates.backup`."""
+"""How a board of a puzzle moves, when its targets come by tree backup: see `backup`."""
 
 from functools import partial
 
@@ -26,11 +26,12 @@ def choose(
     ranking: Array,
     cut_outside: tuple[float, ...],
 ) -> Move:
-    """The legal move that ranks highest."""
+    """The legal move that ranks highest, but not back to where it `came_from`, if that is given."""
     positions, boards = env_state.position, np.arange(len(q_values))
     legal = jax.vmap(game.legal_action_mask)(positions)
     action = masked_argmax(ranking, legal)
-    if game.is_reversible:  # going back and forth would teach the same two moves all round
+    # Going back and forth would teach the same two moves all round.
+    if game.is_reversible and came_from is not None:
         after = jax.vmap(partial(safe_apply, game))(positions, action)
         undoes, others = _codes(game, after) == _codes(game, came_from), _others(legal, action)
         action = jnp.where(undoes & others.any(axis=1), masked_argmax(ranking, others), action)
