@@ -79,7 +79,9 @@ def solitaire(
         ("heuristic", partial(compactness, game)),
     ):
         for width in (1, 8):
-            wins = np.mean([line.wins for line in beam.search(game, guide, starts, width)])
+            wins = np.mean(
+                [line.wins for line in beam.search(game, beam.Guide(guide), starts, width)]
+            )
             print(f"Beam {width}, {name}: {wins:.2%}", flush=True)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -9,8 +9,8 @@ import tyro
 from processes import HERE, hopjax, median_of_three, python
 
 from hopjax import load
-from pgx_like.solvers.jumpin_search import distances, graph
-from pgx_like.solvers.levels import Limits
+from pgx_like.solvers.jumpin_search import graph
+from pgx_like.solvers.levels import Limits, distances
 
 SHIPPED = HERE.parent / "pgx_like" / "puzzles.txt"
 
@@ -19,7 +19,10 @@ def check_every_position(run: str) -> str:
     policy, positions, wrong = load(run), 0, 0
     for start in policy.game.starts:
         whole = graph(policy.game, start, Limits())
-        is_right = policy.values_at(whole.positions) == -1 - distances(whole)[whole.successors]
+        is_right = (
+            policy.values_at(whole.positions)
+            == -1 - distances(whole.successors, whole.won)[whole.successors]
+        )
         positions += len(whole.won)
         wrong += (~is_right & (whole.successors >= 0)).any(axis=1).sum()
     return f"{wrong:,} of {positions:,} positions have a value that is not the solver's"

@@ -7,6 +7,7 @@ from hopjax import shadowing
 
 if TYPE_CHECKING:
     from hopjax.web.html import Page
+    from pgx_like.game import Game
     from pgx_like.solution import Solution
     from train.search.policy import Policy
 
@@ -44,7 +45,7 @@ def page(agent: "Policy | str | Path") -> "Page":
 
 
 def solve(
-    game: str,
+    game: "str | Game",
     drawing: str | None = None,
     *,
     name: str | None = None,
@@ -53,18 +54,32 @@ def solve(
     seconds: float | None = None,
     value_only: bool = False,
     fewest_moves: bool = False,
+    run: "Policy | str | Path | None" = None,
+    beam: int | None = None,
     **options: Any,
 ) -> "Solution":
-    """Solves one position: drawn, named, or the start. The options are `GameOptions`' fields."""
+    """Solves one position: drawn, named, or the start. The options are `GameOptions`' fields.
+
+    The game is a built-in one's name, or a puzzle of your own. With a `run`, its agent guides a
+    `beam`, in place of exact search.
+    """
     from pgx_like.options import GameOptions
-    from pgx_like.problems import named, only_one
-    from pgx_like.registry import entry_for, solver_options
+    from pgx_like.problems import named, only_one, starting_problems
+    from pgx_like.registry import as_held_by, entry_for, problems_for, solver_options
     from pgx_like.solution import Solution
     from pgx_like.solvers.levels import Limits
 
-    problem = only_one(
-        named(GameOptions(game=game, **options).problems(drawing, first=first), name)
-    )
-    asked = solver_options(game, seconds=seconds, value_only=value_only, fewest_moves=fewest_moves)
-    solver = entry_for(problem.game).solver(problem.game, Limits(memory_gb), **asked)
+    if isinstance(game, str):
+        problems, own = GameOptions(game=game, **options).problems(drawing, first=first), None
+    else:
+        own = game
+        problems = problems_for(own, drawing, "the board") if drawing else starting_problems(own)
+    problem, limits = only_one(named(problems, name)), Limits(memory_gb)
+    if run is None:
+        wanted = {"seconds": seconds, "value_only": value_only, "fewest_moves": fewest_moves}
+        entry = entry_for(problem.game)
+        solver = entry.solver(problem.game, limits, **solver_options(entry.name, **wanted))
+    else:
+        policy = load(run, game=own) if isinstance(run, str | Path) else run
+        problem, solver = as_held_by(policy.game, problem), policy.solver(beam, seconds, limits)
     return Solution(problem, solver.solve(problem.position))

@@ -23,7 +23,7 @@ def in_blocks(function: Callable[..., Any], *batches: Any, sizes: tuple[int, ...
         )
 
     parts = [jax.device_get(function(*block(first))) for first in range(0, max(count, 1), size)]
-    return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
+    return at(joined(parts), slice(count))
 
 
 def at(tree: Any, index: Any) -> Any:
@@ -32,3 +32,11 @@ def at(tree: Any, index: Any) -> Any:
 
 def batch_of_one(tree: Any) -> Any:
     return jax.tree.map(lambda x: np.asarray(x)[None], tree)
+
+
+def stacked(trees: list[Any]) -> Any:
+    return jax.tree.map(lambda *x: np.array(x), *trees)
+
+
+def joined(batches: list[Any]) -> Any:
+    return jax.tree.map(lambda *x: np.concatenate(x), *batches)

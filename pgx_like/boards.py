@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from pgx_like.blocks import joined, stacked
 from pgx_like.core import State, position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
@@ -28,7 +29,7 @@ def read_boards(game: Game, boards: Any, peg: str | None = None, source: str = "
         boards = rules.start()  # no moves have been made
     if isinstance(boards, str):
         problems = problems_for(rules, boards, source, peg)
-        positions = jax.tree.map(lambda *x: np.array(x), *(p.position for p in problems))
+        positions = stacked([p.position for p in problems])
         return Batch(positions, [problem.game for problem in problems])
     if isinstance(boards, State):
         boards = _held_by(rules, boards, source)
@@ -42,7 +43,7 @@ def read_boards(game: Game, boards: Any, peg: str | None = None, source: str = "
         if cells is None:
             parts = [read_boards(game, x, peg, f"{source} {i}") for i, x in enumerate(boards, 1)]
             none = jax.tree.map(lambda x: np.zeros((0, *x.shape), x.dtype), like)
-            positions = jax.tree.map(lambda *x: np.concatenate(x), none, *(p[0] for p in parts))
+            positions = joined([none, *(part.positions for part in parts)])
             return Batch(positions, [one for part in parts for one in part.games])
         positions = _from_numbers(rules, cells, source)
     return Batch(positions, [rules] * len(jax.tree.leaves(positions)[0]))
@@ -57,7 +58,7 @@ def _held_by(rules: Game, state: State, source: str) -> Position:
     batch = jax.device_get(state.position)
     each = (jax.tree.map(itemgetter(i), batch) for i in range(len(state.terminated)))
     held = [position_in(rules, Problem(source, state.game.rules, one)) for one in each]
-    return jax.tree.map(lambda *x: np.stack(x), *held)
+    return stacked(held)
 
 
 @lru_cache(maxsize=16)

@@ -16,7 +16,7 @@ from pgx_like import grid_symmetries, rng
 from pgx_like.blocks import at
 from pgx_like.core import Env, State, auto_reset, position_shapes, safe_apply, select
 from pgx_like.errors import InputError
-from pgx_like.game import Outcome, uses_key
+from pgx_like.game import Outcome, is_plain_puzzle, is_scrambled, uses_key
 from pgx_like.random_games import keys_for, random_games
 
 
@@ -78,11 +78,18 @@ def the_rules_give_the_documented_shapes(env: Env) -> None:
         _require(
             len(game.start_names) == count, "start_names", f"start_names must be {count} names"
         )
+    is_sound = not is_scrambled(game) or is_plain_puzzle(game)
+    _require(is_sound, "goal", "goal is for a puzzle with no chance and nothing hidden")
     is_random = game.deterministic and uses_key(game.apply, position, action)
     _require(not is_random, "apply", "apply uses its key, so set deterministic = False")
 
 
 def random_play_meets_nothing_amiss(env: Env) -> None:
+    if is_scrambled(game := env.game):
+        goal = jax.tree.map(jax.numpy.asarray, game.goal())
+        _require(game.outcome(goal).won, "goal", "goal must be a position whose outcome is won")
+        can_leave = np.any(game.legal_action_mask(goal))
+        _require(can_leave, "legal_action_mask", "the goal needs legal moves, to be scrambled by")
     states = random_games(env).states
     running, player = ~(states.terminated | states.truncated), states.current_player
     _require(running[0].all(), "start", "start gave a position where the game is over")

@@ -121,7 +121,24 @@ class Game(ABC):
         """Numbers worth averaging over the last positions of episodes, by the average's name."""
         return {}
 
+    def goal(self) -> Position:
+        """A solved position. With `is_reversible`, the game's starts are then scrambles of it."""
+        raise NotImplementedError(f"{type(self).__name__} does not define goal")
+
+    def __init_subclass__(cls) -> None:
+        if cls.is_reversible and callable(cls.goal) and cls.goal is not Game.goal:
+            cls.start = scramble  # type: ignore[method-assign, assignment]
+            if cls.practice_start is Game.practice_start:
+                cls.practice_start = scramble  # type: ignore[method-assign, assignment]
+
     # Text
+
+    def from_text(self, text: str) -> Position:
+        """The position that a person means, or a `ValueError` that says what is wrong."""
+        raise InputError(
+            f"{type(self).__name__} has no text form to read, as it does not define from_text; "
+            "from Python, give its positions"
+        )
 
     def to_text(self, position: Position) -> str | None:
         """A drawing of a position, whose arrays are NumPy's. None: the observation is shown."""
@@ -259,6 +276,37 @@ def repeats_exactly(game: Game) -> bool:
     return game.deterministic and game.has_fixed_starts
 
 
+def is_plain_puzzle(game: Game) -> bool:
+    """Whether a search by the rules can find a line that wins."""
+    is_certain = game.deterministic and game.has_perfect_information
+    return game.num_players == 1 and game.has_goal and is_certain
+
+
+def is_scrambled(game: Game) -> bool:
+    """Whether its starts are scrambles of its `goal`."""
+    return type(game).start is scramble  # type: ignore[comparison-overlap]
+
+
+def scramble(game: Game, key: Array = None, level: Array = None) -> Position:
+    """Where a random walk from the goal ends, which is not on a finished position. It has about
+    four times `time_limit` moves; or with a `level`, any number up to that share of the limit."""
+    import jax
+
+    xp, most = jax.numpy, game.time_limit * (4 if level is None else 1)
+    luck = jax.random.uniform(jax.random.key(0) if key is None else key, (most + 32,), np.float32)
+    moves = most - 2 * luck[0] if level is None else level * most * luck[0]
+
+    def step(position: Position, turn: tuple[Array, Array]) -> tuple[Position, None]:
+        ranks = xp.cumsum(xp.asarray(game.legal_action_mask(position)))
+        after = game.apply(position, (ranks <= turn[1] * ranks[-1]).sum(dtype=np.int32))
+        goes_on = (turn[0] < moves) | game.outcome(position).terminated
+        kept = jax.tree.map(lambda a, b: xp.where(goes_on, a, b).astype(b.dtype), after, position)
+        return kept, None
+
+    turns = np.arange(most + 31, dtype=np.int32), luck[1:]
+    return jax.lax.scan(step, jax.tree.map(xp.asarray, game.goal()), turns)[0]
+
+
 def trims_replay(game: Game) -> bool:
     """Whether its records may hold less than a position, so that no move can be made from one."""
     return type(game.rules).for_replay is not Game.for_replay
@@ -295,3 +343,20 @@ def pack_words(arrays: Any) -> Array:
         [xp.packbits(x) if x.dtype == bool else cast(x, np.uint8).ravel() for x in flat]
     )
     return cast(xp.pad(data, (0, -len(data) % 4)).reshape(-1, 4), np.uint32)
+
+
+def unpack_words(like: Any, words: Array) -> Any:
+    """The inverse of `pack_words`, for arrays of these shapes and types."""
+    import jax
+
+    cast, arrays = jax.lax.bitcast_convert_type, []
+    data = cast(words, np.uint8).ravel()
+    for x in jax.tree.leaves(like):
+        width = x.dtype.itemsize
+        size = -(-x.size // 8) if x.dtype == bool else x.size * width
+        part, data = data[:size], data[size:]
+        if x.dtype == bool:
+            arrays.append(jax.numpy.unpackbits(part, count=x.size).astype(bool).reshape(x.shape))
+        else:
+            arrays.append(cast(part.reshape(*x.shape, *[width] * (width > 1)), x.dtype))
+    return jax.tree.unflatten(jax.tree.structure(like), arrays)

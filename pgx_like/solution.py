@@ -80,8 +80,8 @@ class Solution:
             int(entry_for(game).write_move(game, position, a)) for a in actions
         )
 
-    def _repr_svg_(self) -> str:
-        return str(self.to_svg())
+    def _repr_svg_(self) -> str | None:
+        return str(self.to_svg()) if entry_for(self.problem.game).has_solver else None
 
     def __repr__(self) -> str:
         return f"Solution({self.to_json()})"

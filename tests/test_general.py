@@ -169,11 +169,13 @@ def test_the_general_preset_wins_from_anywhere_and_logs_its_score(hopjax, genera
 
 def test_a_wide_beam_finds_every_win_with_no_guidance_and_a_narrow_one_is_greedy(general):
     starts, policy = peg_scoring.solvable_positions(GAME, 3), load(general.run_dir)
-    narrow = beam.search(GAME, policy.values_at, starts, 1)
+    narrow = beam.search(GAME, policy.guide, starts, 1)
     greedy = policy.play(starts)
     won = np.flatnonzero(greedy.metrics["win_rate"])
     assert len(won) > 20 and all(narrow[i] == (greedy.lines()[i], True) for i in won)
-    blind = beam.search(GAME, lambda x: np.zeros((len(x), GAME.num_actions)), starts, 5000)
+    blind = beam.search(
+        GAME, beam.Guide(lambda x: np.zeros((len(x), GAME.num_actions))), starts, 5000
+    )
     for position, line in zip(starts, blind, strict=True):
         for action in line.actions:
             position = children(GAME, position)[action]

@@ -16,8 +16,8 @@ from test_own_games import LIGHTS, NOUGHTS, TINY
 from tic_tac_toe import TicTacToe
 
 from hopjax import load
-from pgx_like.census import count_positions
 from pgx_like.game import Game
+from pgx_like.solvers.breadth_first import count_positions
 from train import dqn, presets
 from train.configs.methods import for_game
 from train.configs.selfplay import SelfPlayConfig

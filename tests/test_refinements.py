@@ -1,13 +1,11 @@
 """λ-returns, centred layers and Muon, each beside a slow and obvious model."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from train.networks.muon import muon
 
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome
@@ -16,6 +14,7 @@ from train import presets
 from train.afterstates import backup
 from train.data.rollout import Transition
 from train.dqn import DQNConfig
+from train.networks import optimizers
 from train.networks.dense import MLP
 from train.networks.values import DenseValue
 from train.runner.setup import build_learner
@@ -131,9 +130,7 @@ def test_tied_weights_come_back_whole_from_their_matrices(sizes):
 def test_muon_evens_out_the_directions_of_a_tied_kernels_update():
     game, network = Solitaire(), DenseValue(MLP((49, 64, 1)), 1, tied=True)
     grads = jax.tree.map(lambda x: x + 0.3, network.initial_params(game, 0))  # nearly of rank 1
-    optimizer = muon(
-        np.float32(1), partial(network.as_matrices, game), partial(network.from_matrices, game)
-    )
+    optimizer = optimizers.named("muon", np.float32(1), game, network)
     steps, _ = jax.jit(optimizer.update)(grads, optimizer.init(grads))
     before, after = (
         network.as_matrices(game, x)["params"]["Dense_0"]["kernel"] for x in (grads, steps)

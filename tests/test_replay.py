@@ -5,11 +5,11 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
-from train.refinements.augmentation import augment
 
 from pgx_like import rng
 from pgx_like.solitaire import Solitaire
 from train.data import priorities, replay, rollout
+from train.data.augmentation import augment
 from train.refinements import self_imitation as elites
 
 ENVS, STEPS, CAPACITY, ROUNDS, ELITE, GAMMA = 6, 4, 36, 40, 5, np.float32(0.9)

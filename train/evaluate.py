@@ -2,14 +2,21 @@
 
 from typing import Any
 
+import jax
+import numpy as np
+
+from pgx_like.blocks import at
 from pgx_like.errors import InputError
-from pgx_like.game import Game, repeats_exactly
+from pgx_like.game import Game, is_plain_puzzle, repeats_exactly
 from pgx_like.opponent import SEATS, Player
-from pgx_like.problems import Problem
+from pgx_like.problems import Problem, starting_problems
 from pgx_like.registry import entry_for
+from train.data import arena
 from train.scoring import reports
 from train.search.policy import Policy
 from train.search.puct import require_searchable
+
+SCORED_STARTS = 1000
 
 
 def evaluate(
@@ -23,6 +30,7 @@ def evaluate(
     seat: str | None = None,
     search: int = 0,
     opening_moves: int | None = None,
+    score: bool = False,
 ) -> dict[str, Any]:
     """Rates and means over `episodes` games from each problem, and each game's result.
 
@@ -31,8 +39,10 @@ def evaluate(
     On a large Connect Four board, the solver judges as many moves as it can in `seconds`.
     In a game of two, each of the policy's moves may have `search` simulations. Each game
     opens with `opening_moves` random ones; None is none, unless all games would then be the same.
+    With `score`, a puzzle's games are set beside the exact solver's, by default from many starts.
     """
     game = policy.game
+    problems = problems or (solvable_problems(game) if score else None)
     is_exact = game.deterministic if problems else repeats_exactly(game)
     require_searchable(game, search)
     if seat not in (None, *SEATS):
@@ -47,7 +57,7 @@ def evaluate(
     if opponent is not None or seat is not None or opening_moves is not None:
         raise InputError("`opponent`, `seat` and `opening_moves` are for a game of two players")
     if is_exact:
-        return reports.from_each_start(policy, episodes, problems, beam)
+        return reports.from_each_start(policy, episodes, problems, beam, score)
     if problems:
         raise InputError("`positions` is for a puzzle without chance, or for two players")
     return reports.from_a_sample(policy, episodes, seed, beam)
@@ -55,6 +65,13 @@ def evaluate(
 
 def solvable_problems(game: Game) -> list[Problem]:
     """A sample of the positions that can be won, from the solver, to score a policy on."""
-    if (starts := entry_for(game).scoring_starts(game)) is None:
+    entry = entry_for(game)
+    starts = entry.scoring_starts(game)
+    if starts is None and not entry.has_solver and is_plain_puzzle(game):
+        if game.has_fixed_starts:
+            return starting_problems(game)
+        starts = jax.device_get(arena.draw_starts(game, SCORED_STARTS, np.uint32(0)))
+    if starts is None:
         raise InputError("`score` draws solvable positions, and this game's solver offers none")
-    return [Problem(str(i + 1), game, start) for i, start in enumerate(starts)]
+    count = len(jax.tree.leaves(starts)[0])
+    return [Problem(str(i + 1), game, at(starts, i)) for i in range(count)]

@@ -7,10 +7,13 @@ from typing import Any, Literal
 
 from tyro.conf import FlagCreatePairsOff
 
+from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
 from hopjax.terminal.formatting import plain_console, show_problem
-from pgx_like.registry import entry_for, size_in_json
+from pgx_like.game import Game, Position, is_scrambled
+from pgx_like.problems import Problem
+from pgx_like.registry import BUILT_IN, entry_for, size_in_json
 from pgx_like.solvers.levels import Limits, MemoryLimitError
 from train.runner.progress import ProgressLine
 
@@ -19,7 +22,10 @@ COLUMNS = {"Reachable": ("levels", "total"), "Winning": ("winning_levels", "winn
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments(PositionArguments):
-    """Count the positions within reach; in solitaire, also the winning ones and the solutions."""
+    """Count the positions within reach; in solitaire, also the winning ones and the solutions.
+
+    A puzzle with a goal is counted from there, unless a file has other positions.
+    """
 
     depth: int | None = None
     """Count only the positions reachable within this many moves."""
@@ -34,7 +40,11 @@ def main(argv: list[str]) -> int:
     progress, console = ProgressLine(quiet_seconds=1), plain_console()
     limits = Limits(arguments.memory_gb, progress.show)
     options = arguments.solver_options("only")
+    if arguments.game not in BUILT_IN:
+        jax_setup.configure()
     for problem in arguments.read_problems():
+        if arguments.file is None and is_scrambled(problem.game):
+            problem = Problem("goal", problem.game, _goal(problem.game))
         game, position = problem.game, problem.position
         try:
             with progress:
@@ -49,6 +59,12 @@ def main(argv: list[str]) -> int:
             show_problem(console, problem)
             print(_table(counts), end="\n\n")
     return 0
+
+
+def _goal(game: Game) -> Position:
+    import jax
+
+    return jax.tree.map(jax.numpy.asarray, game.goal())
 
 
 def _table(counts: dict[str, Any]) -> str:

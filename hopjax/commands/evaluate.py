@@ -66,7 +66,8 @@ class Arguments:
     seconds: float = 10.0
     """connect-four: on a large board, how long the solver may judge moves, from the last back."""
     score: FlagCreatePairsOff[bool] = False
-    """solitaire: play from 100 solvable positions of each peg count."""
+    """Set a puzzle's games beside the exact solver's: from --positions, or from many starts. In
+    solitaire, those are 100 solvable positions of each peg count."""
     beam: int | None = None
     """Search, keeping the positions of the N best moves at each level. None: play greedily."""
     samples: int | None = None
@@ -103,8 +104,6 @@ class Arguments:
     def __post_init__(self) -> None:
         require_seed(self.seed)
         require_output(self.out, "text")
-        if self.score and self.positions:
-            raise InputError("--score draws its own positions; leave out it or --positions")
         if self.samples is None and (self.out or self.epsilon or self.temperature != 1):
             raise InputError("--temperature, --epsilon and --out go with --samples N")
         if self.samples is not None and (self.beam or self.episodes or self.score or self.render):
@@ -139,7 +138,7 @@ def main(argv: list[str]) -> int:
         report, words = (_alone if arguments.samples is None else _sampled)(
             policy, problems, arguments
         )
-    if arguments.render and entry_for(policy.game.rules).has_solver:
+    if arguments.render and (entry_for(policy.game.rules).has_solver or (problems and not versus)):
         _render(problems or starting_problems(policy.game.rules), report["games"], arguments.json)
     elif arguments.render:
         _render_one(policy, versus, arguments)
@@ -230,10 +229,10 @@ def _against(
 def _alone(
     policy: "Policy", problems: list[Problem] | None, arguments: Arguments
 ) -> tuple[dict[str, Any], str]:
-    from train.evaluate import evaluate, solvable_problems
+    from train.evaluate import evaluate
 
-    problems = solvable_problems(policy.game) if arguments.score else problems
-    report = evaluate(policy, arguments.episodes, problems, arguments.beam, arguments.seed)
+    given = arguments.episodes, problems, arguments.beam, arguments.seed
+    report = evaluate(policy, *given, score=arguments.score)
     how = f"A beam of {arguments.beam:,}" if arguments.beam else "Greedy play"
     if "optimal" in report["games"][0]:
         return report, describe_lengths(report["games"][:: arguments.episodes or 1], how)
@@ -247,7 +246,9 @@ def _alone(
         if name == "mean_return" and (error := report.get("return_standard_error")) is not None:
             shown = f"{report[name]:,.2f} ± {error:,.2f} (standard error)"
         lines.append(f"{labels[name]:<15}{shown}")
-    if problems and report.get("blunder_rate") is not None:
+    if policy.unscrambles and not arguments.beam:
+        lines.append("This agent has learnt to guide a beam: add --beam 1024, or use hopjax solve.")
+    if (problems or arguments.score) and report.get("blunder_rate") is not None:
         rate, by_pegs = report["solvable_win_rate"], report["win_rate_by_pegs"]
         lines.append(f"\nOf those that can be won, it wins {out_of(rate, report['solvable'])}.")
         blunders = percent(report["blunder_rate"], 2)

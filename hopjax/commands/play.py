@@ -1,7 +1,6 @@
 """`hopjax play`"""
 
 import argparse
-import random
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +11,6 @@ from typing import Any, Literal
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
-import hopjax
 from hopjax import games, jax_setup
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
@@ -21,11 +19,10 @@ from hopjax.terminal.puzzle_session import PuzzleSession
 from hopjax.terminal.session import Session
 from pgx_like import registry
 from pgx_like.errors import InputError, as_flags
-from pgx_like.files import read_text
-from pgx_like.game import Game
-from pgx_like.options import GAME_HELP, GameOptions
-from pgx_like.problems import Problem, named, only_one, starting_problems
-from pgx_like.registry import as_held_by, options_of, position_in, problems_for
+from pgx_like.game import Game, is_plain_puzzle
+from pgx_like.options import GAME_HELP
+from pgx_like.problems import Problem, only_one
+from pgx_like.registry import options_of
 
 HINT_SECONDS = 2.0
 PERFECT_CELLS = 42
@@ -62,7 +59,7 @@ def main(argv: list[str]) -> int:
         raise InputError("play reads moves from standard input, so save the board in a file")
     arguments.solver_options("seconds")
     jax_setup.configure(cpu_only=True)
-    entry, own = registry.named(arguments.game), games.own(arguments.game, plays=True)
+    entry, own = registry.named(arguments.game), arguments.own_game
     if arguments.warn and not entry.has_solver:
         raise InputError(f"--warn needs a solver, and {arguments.game} has none")
     is_versus = (entry.kind if entry.has_solver else own or entry.build()).num_players == 2
@@ -112,7 +109,7 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
         games.require_learnt(arguments.game, policy.game, name)
         arguments = arguments if own else replace(arguments, **options_of(policy.game))
     game: Any
-    _, game, position = problem = only_one(_problems(arguments, own))
+    _, game, position = problem = only_one(arguments.read_problems(seed=arguments.seed))
     if arguments.seat:
         seat = int(arguments.seat == "second")
     else:
@@ -148,47 +145,12 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
 def _alone(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     if arguments.opponent or arguments.seat or arguments.search is not None:
         raise InputError("--opponent, --seat and --search are for a game of two players")
-    policy = None
-    if arguments.run is not None:
-        policy = hopjax.load(arguments.run, game=own)
-        games.require_learnt(arguments.game, policy.game, arguments.run)
-    is_built_in_game = arguments.game in registry.BUILT_IN
-    if policy and is_built_in_game:
-        problems = _problems_for(policy.game, arguments)
-    else:
-        problems = _problems(arguments, own)
+    policy = arguments.policy(arguments.run) if arguments.run else None
+    problems = arguments.read_problems(policy and policy.game, arguments.seed)
     problem = only_one(problems) if arguments.file or arguments.name else problems[0]
-    if is_built_in_game:
+    if is_plain_puzzle(problem.game):
         return problem, PuzzleSession(problem, arguments.memory_gb, arguments.warn, policy)
     return problem, Session(problem, policy, arguments.seed)
-
-
-def _problems(arguments: Arguments, own: Game | None) -> list[Problem]:
-    if arguments.game in registry.BUILT_IN or arguments.file:
-        return arguments.read_problems()
-    import jax
-
-    from pgx_like import rng
-
-    game = own or arguments.build_game()
-    if game.has_fixed_starts:
-        problems = named(starting_problems(game), arguments.name)
-    else:
-        key = rng.key_of(random.Random(arguments.seed).getrandbits(31))
-        problems = [Problem("1", game, game.start(key))]
-    return [p._replace(position=jax.tree.map(jax.numpy.asarray, p.position)) for p in problems]
-
-
-def _problems_for(game: Game, arguments: Arguments) -> list[Problem]:
-    """As a trained run's game holds them. Its options stand in for the flags that are not given."""
-    trained = options_of(game)
-    given = {name: getattr(arguments, name) or value for name, value in trained.items()}
-    starts = GameOptions(**given).problems()
-    if arguments.file is None:
-        return [as_held_by(game, problem) for problem in named(starts, arguments.name)]
-    position_in(game, starts[0])  # refuses flags that ask for other rules
-    drawn = problems_for(game, read_text(arguments.file), arguments.file, arguments.peg)
-    return named(drawn, arguments.name)
 
 
 def _prompt() -> str:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from tyro.conf import FlagCreatePairsOff
 
-from hopjax import orders
+from hopjax import jax_setup, orders
 from hopjax.arguments import parse
 from hopjax.positions import PositionArguments
 from hopjax.terminal.formatting import (
@@ -22,13 +23,17 @@ from hopjax.terminal.formatting import (
     show_problem,
     wrap_moves,
 )
+from pgx_like.errors import InputError
 from pgx_like.files import require_output, write_output
 from pgx_like.problems import Problem, only_one
-from pgx_like.registry import entry_for
+from pgx_like.registry import BUILT_IN, entry_for
 from pgx_like.solution import Solution
 from pgx_like.solvers.answers import Answer, Verdict
 from pgx_like.solvers.levels import Limits
 from train.runner.progress import ProgressLine
+
+if TYPE_CHECKING:
+    from train.search.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +43,16 @@ class Arguments(PositionArguments):
     For connect-four: the value for the player to move, and the columns that keep it.
     """
 
+    run: Path | None = None
+    """A puzzle's trained run, to guide a beam search, which proves nothing. None: exact search."""
+    beam: int | None = None
+    """With --run: the beam's first width. It widens if it fails. None: as suits the agent."""
     solutions: int | None = None
     """solitaire: how many distinct lines to list."""
     fewest_moves: FlagCreatePairsOff[bool] = False
     """solitaire: prove a line with the fewest moves, where a chain of jumps by one peg is one."""
     seconds: float | None = None
-    """connect-four: the time for each position. None: 10."""
+    """With --run, or for connect-four: the time for each position. None: 30 and 10."""
     value_only: FlagCreatePairsOff[bool] = False
     """connect-four: give the value alone, which is much quicker."""
     order: str | None = None
@@ -62,11 +71,15 @@ class Arguments(PositionArguments):
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "solve", argv)
     require_output(arguments.svg, "SVG", [".svg"])
-    problems = arguments.read_problems()
-    if arguments.svg:
-        only_one(problems)
+    if arguments.run or arguments.game not in BUILT_IN:
+        jax_setup.configure()
+    policy = arguments.policy(arguments.run) if arguments.run else None
+    problems = arguments.read_problems(policy and policy.game)
+    if arguments.svg:  # a game with no pictures is refused before the work
+        _, game, position = only_one(problems)
+        entry_for(game).draw_svg(game, position, [], "")
     progress, console = ProgressLine(quiet_seconds=1), plain_console(stderr=arguments.json)
-    answers = _answers(problems, arguments, Limits(arguments.memory_gb, progress.show))
+    answers = _answers(problems, arguments, policy, Limits(arguments.memory_gb, progress.show))
     wanted, code = arguments.solutions or 1, 0
     with closing(answers):  # which ends the solver's threads, whatever happens
         for problem in problems:
@@ -88,11 +101,18 @@ def main(argv: list[str]) -> int:
 
 
 def _answers(
-    problems: list[Problem], arguments: Arguments, limits: Limits
+    problems: list[Problem], arguments: Arguments, policy: "Policy | None", limits: Limits
 ) -> Generator[Answer | Verdict]:
-    options = arguments.solver_options(
-        "solutions", "fewest_moves", "order", "seconds", "value_only"
-    )
+    exact = "solutions", "fewest_moves", "order", "value_only"
+    if policy is not None:
+        for name in arguments.solver_options(*exact):
+            raise InputError(f"`{name}` is for exact search; leave out it or --run")
+        solver = policy.solver(arguments.beam, arguments.seconds, limits)
+        yield from solver.solve_all([problem.position for problem in problems])
+        return
+    if arguments.beam is not None:
+        raise InputError("--beam needs --run, a trained agent to guide it")
+    options = arguments.solver_options(*exact, "seconds")
     if "order" in options:
         options["order"] = orders.named(str(arguments.order))
     solver_for = cache(lambda game: entry_for(game).solver(game, limits, **options))

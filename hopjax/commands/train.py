@@ -44,7 +44,7 @@ def _method(
     flags: dict[str, Any], resumed: Path | None, game: Game | None
 ) -> tuple[str, dict[str, Any]]:
     """The learner, and its settings: as in a run that this one follows, or as suits the game."""
-    path, limit = flags.get("config"), {"minutes": methods.MOST_MINUTES}
+    path, limit = flags.get("config"), {"minutes": recipes.MOST_MINUTES}
     if resumed:
         return run_folder.read_config(resumed, game=game).learner, {}
     if file := _stored(path):
@@ -61,7 +61,7 @@ def _method(
     method = methods.for_game(name, game, has_opponent)
     shown = name.rpartition(":")[2] if game else name
     say(f"{shown} {method.game_is}.\nSo {method.learning} (train-{method.learner}).")
-    return method.learner, method.settings | limit
+    return method.learner, limit | method.settings
 
 
 def _config(

@@ -28,7 +28,11 @@ class Advice(NamedTuple):
     lines: list[str]
 
 
-def advise(result: Result, config: RunConfig, rules: Game) -> Advice:
+def advise(result: Result, config: RunConfig, rules: Game, by_beam: float | None = None) -> Advice:
+    """`by_beam` is the share that a beam won, of an agent that has learnt to guide one."""
+    if config.unscrambles:
+        longer = ["It has more to learn. To train it for longer:", f"  {_longer(result, config)}"]
+        return Advice(by_beam != 0, longer * (by_beam is not None and by_beam < 0.75))
     wins = result.greedy.get("win_rate")
     is_puzzle = rules.num_players == 1 and wins is not None
     if result.settled or (wins or 0) >= MASTERED:
@@ -48,8 +52,8 @@ def advise(result: Result, config: RunConfig, rules: Game) -> Advice:
         return Advice(True, [])
     lines = [f"{finding} To train it for longer:", f"  {_longer(result, config)}"]
     if is_puzzle and not wins and is_users(config.game):
-        lines.append("It learns only from wins that it meets. To meet more, have `start` also give")
-        lines.append("positions near the goal.")
+        lines.append("It learns only from wins that it meets. If moves can be undone, define")
+        lines.append("goal and is_reversible. Or have start also give positions near the goal.")
         if config.learner != "qtable":
             lines[-1] += " Or, if the puzzle has under a million positions, try a table:"
             lines.append(

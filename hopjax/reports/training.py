@@ -16,18 +16,21 @@ from hopjax.terminal.formatting import (
     wrap_moves,
 )
 from pgx_like.errors import GoalError
-from pgx_like.game import Game
+from pgx_like.game import Game, is_plain_puzzle
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, is_users, size_in_json
 from pgx_like.shell import quote
 from train.configs import recipes
 from train.configs.base import RunConfig
 from train.data.arena import interval
-from train.runner import hosts
+from train.runner import hosts, saved
 from train.runner.progress import percent, say
 from train.runner.result import Result
-from train.scoring.reports import describe_games
+from train.scoring.reports import describe_games, from_a_sample
 from train.search.puct import usual_simulations
+
+BEAM, BEAM_GAMES = 1024, 8
+"""A quick look at an agent that has learnt from scrambles."""
 
 
 class Report(NamedTuple):
@@ -39,10 +42,10 @@ class Report(NamedTuple):
 def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
     """Raises `GoalError` afterwards, if the run gave up."""
     if hosts.is_first():
-        advice = advise(result, config, rules)
-        advice = advice if is_content(config, result) else advice._replace(lines=[])
         kind = _strength if config.plays_both_seats else _each_start if result.lines else _sample
-        report, lines, flags = kind(result, config, rules)
+        report, lines, flags = (_by_beam if config.unscrambles else kind)(result, config, rules)
+        advice = advise(result, config, rules, report.get("beam", {}).get("win_rate"))
+        advice = advice if is_content(config, result) else advice._replace(lines=[])
         if as_json:
             report |= {"has_learnt": advice.has_learnt, "advice": advice.lines}
             print(json.dumps(result.to_json() | report))
@@ -115,6 +118,20 @@ def _sample(result: Result, config: RunConfig, rules: Game) -> Report:
     return Report(size | {"picture": str(picture)}, lines, "")
 
 
+def _by_beam(result: Result, config: RunConfig, rules: Game) -> Report:
+    policy = saved.load(result.run_dir, game=rules)
+    games = from_a_sample(policy, BEAM_GAMES, beam=BEAM)["games"]
+    lengths = [game["steps"] for game in games if game["won"]]
+    mean = sum(lengths) / len(lengths) if lengths else None
+    lines = [
+        f"After {_spent(result)}, a beam of {BEAM:,} solves {len(lengths)} of {BEAM_GAMES} new",
+        "scrambles" + (f", in a mean of {mean:.1f} moves." if mean else "."),
+    ]
+    lines[-1] += f" hopjax solve begins with a beam of {policy.usual_width:,}."
+    found = {"width": BEAM, "games": BEAM_GAMES, "win_rate": len(lengths) / BEAM_GAMES}
+    return Report({"beam": found | {"mean_steps": mean}}, lines, f" --beam {BEAM}")
+
+
 def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
     from hopjax.reports import curves
 
@@ -169,6 +186,8 @@ def _next_steps(
     lines = ["Next:", f"  hopjax evaluate {folder}{game}{evaluate_flags}"]
     if rules.num_players == 2 and advice.has_learnt:
         lines.append(f"  hopjax play {quote(config.game)} --opponent {folder}")
+    if is_plain_puzzle(rules) and type(rules).from_text is not Game.from_text:
+        lines.append(f"  hopjax solve {quote(config.game)} FILE --run {folder}")
     if (kind := recipes.export_format(config)) and advice.has_learnt:
         lines.append(f"  hopjax export {folder}{game} --format {kind}")
     logs = "logs" if result.run_dir.parent == Path("logs") else folder

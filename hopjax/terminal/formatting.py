@@ -20,6 +20,7 @@ from train.runner.progress import percent
 if TYPE_CHECKING:
     from train.configs.base import RunConfig
 
+MOST_LISTED = 200
 ONE_LINE = (
     "This policy was trained from the opening only, and knows one line. For one that plays from\n"
     "any position, give train-dqn --preset general."
@@ -116,7 +117,7 @@ def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
 
 
 def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> str:
-    """Each puzzle's length beside its optimum."""
+    """Each puzzle's length beside its optimum, unless they are very many."""
     width = max(6, *(len(game["name"]) for game in games))
     lines = [f"{'Puzzle':<{width}}    {'Greedy' if 'Greedy' in how else '  Beam'}  Optimal"]
     for game in games:
@@ -125,6 +126,7 @@ def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> s
         lines.append(
             f"{game['name']:<{width}}  {length:>8}  {optimum:>7}  {game.get('note', '')}".rstrip()
         )
+    lines = lines if len(games) < MOST_LISTED else []
     solved = [game for game in games if game["won"]]
     excess = [len(g["moves"]) - g["optimal"] for g in solved if g["optimal"] is not None]
     lines.append(

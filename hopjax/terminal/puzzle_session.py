@@ -1,4 +1,4 @@
-"""One person at a puzzle that has a solver, in the terminal."""
+"""One person at a puzzle with no chance, in the terminal."""
 
 from typing import TYPE_CHECKING
 
@@ -21,8 +21,12 @@ class PuzzleSession(Session):
         self, problem: Problem, memory_gb: float, warn: bool, policy: "Policy | None" = None
     ) -> None:
         super().__init__(problem, policy)
-        self._warn = warn
-        self._solver = self._entry.solver(self._game, Limits(memory_gb, self._progress.show))
+        self._warn, limits = warn, Limits(memory_gb, self._progress.show)
+        self._is_exact = self._entry.has_solver or policy is None
+        if policy is None or self._is_exact:
+            self._solver = self._entry.solver(self._game, limits)
+        else:  # the puzzle may be far too large to search
+            self._solver = policy.solver(limits=limits)
 
     def move(self, text: str) -> None:
         """Plays every move in the text, or if one is illegal, none."""
@@ -38,6 +42,8 @@ class PuzzleSession(Session):
         if self._policy is not None and not self._is_over:
             if (action := self._advice()) < 0:
                 print("The trained policy finds no win from here.")
+                if not self._is_exact:
+                    return
             elif self._is_a_detour(action):
                 print(f"The trained policy would play {self._name(action)}, a longer way round.")
             else:
@@ -56,7 +62,8 @@ class PuzzleSession(Session):
 
     def _example(self, legal: list[int]) -> str:
         move = self._name(legal[0])
-        return f"{move} or {move.replace('-', ' to ')} (or several at once)"
+        spelled = f" or {move.replace('-', ' to ')}" * self._entry.has_solver
+        return f"{move}{spelled} (or several at once)"
 
     def _step(self, action: int) -> tuple[Position, float]:
         """In NumPy, so that nobody waits for JAX."""
@@ -79,7 +86,7 @@ class PuzzleSession(Session):
 
     def _is_a_detour(self, action: int) -> bool:
         """Where each move costs, whether the solver knows a win that is shorter without it."""
-        if not self._game.only_costs:
+        if not (self._game.only_costs and self._is_exact):
             return False
         with self._progress:
             both = [self._position, self._game.apply(self._position, action)]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import numpy as np
 from rich.text import Text
 
 from pgx_like.errors import InputError
-from pgx_like.game import Game, Position, result_of
+from pgx_like.game import Game, Position, is_plain_puzzle, result_of
 from pgx_like.geometry.labels import Labels
 from pgx_like.notation.arrays import Readers
 from pgx_like.problems import Labelled, Problem
@@ -71,7 +72,9 @@ class Entry:
         self._lacks("text form to read")
 
     def read_for(self, game: Any, text: str, source: str, symbol: str | None) -> list[Problem]:
-        self._lacks("text form to read; from Python, give its positions")
+        from pgx_like.notation import own_text  # here, as it imports JAX
+
+        return [Problem(name, game, one) for name, one in own_text.read(game, text, source)]
 
     def array_readers(self, game: Any) -> Readers:
         return {}
@@ -87,11 +90,20 @@ class Entry:
 
     def read_moves(self, game: Any, position: Position, text: str) -> list[int]:
         names = [name.lower() for name in game.action_names]
-        if (name := text.strip().lower()) not in names:
-            raise InputError(f"{text[:20]!r} is no move; they run from {names[0]} to {names[-1]}")
-        if not game.legal_action_mask(position)[names.index(name)]:
-            raise InputError(f"{name} is not legal here")
-        return [names.index(name)]
+        typed, actions = text.strip().lower(), []
+        for name in [typed] if typed in names else typed.split():
+            if name not in names:
+                raise InputError(
+                    f"{name[:20]!r} is no move; they run from {names[0]} to {names[-1]}"
+                )
+            if actions and not game.deterministic:
+                raise InputError("give one move at a time")
+            position = game.apply(position, np.int32(actions[-1])) if actions else position
+            actions.append(names.index(name))
+            is_legal = game.legal_action_mask(position)[actions[-1]]
+            if game.outcome(position).terminated or not is_legal:
+                raise InputError(f"{name} is not legal here")
+        return actions
 
     # Writing
 
@@ -144,15 +156,16 @@ class Entry:
     # The exact truth
 
     has_solver = False
+    """Of its own. Any puzzle that fits in memory has one by its rules."""
     solver_options: tuple[str, ...] = ()
     """The keywords of `solver` and `count`."""
 
     def solver(self, game: Any, *limits: Any, **options: Any) -> Any:
         """A `PuzzleSolver`, or for two players, its like that gives a `Verdict`."""
-        self._lacks("solver")
+        return self._puzzles(game).Solver(game, *limits)
 
     def count(self, game: Any, position: Position, *limits: Any, **options: Any) -> dict[str, Any]:
-        self._lacks("solver")
+        return self._puzzles(game).count(game, position, *limits)
 
     def objection(self, game: Any, position: Position) -> str | None:
         """Why the position is lost, where that needs no search."""
@@ -165,6 +178,10 @@ class Entry:
     def optima(self, game: Any, starts: Position) -> tuple[list[int | None], dict[int, str]]:
         """The `optima` and `notes` of `Screened`, for these starts."""
         return [], {}
+
+    def small_puzzles(self, game: Any) -> dict[int, int] | None:
+        """Where its starts can be counted apart: those that a table can learn whole, and sizes."""
+        return None
 
     def can_score(self, game: Any) -> bool:
         """Whether the solver can tell, and quickly, which of a game's moves were mistakes."""
@@ -204,6 +221,11 @@ class Entry:
 
     def perfect_player(self, game: Any) -> "Player":
         self._lacks("solver, and so no perfect player")
+
+    def _puzzles(self, game: Any) -> Any:
+        if not is_plain_puzzle(game):
+            self._lacks("solver, which needs a puzzle with a goal, no chance and nothing hidden")
+        return import_module("pgx_like.solvers.puzzles")
 
     def _lacks(self, what: str) -> NoReturn:
         raise InputError(f"{self.name} has no {what}")

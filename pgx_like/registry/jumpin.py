@@ -34,6 +34,7 @@ class JumpInEntry(PuzzleEntry):
     solver_options = ("order",)
     count: Any = staticmethod(jumpin.count)
     objection: Any = staticmethod(jumpin.objection)
+    small_puzzles: Any = staticmethod(screening.small_puzzles)
     screen: Any = staticmethod(screening.screen_jumpin)
 
     def spell(self, **options: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ TEXT = (
     *("size", "players", "move_noun", "progress"),
 )
 """What an `Entry` does that rests on the board and the moves, and not on who wins."""
-OWN_TEXT = {"num_actions", "observation_shape", "action_names", "to_text"}
+OWN_TEXT = {"num_actions", "observation_shape", "action_names", "to_text", "from_text"}
 """A game that defines one of these cannot be read or drawn as the stock one is."""
 
 

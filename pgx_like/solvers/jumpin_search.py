@@ -115,14 +115,3 @@ def graph(game: JumpIn, position: np.ndarray, limits: Limits) -> Graph:
     return Graph(
         search.positions(keys), successors, won, int(keys.searchsorted(search.start_keys[0]))
     )
-
-
-def distances(whole: Graph) -> np.ndarray:
-    """float[states]: the fewest moves that win, or inf."""
-    found = np.where(whole.won, 0, np.inf)
-    while True:
-        after = np.where(whole.successors < 0, np.inf, found[whole.successors])
-        closer = np.minimum(found, 1 + after.min(axis=1))
-        if (closer == found).all():
-            return found
-        found = closer

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -107,6 +108,18 @@ def contains(level: np.ndarray, keys: np.ndarray) -> np.ndarray:
     if not len(level):
         return np.zeros(len(keys), bool)
     return map_blocks(lambda some: level.take(level.searchsorted(some), mode="clip") == some, keys)
+
+
+def distances(successors: np.ndarray, won: np.ndarray) -> np.ndarray:
+    """float32[positions]: the fewest moves that win, or inf. A successor of -1 is no move."""
+    found, is_near = np.where(won, 0, np.inf).astype(np.float32), np.append(won, False)
+    waiting = np.flatnonzero(~won & (successors >= 0).any(axis=1))
+    for moves in count(1):
+        is_next = map_blocks(lambda some: is_near[successors[some]].any(axis=1), waiting)
+        if not is_next.any():
+            break
+        found[waiting[is_next]], is_near[waiting[is_next]], waiting = moves, True, waiting[~is_next]
+    return found
 
 
 def _distinct(keys: np.ndarray, kind: Literal["stable"] | None = None) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
-from train.data.hash_table import hash_of
+from train.data.hash_table import hashes
 from train.data.rollout import Transition
 
 
@@ -45,5 +45,5 @@ def store(game: Game, memory: Array, transitions: Transition, targets: Array) ->
 
 
 def _place(game: Game, memory: Array, positions: Position) -> tuple[Array, Array]:
-    codes = hash_of(jax.vmap(game.key)(positions))
+    codes = hashes(game, positions)
     return (codes % len(memory)).astype(jnp.int32), (codes >> 9).astype(jnp.float32) + 1

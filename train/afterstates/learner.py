@@ -41,6 +41,7 @@ class State(NamedTuple):
     priorities: Array = None  # float32, one for each move in replay
     walkers: Position = None  # for practice in a game whose moves can be undone
     memory: Array = None  # episodic
+    depth: Array = None  # float32[], of walks from the goal
 
 
 class ValueIteration(Learner):

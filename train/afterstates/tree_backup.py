@@ -9,7 +9,7 @@ import numpy as np
 from pgx_like.core import safe_apply
 from pgx_like.game import Array, Game, Position
 from train.afterstates.backup import Move
-from train.data.hash_table import hash_of
+from train.data.hash_table import hashes
 from train.data.rollout import EnvState
 from train.networks.agent import masked_argmax
 
@@ -33,7 +33,7 @@ def choose(
     # Going back and forth would teach the same two moves all round.
     if game.is_reversible and came_from is not None:
         after = jax.vmap(partial(safe_apply, game))(positions, action)
-        undoes, others = _codes(game, after) == _codes(game, came_from), _others(legal, action)
+        undoes, others = hashes(game, after) == hashes(game, came_from), _others(legal, action)
         action = jnp.where(undoes & others.any(axis=1), masked_argmax(ranking, others), action)
     guess, is_cut = q_values[boards, action], None
     if cut_outside:  # never at the first move, or a wrong value could stay for ever
@@ -46,8 +46,3 @@ def choose(
 
 def _others(legal: Array, action: Array) -> Array:
     return legal & (np.arange(legal.shape[1]) != action[:, None])
-
-
-def _codes(game: Game, positions: Position) -> Array:
-    """A clash would only change a move."""
-    return hash_of(jax.vmap(game.key)(positions))

@@ -287,6 +287,11 @@ class RunConfig(GameOptions, metaclass=_WithSources):
         """The agent's scores for a sure win and a sure loss, if its scores are not returns."""
         return None
 
+    @property
+    def unscrambles(self) -> bool:
+        """Whether the agent's scores are those that `train.afterstates.scrambles` defines."""
+        return False
+
     def describe_outputs(self, game: Game) -> str:
         """What the agent's scores mean."""
         return "Q-values"

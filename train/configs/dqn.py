@@ -9,13 +9,26 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, trims_replay
+from pgx_like.game import Array, Game, is_scrambled, trims_replay
 from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, MAX_STEPS, NO_SYMMETRY, RunConfig, Unused, budget, rounds
 
 TINY = 1e-12
 BACKUP_STEPS = 16
 """Tree backup and λ-returns reach back no further than a round."""
+NOT_FOR_SCRAMBLES = (
+    *("afterstate", "tie_weights", "practice", "curriculum_steps", "episode_limit", "reward"),
+    *("epsilon_start", "epsilon_end", "epsilon_decay", "value_noise", "gamma", "target_period"),
+    *(
+        "return_steps",
+        "td_lambda",
+        "tree_backup",
+        "exploring_starts",
+        "cut_outside",
+        "memory_slots",
+    ),
+    *("buffer_size", "batch_size", "priority_exponent", "augment", "goal", "fixed_starts"),
+)
 
 network = partial(setting, "Network")
 exploration = partial(setting, "Exploration and starts")
@@ -56,7 +69,7 @@ class DQNConfig(RunConfig):
     traced: ClassVar = ("epsilon_start", *Hyperparams._fields)
     of_network: ClassVar = (
         *("hidden_sizes", "conv_channels", "centre_inputs", "value_unit", "dueling"),
-        *("afterstate", "tie_weights", "centre_layers", "reward"),
+        *("afterstate", "tie_weights", "centre_layers", "reward", "scrambles"),
     )
     by_device: ClassVar = (
         *("num_envs", "steps_per_round", "round_moves", "rounds_per_chunk"),
@@ -116,6 +129,9 @@ class DQNConfig(RunConfig):
     practice: bool = exploration(
         False,
         "Begin from many positions: in solitaire, part-played games; in jumpin, random layouts.",
+    )
+    scrambles: bool = exploration(
+        False, "In a puzzle with a `goal`: learn to undo random walks from it, to guide a beam."
     )
     exploring_starts: bool = exploration(
         False, "With --tree-backup, an episode's first move is random."
@@ -259,6 +275,11 @@ class DQNConfig(RunConfig):
             found |= self._unused("`schedule_steps` sets the run's length", "give_up_steps")
         if self.reward == "win":
             found |= self._unused("with `reward` win the outputs have no unit", "value_unit")
+        if not is_scrambled(game):
+            found |= self._unused("this game has no `goal`, or not `is_reversible`", "scrambles")
+        elif self.scrambles:
+            found |= self._unused(reason := "it learns from `scrambles`", *NOT_FOR_SCRAMBLES)
+            found |= {"value_unit": Unused(1.0, reason), "elite_episodes": Unused(0, reason)}
         return found
 
     @property
@@ -266,7 +287,16 @@ class DQNConfig(RunConfig):
         """A search makes tanh(x / 2) of a logit x with these, which is 2 sigmoid(x) - 1."""
         return (3, -3) if self.reward == "win" else None
 
+    @property
+    def unscrambles(self) -> bool:
+        return self.scrambles
+
     def describe_outputs(self, game: Game) -> str:
+        if self.scrambles:
+            return (
+                "logits of the move that undoes a random walk from the goal: higher is better. "
+                "Their mean is about 1 near the goal, and less further away"
+            )
         if self.elite_episodes and game.deterministic:
             return (
                 "preferences: higher is better. Self-imitation biases them, so they are no returns"
@@ -303,6 +333,8 @@ class DQNConfig(RunConfig):
 
     @property
     def other_learner(self) -> str | None:
+        if self.scrambles:
+            return "train.afterstates.scrambles:Scrambles"
         return "train.afterstates.one_player:OnePlayer" if self.replays_targets else None
 
     @property
@@ -332,7 +364,7 @@ class DQNConfig(RunConfig):
 
     @property
     def round_length(self) -> int:
-        least = BACKUP_STEPS if self.replays_targets else 1
+        least = BACKUP_STEPS if self.replays_targets or self.scrambles else 1
         return self.steps_per_round or max(least, round(self.round_moves / self.num_envs))
 
     @property

@@ -1,22 +1,20 @@
 """The method that `hopjax train` takes, by what a game is."""
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from pgx_like import registry
-from pgx_like.game import Game, trims_replay
+from pgx_like.game import Game, is_scrambled, trims_replay
 from train.configs import recipes
 from train.configs.dqn import DQNConfig
-from train.configs.qtable import MAX_KEY_WORDS
+from train.configs.qtable import can_plan, count_for_a_table
 
-MOST_MINUTES = 8.8
-"""With its deadline, a run then ends within 10."""
-MOST_POSITIONS, MOST_ENTRIES = 1_000_000, 8_000_000
-"""Of a table. An entry is a position and an action."""
 STEPS_AN_ENTRY = 80
 
 SELF_PLAY = "one network learns both seats by self-play, valuing the position after each move"
 TABLE = "a Q-table learns a value for each move in each of them"
 AFTERSTATES = "a network learns to value the position after each move, by tree backup and Muon"
+SCRAMBLES = "a network learns to undo random walks from the goal, to guide a beam search"
 DQN = "a Double DQN learns from what the player sees"
 
 
@@ -43,15 +41,20 @@ def for_game(name: str, own: Game | None = None, has_opponent: bool = False) -> 
     if obstacles:
         return Method("dqn", {}, f"has one player, and {' and '.join(obstacles)}", DQN)
     kind = "is a puzzle" if game.has_goal else "is played alone for a score"
-    most = min(MOST_POSITIONS, MOST_ENTRIES // game.num_actions)
-    if count := _count_for_a_table(game, most):
+    if count := count_for_a_table(game):
         steps = max(STEPS_AN_ENTRY * count * game.num_actions, 1_000_000)
-        length = {"give_up_steps": steps, "give_up_episodes": steps}
+        length: dict[str, Any] = {"give_up_steps": steps, "give_up_episodes": steps}
+        if game.has_goal and can_plan(game):
+            length |= {"all_positions": True, "goal": "win"}
         return Method("qtable", length, f"{kind}, with no chance and {count:,} positions", TABLE)
     game_is = f"{kind}, with no chance and too many positions for a table"
+    if is_scrambled(game) and import_module("train.afterstates.scrambles").undoes_in_one(game):
+        game_is = f"{kind}, with moves that can be undone and too many positions for a table"
+        return Method("dqn", recipes.for_scrambles(game), game_is, SCRAMBLES)
     if trims_replay(game):
         return Method("dqn", {}, f"{game_is}, and its `for_replay` rules out afterstates", DQN)
-    return Method("dqn", recipes.for_afterstates(game, _learns_by_wins(game)), game_is, AFTERSTATES)
+    recipe = recipes.for_afterstates(game, _learns_by_wins(game))
+    return Method("dqn", recipe, game_is, AFTERSTATES)
 
 
 def _for_built_in(name: str) -> Method:
@@ -86,13 +89,3 @@ def _learns_by_wins(game: Game) -> bool:
 
     states, _, won = random_games(Env(game))
     return game.has_goal and bool(won.any() or not states.rewards.sum(axis=0).std())
-
-
-def _count_for_a_table(game: Game, most: int) -> int | None:
-    import jax
-
-    from pgx_like.census import count_positions
-    from pgx_like.core import position_shapes
-
-    has_room = jax.eval_shape(game.key, position_shapes(game)).size <= MAX_KEY_WORDS
-    return count_positions(game, most) if has_room else None

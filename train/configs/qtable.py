@@ -6,13 +6,14 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from pgx_like.game import Array, Game
+from pgx_like.game import Array, Game, is_plain_puzzle
 from pgx_like.options import GAME_HELP
-from pgx_like.registry import is_stock
 from pgx_like.settings import setting
 from train.configs.base import MAX_SIZE, NO_SYMMETRY, RunConfig, Unused, rounds
 
 MAX_KEY_WORDS = 64
+MOST_POSITIONS, MOST_ENTRIES = 1_000_000, 8_000_000
+"""Of a table that is to hold a whole game. An entry is a position and an action."""
 LOG_ZERO = -1e30
 """A table of logarithms has it for a value of 0, which leaves -inf for illegal actions."""
 
@@ -65,7 +66,7 @@ class QTableConfig(RunConfig):
     epsilon: float = learning(0.0, "Chance of a random legal move. Ties are random too.", 0, 1)
     backward_pass: bool = learning(True, "Learn each round's moves again, newest first.")
     all_positions: bool = learning(
-        False, "jumpin: be optimal from every position that can be reached, by Dyna. On by default."
+        False, "In a small puzzle: be optimal from every position, by Dyna. On in jumpin."
     )
     share_symmetries: bool = learning(False, "Symmetric positions share their values.")
     episode_limit: int = learning(1000, "Cut a training episode after so many moves.", 1, MAX_SIZE)
@@ -85,9 +86,9 @@ class QTableConfig(RunConfig):
         found |= self._unused("a new table knows only what the game shows", "sees_hidden")
         if len(game.action_permutations) == 1:
             found |= self._unused(NO_SYMMETRY, "share_symmetries")
-        is_puzzles = is_stock(game, "jumpin") and self.goal != "return"
+        is_puzzles = can_plan(game) and self.goal != "return" and not self.share_symmetries
         if self.is_episodic or not is_puzzles or self.fixed_starts is False:
-            reason = "it is for winning JumpIN' puzzles with the game's own `reward`"
+            reason = "it is for winning a puzzle by its own `reward`, with the usual `key`"
             found |= self._unused(reason, "all_positions")
         return found
 
@@ -110,3 +111,20 @@ class QTableConfig(RunConfig):
     @property
     def chunk_steps(self) -> int:
         return self.num_envs * self.steps_per_round * self.rounds_per_chunk
+
+
+def can_plan(game: Game) -> bool:
+    """Dyna begins episodes at positions that it knows only by their keys."""
+    return is_plain_puzzle(game) and (type(game).key is Game.key or hasattr(game, "from_key"))
+
+
+def count_for_a_table(game: Game) -> int | None:
+    """Its positions, if a table can hold them all."""
+    import jax  # here, so that `--help` never waits for it
+
+    from pgx_like.core import position_shapes
+    from pgx_like.solvers.breadth_first import count_positions
+
+    has_room = jax.eval_shape(game.key, position_shapes(game)).size <= MAX_KEY_WORDS
+    most = min(MOST_POSITIONS, MOST_ENTRIES // game.num_actions)
+    return count_positions(game, most) if has_room else None

@@ -1,13 +1,16 @@
 """The settings that suit each game, and named presets, as changes to the configs' own defaults."""
 
+import math
 from typing import Any, Literal
 
 from pgx_like import registry
 from pgx_like.errors import InputError
-from pgx_like.game import Game
+from pgx_like.game import Game, is_scrambled
 
 Preset = Literal["fast", "reference", "general"]
 
+MOST_MINUTES = 8.8
+"""Of `hopjax train`. With its deadline, a run then ends within 10."""
 ACCELERATOR_ENVS = {"solitaire": 4096, "connect-four": 8192}
 """A DQN's, unless told, for the games that were seen to be learnt as well with so many."""
 
@@ -217,6 +220,7 @@ def for_afterstates(game: Game, by_wins: bool) -> dict[str, Any]:
         "episode_limit": None,
         "dueling": False,
         "td_lambda": None,
+        "practice": is_scrambled(game),
     }
     if not game.has_fixed_starts:  # few positions would be met again
         recipe["memory_slots"] = 0
@@ -224,6 +228,25 @@ def for_afterstates(game: Game, by_wins: bool) -> dict[str, Any]:
         return recipe
     exploring = {"epsilon_start": 0.1, "epsilon_end": 0.1, "value_noise": 0.0}
     return recipe | exploring | {"reward": "game", "gamma": 0.99, "value_unit": None}
+
+
+def for_scrambles(game: Game) -> dict[str, Any]:
+    """More to see and more to choose from take a wider network, and a longer run."""
+    size = math.prod(game.observation_shape) * math.log(max(game.num_actions - 1, 2))
+    width = 64 * min(max(round(size / 64), 4), 12)
+    return {
+        "scrambles": True,
+        "schedule_steps": 60_000_000,
+        "minutes": 4.2 if width < 448 else MOST_MINUTES,
+        "num_envs": 1024,
+        "round_moves": 16_384,
+        "updates_per_round": 4,
+        "rounds_per_chunk": 128,
+        "hidden_sizes": (width, *((128, 128) if width < 448 else (256,))),
+        "dueling": False,
+        "optimizer": "muon",
+        "learning_rate": 0.015,
+    }
 
 
 def preset(kind: Any, name: Preset, game: str, puzzles: Any = None) -> dict[str, Any]:

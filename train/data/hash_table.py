@@ -187,6 +187,10 @@ def hash_of(keys: Array) -> Array:
     return reduce(rng.fold, (keys[:, word] for word in range(keys.shape[1])), np.uint32(0))
 
 
+def hashes(game: Game, positions: Position) -> Array:
+    return hash_of(jax.vmap(game.key)(positions))
+
+
 @partial(jax.jit, static_argnums=1, inline=True)
 def _home(keys: Array, slots: int) -> Array:
     return (hash_of(keys) & slots - 1).astype(jnp.int32)

@@ -79,6 +79,7 @@ def collect(
     seed: Array,
     steps: int,
     time_limit: int,
+    came_from: Position = None,
 ) -> tuple[EnvState, Transition, Any]:
     """Plays on, from `starts(seed)`. The transitions and the choices are [steps, num_envs].
 
@@ -96,7 +97,7 @@ def collect(
             after = EnvState(after.position, *(select(moved.done, 0 * x, x) for x in after[1:]))
         return (after, before.position), (moved, choice)
 
-    first = env_state, env_state.position
+    first = env_state, env_state.position if came_from is None else came_from
     (env_state, _), (moved, choices) = lax.scan(play, first, rng.bits(seed, (steps,)))
     return env_state, moved, choices
 

@@ -1,5 +1,6 @@
 """Dense Q-networks."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from flax import linen as nn
 
 from pgx_like.game import Array, Game, Position
+from train.networks import precision
 from train.networks.base import LAYERS, Kind, Layer, Params, Portable
 
 
@@ -73,9 +75,10 @@ class MLP(QNetwork, nn.Module):
     def __call__(self, observation: Array) -> Array:
         x = observation.reshape(len(observation), -1).astype(np.float32)
         x = 2 * x - 1 if self.centre_inputs else x
+        dense = partial(nn.Dense, dot_general=precision.dot)
         for width in self.sizes[1:-1]:
-            x = nn.relu(self.centred(nn.Dense(width)(x)))
-        return self.head(nn.Dense(self.sizes[-1] + self.dueling)(x))
+            x = nn.relu(self.centred(dense(width)(x)))
+        return self.head(dense(self.sizes[-1] + self.dueling)(x))
 
     @nn.nowrap
     def centred(self, x: Array) -> Array:

@@ -5,14 +5,17 @@ positions that it has met and that have an untried move. When there are none lef
 whole game, and value iteration on that model gives exact values.
 """
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from pgx_like import backend
-from pgx_like.game import Array
+from pgx_like.core import position_shapes
+from pgx_like.game import Array, Position, unpack_words
 from train.data.hash_table import Trace
 
 UNTRIED = np.int32(-1)
@@ -34,13 +37,19 @@ def empty(rows: int, num_actions: int, num_envs: int) -> Model:
     return Model(np.zeros(rows, bool), *moves, np.zeros(num_envs, np.int32), np.int32(0), np.False_)
 
 
+def positions_of(game: Any, keys: Array) -> Position:
+    if hasattr(game, "from_key"):
+        return game.from_key(keys)
+    return jax.vmap(partial(unpack_words, position_shapes(game)))(keys)
+
+
 def meet(model: Model, rows: Array) -> Model:
     return model._replace(is_met=model.is_met.at[rows].set(rows > 0, mode="drop"))
 
 
 def record(model: Model, trace: Trace) -> Model:
     move = trace.row, trace.action
-    return meet(model, trace.next_row)._replace(
+    return meet(meet(model, trace.row), trace.next_row)._replace(
         next_row=model.next_row.at[move].set(trace.next_row, mode="drop"),
         reward=model.reward.at[move].set(trace.reward, mode="drop"),
     )
@@ -52,22 +61,23 @@ def untried_first(model: Model, rows: Array, q_values: Array) -> Array:
     return jnp.where(is_untried & ~model.is_planned, jnp.inf, q_values)
 
 
-def plan(model: Model, values: Array, gamma: Array) -> tuple[Model, Array]:
-    """Finds the frontier. The first time that it is empty, the table's values are made exact."""
+def plan(model: Model, values: Array, gamma: Array, sweeps: int) -> tuple[Model, Array]:
+    """Finds the frontier. The first time that it is empty, the table's values are made exact, by
+    at most so many sweeps: where there is no way to win, they may fall for ever."""
     known = values[: len(model.is_met)]
     is_open = model.is_met & ((model.next_row == UNTRIED) & (known > -jnp.inf)).any(axis=1)
     is_open &= ~model.is_planned
     (frontier,) = jnp.nonzero(is_open, size=len(model.frontier))
     size = jnp.minimum(is_open.sum(dtype=jnp.int32), len(frontier))
 
-    def sweep(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+    def sweep(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         old = carry[0]
         backed_up = model.reward + gamma * old.max(axis=1)[model.next_row]
-        new = jnp.where(model.next_row == UNTRIED, old, backed_up)
-        return new, (new != old).any()
+        new = jnp.where((model.next_row == UNTRIED) | (model.next_row >= len(old)), old, backed_up)
+        return new, (new != old).any() & (carry[2] < sweeps), carry[2] + 1
 
-    first = known, (size == 0) & ~model.is_planned
-    known, _ = backend.repeat(lambda carry: carry[1], sweep, first, most=2**30)
+    first = known, (size == 0) & ~model.is_planned, np.int32(0)
+    known, *_ = backend.repeat(lambda carry: carry[1], sweep, first, most=2**30)
     model = model._replace(
         frontier=frontier.astype(jnp.int32), frontier_size=size, is_planned=size == 0
     )

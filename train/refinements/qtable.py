@@ -13,8 +13,8 @@ The table also grows here, between chunks.
 """
 
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple, cast
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,13 +22,13 @@ import numpy as np
 from jax import lax
 
 from pgx_like import rng
-from pgx_like.core import start_all
+from pgx_like.blocks import at
+from pgx_like.core import select, start_all
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from pgx_like.jumpin import JumpIn
-from pgx_like.solvers import screening
+from pgx_like.registry import entry_for
 from pgx_like.wrappers import Folded
-from train.configs.qtable import Hyperparams, QTableConfig
+from train.configs.qtable import Hyperparams, QTableConfig, count_for_a_table
 from train.data import hash_table, rollout
 from train.data.arena import Games
 from train.data.hash_table import Lookup, Table, Trace
@@ -99,12 +99,14 @@ class RefinedQLearning(QLearning):
     # Playing
 
     def starts(self, state: Any, seed: Array) -> Position:
-        if state.model is not None:
-            frontier = cast(JumpIn, self.game).from_key(state.table.keys[state.model.frontier])
-            return jnp.concatenate([jnp.asarray(self.game.starts)[state.start_order], frontier])
         if self.task.fixed_starts:
-            return jax.tree.map(lambda x: jnp.asarray(x)[state.start_order], self.game.starts)
-        return start_all(self.game, seed, self._pool_size)
+            pool = jax.tree.map(lambda x: jnp.asarray(x)[state.start_order], self.game.starts)
+        else:
+            pool = start_all(self.game, seed, self._pool_size)
+        if state.model is None:
+            return pool
+        frontier = dyna.positions_of(self.game, state.table.keys[state.model.frontier])
+        return jax.tree.map(lambda *x: jnp.concatenate(x), pool, frontier)
 
     def pick_starts(self, state: Any, seed: Array) -> Array:
         drawn = rng.below(seed, state.rows.shape, state.open_starts)
@@ -157,15 +159,15 @@ class RefinedQLearning(QLearning):
     def plan(self, state: State) -> State:
         """Until the model is whole, every board begins the next round on its frontier."""
         assert state.model is not None
-        roots = self.network.rows(self.game, state.table, self.game.starts[list(self._small)])
-        model = dyna.meet(state.model, roots)
-        model, values = dyna.plan(model, state.table.values, state.hyperparams.gamma)
+        model, sweeps = state.model, 4 * self.game.time_limit
+        if self.task.fixed_starts:
+            roots = at(self.game.starts, np.array(list(self._small)))
+            model = dyna.meet(model, self.network.rows(self.game, state.table, roots))
+        model, values = dyna.plan(model, state.table.values, state.hyperparams.gamma, sweeps)
         ended = jax.tree.map(jnp.zeros_like, state.env_state)
         return state._replace(
             table=state.table._replace(values=values),
-            env_state=jax.tree.map(
-                partial(jnp.where, state.model.is_planned), state.env_state, ended
-            ),
+            env_state=select(state.model.is_planned, state.env_state, ended),
             model=model,
         )
 
@@ -196,7 +198,8 @@ class RefinedQLearning(QLearning):
 
     @property
     def remarks(self) -> list[str]:
-        names = self.task.game.start_names if self.config.all_positions else []
+        is_listed = self.config.all_positions and self.task.fixed_starts
+        names = self.task.game.start_names if is_listed else []
         large = [name for i, name in enumerate(names) if i not in self._small]
         shown = ", ".join(large[:10]) + f" and {len(large) - 10:,} more" * (len(large) > 10)
         remark = "There are too many positions to learn them all, so it learns one best line, in"
@@ -224,10 +227,16 @@ class RefinedQLearning(QLearning):
         move = sum(x.nbytes for x in jax.tree.leaves(rollout.empty_transitions(self.game, 1, 1)))
         return Footprint(table + history, (128 + move) * config.num_envs * config.steps_per_round)
 
-    @property
+    @cached_property
     def _small(self) -> dict[int, int]:
         """The puzzles that it learns every position of, and their sizes."""
-        return screening.small_puzzles(self.task.game) if self.config.all_positions else {}
+        game = self.task.game
+        if not self.config.all_positions:
+            return {}
+        if (small := entry_for(game).small_puzzles(game)) is not None:
+            return small
+        share = -(-(count_for_a_table(game) or 0) // self._pool_size)
+        return dict.fromkeys(range(self._pool_size), share) if share else {}
 
     @property
     def _pool_size(self) -> int:

@@ -165,6 +165,7 @@ def _load_run(path: Path, checkpoint: str, network: Any, game: Game | None) -> P
         knows_one_line=recipes.learns_one_line(config) and metrics.get("win_rate") == 1,
         training=training,
         stakes=config.stakes,
+        unscrambles=config.unscrambles,
     )
 
 

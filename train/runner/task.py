@@ -31,12 +31,14 @@ class Task:
     """It trains from many positions, and is judged from the game's test starts too."""
     optima: tuple[int, ...] = ()
     """The fewest moves that win each fixed start. A schedule ends once its games are that short."""
+    keeps_latest: bool = False
+    """Its greedy games do not show how it goes on improving, so the last agent is the best."""
 
     @classmethod
     def of(cls, config: RunConfig, game: Game) -> "Task":
         """What the settings leave open is settled by what the game declares."""
-        if config.plays_both_seats:
-            return cls(game, False, "return", False)
+        if config.plays_both_seats or config.unscrambles:
+            return cls(game, False, "return", False, keeps_latest=True)
         fixed = repeats_exactly(game) if config.fixed_starts is None else config.fixed_starts
         goal = config.goal or ("win" if fixed and game.has_goal else "return")
         if fixed and not game.deterministic:
@@ -67,15 +69,11 @@ class Task:
     @property
     def is_sampled(self) -> bool:
         """If so, the best score of many is partly luck, and the final report takes new games."""
-        return (self.practice or not self.fixed_starts) and not self.is_self_play
-
-    @property
-    def is_self_play(self) -> bool:
-        return self.game.num_players == 2
+        return (self.practice or not self.fixed_starts) and not self.keeps_latest
 
     def is_better(self, new: dict[str, float], old: dict[str, float]) -> bool:
         """Of two agents' metrics. With equal returns on a sample, more training decides."""
-        if self.is_self_play:  # it soon wins all of those games, and goes on improving
+        if self.keeps_latest:
             return True
         if self.goal == "win" and self.practice:  # on a sample, a dip may be luck
             error = (old["win_rate"] * (1 - old["win_rate"]) / old["games"]) ** 0.5

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from pgx_like.blocks import in_blocks
+from pgx_like.blocks import in_blocks, stacked
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.opponent import SEATS, Player, Versus, as_versus
@@ -39,12 +39,17 @@ def from_each_start(
     episodes: int | None = None,
     problems: list[Problem] | None = None,
     beam: int | None = None,
+    is_scored: bool = False,
 ) -> dict[str, Any]:
-    """Where one game from each problem tells all: greedy, or by a beam of this width."""
+    """Where one game from each problem tells all: greedy, or by a beam of this width. A puzzle
+    with no solver of its own is searched for the optima only if it `is_scored`."""
     game, entry = policy.game, entry_for(policy.game)
     starts, asked = starts_of(game, problems), [as_held_by(game, p) for p in problems or ()]
     asked = asked or starting_problems(game)
     episodes = _episodes_each(episodes, len(asked), 1)
+    optima, notes = entry.optima(game, starts)
+    if is_scored and not entry.has_solver:
+        optima = entry.solver(game).optima(starts)
     games = policy.play(starts) if beam is None else _play_by_beam(policy, starts, beam)
     won, lines = games.metrics.get("win_rate", np.zeros(len(asked), bool)), games.lines()
     report: dict[str, Any] = games.means()
@@ -53,7 +58,7 @@ def from_each_start(
         report["loss_rate"] = float(np.mean(~won))
     if entry.can_score(game):
         report |= entry.score(game, starts, lines)
-    report |= describe_games(asked, won.tolist(), lines, *entry.optima(game, starts))
+    report |= describe_games(asked, won.tolist(), lines, optima, notes)
     report["games"] = [one for one in report["games"] for _ in range(episodes)]
     if episodes > 1 and not problems and "optimal" not in report["games"][0]:
         report["games"] = [g | {"name": str(i + 1)} for i, g in enumerate(report["games"])]
@@ -85,7 +90,7 @@ def from_a_sample(
 
 
 def _play_by_beam(policy: Policy, starts: Position, width: int) -> arena.Games:
-    found = beams.search(policy.game, policy.values_at, starts, width)
+    found = beams.search(policy.game, policy.guide, starts, width)
     return arena.play_lines(policy.game, starts, [line.actions for line in found])
 
 
@@ -158,7 +163,7 @@ def seated(
 def starts_of(game: Game, problems: list[Problem] | None) -> Position:
     if not problems:
         return jax.device_get(game.starts)
-    return jax.tree.map(lambda *x: np.stack(x), *(position_in(game, p) for p in problems))
+    return stacked([position_in(game, p) for p in problems])
 
 
 def describe_games(

@@ -1,23 +1,34 @@
 """Beam search in a game without chance: each level keeps what the best moves lead to."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from pgx_like.blocks import at, in_blocks
-from pgx_like.core import safe_apply
+from pgx_like import expansion
+from pgx_like.blocks import at
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position
+from pgx_like.expansion import Boards
+from pgx_like.game import Game, Position
+from pgx_like.solvers.breadth_first import Search
 
 MAX_WIDTH = 100_000
+"""That a user may ask for."""
 BOARDS = 2**16
 """About how many are held at once."""
+SPARE = 1.25
+"""A policy's beam makes so many moves for each place in it, as some lead to repeats."""
 
-Guide = Callable[[Position], np.ndarray]
-"""From a batch of positions to float[batch, num_actions], higher for better moves."""
+
+class Guide(NamedTuple):
+    scores: Callable[[Position], np.ndarray]
+    """From a batch of positions to float[batch, num_actions], higher for better moves."""
+    carry: float = 0.0
+    """A move ranks by its score plus this share of the rank of the move before. That is for
+    a policy, whose scores are log-probabilities, and not for values."""
+    near_goal: Search | None = None
+    """A search from the goal. A beam that meets it has won."""
 
 
 class Line(NamedTuple):
@@ -25,56 +36,105 @@ class Line(NamedTuple):
     wins: bool
 
 
-class Facts(NamedTuple):
-    keys: Array  # uint32[batch, W]
-    legal: Array  # bool[batch, num_actions]
-    over: Array  # bool[batch]
-    won: Array  # bool[batch]
-
-
 def search(game: Game, guide: Guide, starts: Position, width: int) -> list[Line]:
     """For each start a winning line, or else the best line of the last level."""
-    if not 1 <= width <= MAX_WIDTH:
-        raise InputError(f"`beam` must be from 1 to {MAX_WIDTH:,}, not {width}")
+    require_width(width)
     count, size = len(jax.tree.leaves(starts)[0]), max(BOARDS // width, 1)
     groups = (at(starts, slice(i, i + size)) for i in range(0, count, size))
-    return [line for group in groups for line in _search(game, guide, group, width)]
+    return [line for group in groups for line in together(game, guide, group, width)]
 
 
-def _search(game: Game, guide: Guide, positions: Position, width: int) -> list[Line]:
-    keys, legal, over, _ = look(game, positions)
-    owner = np.arange(len(keys))  # the start that each board comes from
-    seen = np.sort(_codes(owner, keys))
+def require_width(width: int) -> None:
+    if not 1 <= width <= MAX_WIDTH:
+        raise InputError(f"`beam` must be from 1 to {MAX_WIDTH:,}, not {width}")
+
+
+def together(
+    game: Game,
+    guide: Guide,
+    starts: Position,
+    width: int,
+    stops: Callable[[int], bool] = lambda level: False,
+) -> list[Line]:
+    """As `search`, with all the beams in one batch. Before each level, it may be stopped."""
+    boards = expansion.look(game, starts)
+    owner = np.arange(len(boards.won))  # the start that each board comes from
+    ranks, seen = np.zeros(len(owner), np.float32), np.sort(_codes(owner, boards))
     trail: list[tuple[np.ndarray, np.ndarray]] = []  # for each level, parents and actions
-    ends = np.zeros((len(owner), 2), int)  # of each start's line: its level, and its place there
-    wins = np.zeros(len(owner), bool)
-    while len(trail) < game.horizon and not over.all():
-        parent, action = np.nonzero(legal & ~over[:, None])
-        order = np.lexsort((-guide(positions)[parent, action], owner[parent]))
-        parent, action = parent[order], action[order].astype(np.int32)
-        positions = in_blocks(partial(apply, game), at(positions, parent), action)
-        owner = owner[parent]
-        keys, legal, over, won = look(game, positions)
+    lines = [Line([], wins) for wins in boards.won.tolist()]
+    ends = np.zeros((len(owner), 2), int)  # of each start's best line: its level, and its place
+    while True:
+        for place, rest in _arrivals(game, guide, boards, owner):
+            lines[owner[place]] = Line(_line(trail, place) + rest, True)
+        is_won = np.array([line.wins for line in lines])
+        parent, action = boards._replace(over=boards.over | is_won[owner]).moves()
+        if not len(parent) or len(trail) == game.horizon or stops(len(trail)):
+            break
+        ranks = guide.scores(boards.positions)[parent, action] + guide.carry * ranks[parent]
+        order = _best_first(ranks, owner[parent], int(SPARE * width) + 1 if guide.carry else None)
+        parent, action, ranks = parent[order], action[order], ranks[order]
+        boards, owner = expansion.after(game, boards, parent, action), owner[parent]
 
         # A position keeps its best move in. Wins come first, and dead ends last.
-        codes, first = np.unique(_codes(owner, keys), return_index=True)
-        kept = np.sort(first[seen.take(seen.searchsorted(codes), mode="clip") != codes])
-        kept = kept[np.lexsort((over[kept] - 2 * won[kept], owner[kept]))]
-        rank = np.arange(len(kept)) - owner[kept].searchsorted(owner[kept])
-        kept, rank = kept[rank < width], rank[rank < width]
+        codes, first = np.unique(_codes(owner, boards), return_index=True)
+        is_new = seen.take(seen.searchsorted(codes), mode="clip") != codes
+        kept = np.sort(first[is_new])
+        if boards.over.any():
+            kept = kept[np.lexsort((boards.over[kept] - 2 * boards.won[kept], owner[kept]))]
+        place = np.arange(len(kept)) - owner[kept].searchsorted(owner[kept])
+        kept, firsts = kept[place < width], np.flatnonzero(place[place < width] == 0)
 
-        trail.append((parent[kept], action[kept]))
-        seen = np.sort(np.append(seen, _codes(owner[kept], keys[kept])), kind="stable")
-        positions, owner, legal, over, won = at((positions, owner, legal, over, won), kept)
-        ends[owner[rank == 0], 0], ends[owner[rank == 0], 1] = len(trail), np.flatnonzero(rank == 0)
-        wins[owner[won]] = True
-        over |= wins[owner]
-    lines = (_line(trail[:level], place) for level, place in ends)
-    return list(map(Line, lines, wins.tolist()))
+        trail.append((parent[kept].astype(np.int32), action[kept]))
+        boards, owner, ranks = at((boards, owner, ranks), kept)
+        ranks = ranks if guide.carry else np.zeros_like(ranks)
+        seen = np.sort(np.append(seen, np.sort(_codes(owner, boards))), kind="stable")
+        ends[owner[firsts], 0], ends[owner[firsts], 1] = len(trail), firsts
+    return [
+        line if line.wins else Line(_line(trail[:level], place), False)
+        for line, (level, place) in zip(lines, ends, strict=True)
+    ]
 
 
-def look(game: Game, positions: Position) -> Facts:
-    return in_blocks(partial(_look, game), positions)
+def _best_first(ranks: np.ndarray, owner: np.ndarray, most: int | None) -> np.ndarray:
+    """The order of the moves, start by start, with at most so many of each."""
+    if most is None:
+        return np.lexsort((-ranks, owner))
+    orders, firsts = [], np.flatnonzero(np.diff(owner, prepend=-1))
+    for first, own in zip(firsts, np.split(-ranks, firsts[1:]), strict=True):
+        best = np.argpartition(own, min(most, len(own)) - 1)[:most]
+        orders.append(first + best[own[best].argsort()])
+    return np.concatenate(orders)
+
+
+def _arrivals(
+    game: Game, guide: Guide, boards: Boards, owner: np.ndarray
+) -> list[tuple[int, list[int]]]:
+    """For each start that has won: the place of its board nearest the goal, and the moves left."""
+    left = np.where(boards.won, 0, -1)
+    if guide.near_goal is not None:
+        left = np.where(boards.over, left, guide.near_goal.depths(boards.codes))
+    places = np.flatnonzero(left >= 0)
+    places = places[np.lexsort((left[places], owner[places]))]
+    nearest = places[np.unique(owner[places], return_index=True)[1]].tolist()
+    found = ((place, _way_home(game, guide, at(boards, [place]))) for place in nearest)
+    return [(place, line) for place, line in found if line is not None]
+
+
+def _way_home(game: Game, guide: Guide, board: Boards) -> list[int] | None:
+    """Down the levels of the search from the goal. None, where a move has no single one back."""
+    line: list[int] = []
+    while not board.won[0]:
+        assert guide.near_goal is not None
+        which, actions = board.moves()
+        children = expansion.after(game, board, which, actions)
+        is_nearer = (
+            guide.near_goal.depths(children.codes) == guide.near_goal.depths(board.codes) - 1
+        )
+        if not is_nearer.any():
+            return None
+        line.append(int(actions[is_nearer.argmax()]))
+        board = at(children, [is_nearer.argmax()])
+    return line
 
 
 def _line(trail: list[tuple[np.ndarray, np.ndarray]], place: int) -> list[int]:
@@ -85,21 +145,6 @@ def _line(trail: list[tuple[np.ndarray, np.ndarray]], place: int) -> list[int]:
     return line[::-1]
 
 
-def _codes(owner: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """A 64-bit hash. A clash would only cost the beam one position."""
-    code = owner.astype(np.uint64)
-    for word in keys.T:
-        code = (code ^ code >> 29) * np.uint64(0x9E3779B97F4A7C15) + word
-    return code
-
-
-@partial(jax.jit, static_argnums=0)
-def apply(game: Game, positions: Position, actions: Array) -> Position:
-    return jax.vmap(partial(safe_apply, game))(positions, actions)
-
-
-@partial(jax.jit, static_argnums=0)
-def _look(game: Game, positions: Position) -> Facts:
-    outcome = jax.vmap(game.outcome)(positions)
-    legal = jax.vmap(game.legal_action_mask)(positions)
-    return Facts(jax.vmap(game.key)(positions), legal, outcome.terminated, outcome.won)
+def _codes(owner: np.ndarray, boards: Boards) -> np.ndarray:
+    """A clash would only cost the beam one position."""
+    return boards.codes + owner.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

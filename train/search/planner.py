@@ -11,12 +11,13 @@ but the position, so from the next one it finds the same line, less its first mo
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from pgx_like.blocks import at, in_blocks
+from pgx_like import expansion
+from pgx_like.blocks import at, batch_of_one
 from pgx_like.game import Game, Position
+from pgx_like.solvers.answers import PuzzleSolver
 from train.networks.agent import NO_MOVE
 from train.search import beam
 
@@ -30,7 +31,7 @@ class Planner:
     ) -> None:
         """`greedy` gives the first action of each greedy game that wins, and else `NO_MOVE`."""
         self._game, self._guide, self._greedy = game, guide, greedy
-        self._searched: dict[tuple[int, bytes], int] = {}
+        self._searched: dict[tuple[int, int], int] = {}
 
     def winning_actions(self, positions: Position, width: int) -> np.ndarray:
         """int32[batch]; `NO_MOVE` where no win was played out."""
@@ -39,11 +40,11 @@ class Planner:
             self._searched.clear()
         going = np.flatnonzero(answers == NO_MOVE)
         positions, firsts = at(positions, going), np.full_like(answers, NO_MOVE)
-        visited: set[tuple[int, bytes]] = set()
+        visited: set[tuple[int, int]] = set()
         for _ in range(self._game.horizon):
             if not len(going):
                 break
-            keys = [key.tobytes() for key in beam.look(self._game, positions).keys]
+            keys = expansion.look(self._game, positions).codes.tolist()
             actions = self._search(positions, keys, width)
             visits = list(zip(going.tolist(), keys, strict=True))
             goes_on = (actions != NO_MOVE) & [visit not in visited for visit in visits]
@@ -51,13 +52,13 @@ class Planner:
             firsts[going] = np.where(firsts[going] == NO_MOVE, actions, firsts[going])
             going, positions, actions = at((going, positions, actions), goes_on)
             if len(going):
-                positions = in_blocks(partial(beam.apply, self._game), positions, actions)
-                wins = beam.look(self._game, positions).won | (self._greedy(positions) != NO_MOVE)
+                positions, *_, won = expansion.moved(self._game, positions, actions)
+                wins = won | (self._greedy(positions) != NO_MOVE)
                 answers[going[wins]] = firsts[going[wins]]
                 going, positions = at((going, positions), ~wins)
         return answers
 
-    def _search(self, positions: Position, keys: list[bytes], width: int) -> np.ndarray:
+    def _search(self, positions: Position, keys: list[int], width: int) -> np.ndarray:
         """The first action of the narrowest beam that wins."""
         waiting = {key: i for i, key in enumerate(keys) if (width, key) not in self._searched}
         found = dict.fromkeys(waiting, NO_MOVE)
@@ -72,3 +73,26 @@ class Planner:
                     del waiting[key]
         self._searched |= {(width, key): action for key, action in found.items()}
         return np.array([self._searched[width, key] for key in keys], np.int32)
+
+
+class KnownLines:
+    """For an agent that needs a wide beam, which is too slow to repeat at every move. It keeps the
+    shortest line that it has found from each position, so following its moves reaches a win."""
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._lines = game, dict[int, list[int]]()
+
+    def winning_actions(self, positions: Position, solver: PuzzleSolver) -> np.ndarray:
+        if len(self._lines) > REMEMBERED:
+            self._lines.clear()
+        codes = expansion.look(self._game, positions).codes.tolist()
+        new = {code: at(positions, i) for i, code in enumerate(codes) if code not in self._lines}
+        answers = solver.solve_all(list(new.values())) if new else ()
+        for (code, position), answer in zip(new.items(), answers, strict=True):
+            boards, line = batch_of_one(position), next(iter(answer.lines), [])
+            for i, action in enumerate(line):
+                self._lines[code] = min(self._lines.get(code, line[i:]), line[i:], key=len)
+                boards, (code,), *_ = expansion.moved(
+                    self._game, boards, np.array([action], np.int32)
+                )
+        return np.array([self._lines.get(code, [NO_MOVE])[0] for code in codes], np.int32)

@@ -9,23 +9,26 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like import expansion
 from pgx_like.blocks import SIZES, at, batch_of_one, in_blocks
 from pgx_like.boards import read_boards
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position
+from pgx_like.game import Array, Game, Position, is_plain_puzzle
 from pgx_like.opponent import SEATS, without_opponent
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, write_line
 from pgx_like.render.svg import Svg
+from pgx_like.solvers.levels import Limits
 from pgx_like.tally import Tally, pays_early, with_tallies
 from train.data import arena
 from train.networks.agent import NO_MOVE, Agent, masked_argmax, scores
 from train.networks.base import Network
-from train.search import beam, puct, tactics
-from train.search.planner import Planner
+from train.search import beam, puct, tactics, unscrambling
+from train.search.planner import KnownLines, Planner
+from train.search.solver import BeamSolver
 
 SEARCH = 512
-"""The widest beam that `best_move` tries, unless told otherwise."""
+"""The widest beam that `best_move` tries with values, unless told otherwise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Policy(Agent):
     """It was trained from the opening alone, and wins from there."""
     training: dict[str, Any] = field(default_factory=dict)
     """How its run trained it, and what that run measured."""
+    unscrambles: bool = False
+    """It has learnt from scrambles of a goal, and is meant to guide a wide beam."""
 
     def best_move(
         self,
@@ -82,7 +87,7 @@ class Policy(Agent):
         """float32[boards, num_actions], with -inf for a move that is not legal."""
         positions = self._tallied(read_boards(self.game, boards, peg or first).positions)
         self._require_own_turn(positions)
-        facts = beam.look(self.game, positions)
+        facts = expansion.look(self.game, positions)
         return np.where(facts.legal & ~facts.over[:, None], self.values_at(positions), -np.inf)
 
     def best_actions(self, positions: Position, search: int | None = None) -> np.ndarray:
@@ -92,18 +97,39 @@ class Policy(Agent):
                 search = 0 if self._lacks_tally(positions) else puct.usual_simulations(self.game)
             puct.require_searchable(self.game, search)
             positions = self._tallied(positions, search)
-        search = SEARCH if search is None else search
+        search = self.usual_width if search is None else search
         if not (isinstance(search, int | np.integer) and 0 <= search <= beam.MAX_WIDTH):
             raise InputError(f"search must be from 0 to {beam.MAX_WIDTH:,}, not {search!r:.40}")
         self._require_own_turn(positions)
         if self.game.rules.num_players == 1:
             if search and self.game.has_goal and puct.is_transparent(self.game):
+                if self.unscrambles:
+                    return self._known.winning_actions(positions, self.solver(int(search)))
                 return self._planner.winning_actions(positions, int(search))
             search = 0
         actions, has_answer = in_blocks(
             self._answer(int(search)), positions, sizes=(1, puct.BLOCK) if search else SIZES
         )
         return np.where(has_answer, actions, NO_MOVE)
+
+    def solver(
+        self, width: int | None = None, seconds: float | None = None, limits: Limits | None = None
+    ) -> BeamSolver:
+        """Of a puzzle. Its beam begins with this width, and has so many seconds for a position."""
+        if not is_plain_puzzle(self.game):
+            raise InputError("a beam is for a puzzle with a goal, no chance and nothing hidden")
+        width = self.usual_width if width is None else width
+        return BeamSolver(self.game, self.guide, width, seconds, limits)
+
+    @property
+    def usual_width(self) -> int:
+        return unscrambling.usual_width(self.game) if self.unscrambles else SEARCH
+
+    @cached_property
+    def guide(self) -> beam.Guide:
+        if self.unscrambles:
+            return unscrambling.guide(self.game, self.network, self.device_params)
+        return beam.Guide(self.values_at)
 
     def replies(self, positions: Position, search: int) -> Array:
         """As `best_actions` in a game of two, but a table moves where it has never been, too."""
@@ -146,7 +172,11 @@ class Policy(Agent):
     @cached_property
     def _planner(self) -> Planner:
         greedy = partial(in_blocks, self._compiled(_winning_greedy_action, self.network))
-        return Planner(self.game, self.values_at, greedy)
+        return Planner(self.game, self.guide, greedy)
+
+    @cached_property
+    def _known(self) -> KnownLines:
+        return KnownLines(self.game)
 
     @cached_property
     def _answer(self) -> Callable[[int], Callable[[Position], tuple[Array, Array]]]:

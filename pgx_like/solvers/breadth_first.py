@@ -1,0 +1,135 @@
+"""Breadth-first search in any game without chance, from its rules alone.
+
+A position is known by a 64-bit hash. Among ten million, two share one in about a search of 400,000.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+import jax
+import numpy as np
+
+from pgx_like import expansion
+from pgx_like.blocks import at, joined
+from pgx_like.core import computed, start_all
+from pgx_like.expansion import Boards
+from pgx_like.game import Game
+from pgx_like.solvers import levels
+from pgx_like.solvers.levels import Limits
+
+MOVES = 2**19
+"""At most so many are made at once."""
+STARTS = 2048
+"""Drawn for a census to search from; as many more show whether it has met what play will."""
+
+
+class Search:
+    """Positions are numbered as they are found, so each level is a range of numbers."""
+
+    def __init__(
+        self, game: Game, starts: Boards, limits: Limits, keeps_moves: bool = False
+    ) -> None:
+        self.game, self.limits = game, limits
+        self._codes, self._numbers = starts.codes[:0], np.zeros(0, np.int32)  # sorted by code
+        self._successors: list[np.ndarray] | None = [] if keeps_moves else None
+        self._won: list[np.ndarray] = []
+        self.starts, self._newest = self._add(starts)
+        self.sizes = [len(self)]
+        """Of the levels."""
+        self.is_whole = False
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def spread(self, depth: int | None = None, stops: Callable[[], bool] = bool) -> None:
+        """Adds so many levels, or all that there are, unless it `stops` before one."""
+
+        def step(level: np.ndarray, *_: int) -> np.ndarray:
+            return level[:0] if stops() else self._next_level()
+
+        levels.search(self._newest.won, step, depth, self.limits)
+
+    def would_pass(self, most: int) -> bool:
+        """Whether the next level would make it so large, if it grew as the last did."""
+        return len(self.sizes) > 1 and len(self) + self.sizes[-1] ** 2 / self.sizes[-2] > most
+
+    def close(self) -> None:
+        """Frees what only spreading needs."""
+        self._newest = at(self._newest, [])
+
+    def numbers(self, codes: np.ndarray) -> np.ndarray:
+        """-1 for a position that it has not met."""
+        places = self._codes.searchsorted(codes).clip(max=len(self) - 1)
+        return np.where(self._codes[places] == codes, self._numbers[places], -1)
+
+    def depths(self, codes: np.ndarray) -> np.ndarray:
+        """Likewise."""
+        numbers = self.numbers(codes)
+        return np.where(numbers < 0, -1, np.cumsum(self.sizes).searchsorted(numbers, "right"))
+
+    @property
+    def won(self) -> np.ndarray:
+        return np.concatenate(self._won)
+
+    @property
+    def successors(self) -> np.ndarray:
+        """int32[positions, num_actions], with -1 for no move, and for all of the newest level's."""
+        unknown = np.full((len(self._newest.won), self.game.num_actions), -1, np.int32)
+        return np.concatenate([*(self._successors or ()), unknown])
+
+    @property
+    def bytes_each(self) -> int:
+        """Its arrays are copied as they grow."""
+        return 26 + 8 * self.game.num_actions * (self._successors is not None)
+
+    def _next_level(self) -> np.ndarray:
+        level, parts, held = self._newest, [], _bytes(self._newest)
+        size = max(MOVES // self.game.num_actions, 1)
+        for first in range(0, len(level.won), size):
+            block = at(level, slice(first, first + size))
+            moves = block.moves()
+            children = expansion.after(self.game, block, *moves)
+            numbers, new = self._add(children)
+            parts.append(new)
+            if self._successors is not None:
+                self._successors.append(np.full(block.legal.shape, -1, np.int32))
+                self._successors[-1][moves] = numbers
+            held += 2 * _bytes(new)
+            self.limits.require(held + 3 * _bytes(children) + self.bytes_each * len(self))
+        self._newest = joined(parts)
+        self.is_whole = not len(self._newest.won)
+        self.sizes += [len(self._newest.won)] * (not self.is_whole)
+        return self._newest.won
+
+    def _add(self, boards: Boards) -> tuple[np.ndarray, Boards]:
+        """Each one's number; and those that are new, in the order of theirs."""
+        codes, inverse = np.unique(boards.codes, return_inverse=True)
+        numbers = self.numbers(codes) if len(self) else np.full(len(codes), -1, np.int32)
+        new, one_of_each = np.flatnonzero(numbers < 0), np.empty(len(codes), np.intp)
+        one_of_each[inverse] = np.arange(len(inverse))
+        numbers[new] = len(self) + np.arange(len(new))
+        places = self._codes.searchsorted(codes[new])
+        self._codes = np.insert(self._codes, places, codes[new])
+        self._numbers = np.insert(self._numbers, places, numbers[new])
+        self._won.append(boards.won[one_of_each[new]])
+        return numbers[inverse], at(boards, one_of_each[new])
+
+
+@lru_cache(maxsize=4)
+def count_positions(game: Game, most: int) -> int | None:
+    """Those that play can meet. None if there are more, or if new starts lead to other ones."""
+    is_fixed = game.has_fixed_starts
+    draw = partial(start_all, game, np.uint32(0), 2 * STARTS)
+    starts = expansion.look(game, game.starts if is_fixed else computed(draw))
+    search = Search(game, starts if is_fixed else at(starts, slice(STARTS)), Limits(2))
+    try:
+        search.spread(game.horizon, lambda: len(search) > most or search.would_pass(8 * most))
+    except levels.MemoryLimitError:
+        return None
+    has_ended = search.is_whole or len(search.sizes) > game.horizon
+    is_all = has_ended and (search.numbers(starts.codes) >= 0).mean() >= 0.99
+    return len(search) if is_all and len(search) <= most else None
+
+
+def _bytes(boards: Boards) -> int:
+    return sum(x.nbytes for x in jax.tree.leaves(boards))

@@ -1,0 +1,132 @@
+"""Exact answers for any puzzle that fits in memory: shortest lines, optima and counts."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import lax
+
+from pgx_like import expansion, rng
+from pgx_like.blocks import at, batch_of_one, stacked
+from pgx_like.core import safe_apply, select
+from pgx_like.errors import InputError
+from pgx_like.game import Array, Game, Position, is_scrambled
+from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
+from pgx_like.solvers.breadth_first import Search
+from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
+
+TRIAL = 300_000
+"""So many positions are searched before it asks whether the rest would fit."""
+WALKS = 4096
+
+
+class TooLarge(InputError):
+    pass
+
+
+class Solver(PuzzleSolver):
+    """One search serves all the positions that it is given together."""
+
+    def __init__(self, game: Game, limits: Limits | None = None) -> None:
+        self.game, self.limits = game, limits or Limits()
+
+    def solve(self, position: Position) -> Answer:
+        return next(self.solve_all([position]))
+
+    def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
+        search, successors, left = self._search(stacked(positions))
+        for number in search.starts.tolist():
+            line = []
+            while 0 < left[number] < np.inf:
+                after = np.where(successors[number] < 0, np.inf, left[successors[number]])
+                line.append(int(after.argmin()))
+                number = successors[number, line[-1]]
+            yield Answer(False, [], EXHAUSTED) if left[number] else Answer(True, [line])
+
+    def optima(self, starts: Position) -> list[int | None]:
+        """The fewest moves that win from each of a batch; None where none do."""
+        search, _, left = self._search(starts)
+        return [int(x) if x < np.inf else None for x in left[search.starts]]
+
+    def _search(self, starts: Position) -> tuple[Search, np.ndarray, np.ndarray]:
+        """It ends once each start has a line no longer than the search is deep, as it then knows
+        every shorter one. It gives the moves, and each position's distance to a win."""
+        search = Search(self.game, expansion.look(self.game, starts), self.limits, True)
+        must_fit, found, looked_at = _Forecast(search, starts), (), 0
+
+        def is_settled() -> bool:
+            nonlocal found, looked_at
+            is_due = search.is_whole or len(search) >= 1.5 * looked_at
+            if not is_due or not (search.is_whole or search.won.any()):
+                return False
+            successors, looked_at = search.successors, len(search)
+            found = successors, distances(successors, search.won)
+            return search.is_whole or found[1][search.starts].max() < len(search.sizes)
+
+        _spread(search, None, lambda: is_settled() or must_fit())
+        if search.is_whole:
+            is_settled()
+        return search, *found
+
+
+def count(game: Game, position: Position, limits: Limits, depth: int | None) -> dict[str, Any]:
+    """Positions by the level where they are first reached. Only a goal to start from is played on
+    from, and no other finished one."""
+    starts = expansion.look(game, batch_of_one(position))
+    search = Search(game, starts.reopened() if is_scrambled(game) else starts, limits)
+    _spread(search, depth, bool if depth is not None else _Forecast(search, starts.positions))
+    return {"levels": search.sizes, "total": len(search)}
+
+
+def _spread(search: Search, depth: int | None, stops: Any) -> None:
+    try:
+        search.spread(depth, stops)
+    except MemoryLimitError:
+        if depth is not None:
+            raise
+        raise _too_large(search) from None
+
+
+class _Forecast:
+    """Refuses early a search that would not fit, by mark and recapture: if it has met n of all N
+    positions, it has met about n / N of those where long random walks end."""
+
+    def __init__(self, search: Search, starts: Position) -> None:
+        self._search, self._starts, self._ends = search, starts, None
+
+    def __call__(self) -> bool:
+        search, game = self._search, self._search.game
+        if len(search) < TRIAL:
+            return False
+        if self._ends is None:
+            starts = at(jax.device_get(self._starts), np.arange(WALKS) % len(search.starts))
+            ends = expansion.look(game, _walk(game, starts))
+            self._ends = ends.codes[~ends.over]  # where most walks soon end, they tell nothing
+        room = search.limits.memory_gb * 1e9 / search.bytes_each
+        least = len(self._ends) * len(search) / room  # of them that it has met, if all would fit
+        if least > 12 and (search.numbers(self._ends) >= 0).sum() < least / 4:
+            raise _too_large(search)
+        return False
+
+
+@partial(jax.jit, static_argnums=0)
+def _walk(game: Game, starts: Position) -> Position:
+    def step(positions: Position, seed: Array) -> tuple[Position, None]:
+        action = rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
+        after = jax.vmap(partial(safe_apply, game))(positions, action)
+        is_over = jax.vmap(game.outcome)(after).terminated
+        if game.is_reversible:  # it steps round an end
+            return select(is_over, positions, after), None
+        return select(jax.vmap(game.outcome)(positions).terminated, positions, after), None
+
+    return lax.scan(step, starts, rng.bits(0, (min(4 * game.time_limit, 1000),)))[0]
+
+
+def _too_large(search: Search) -> TooLarge:
+    return TooLarge(
+        f"{type(search.game).__name__} has too many positions to search them all in "
+        f"{search.limits.memory_gb:g} GB (`memory_gb`). For short lines with no proof, learn it "
+        "with hopjax train, and give hopjax solve that --run"
+    )
