@@ -19,10 +19,8 @@ def check_every_position(run: str) -> str:
     policy, positions, wrong = load(run), 0, 0
     for start in policy.game.starts:
         whole = graph(policy.game, start, Limits())
-        is_right = (
-            policy.values_at(whole.positions)
-            == -1 - distances(whole.successors, whole.won)[whole.successors]
-        )
+        left = distances(whole.successors, whole.won)[whole.successors]
+        is_right = policy.values_at(whole.positions) == -1 - left
         positions += len(whole.won)
         wrong += (~is_right & (whole.successors >= 0)).any(axis=1).sum()
     return f"{wrong:,} of {positions:,} positions have a value that is not the solver's"

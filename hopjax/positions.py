@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from tyro.conf import Positional
 
-import hopjax
 from hopjax import games
 from pgx_like import registry
 from pgx_like.files import read_text, source_name
@@ -59,7 +58,9 @@ class PositionArguments(GameOptions):
         return games.own(self.game, plays=True)
 
     def policy(self, run: Path) -> "Policy":
-        policy = hopjax.load(run, game=self.own_game)
+        from train.runner import saved  # here, as it imports JAX
+
+        policy = saved.load(run, game=self.own_game)
         games.require_learnt(self.game, policy.game, run)
         return policy
 

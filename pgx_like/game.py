@@ -284,7 +284,7 @@ def is_plain_puzzle(game: Game) -> bool:
 
 def is_scrambled(game: Game) -> bool:
     """Whether its starts are scrambles of its `goal`."""
-    return type(game).start is scramble  # type: ignore[comparison-overlap]
+    return type(game).start is scramble
 
 
 def scramble(game: Game, key: Array = None, level: Array = None) -> Position:

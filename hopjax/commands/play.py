@@ -146,7 +146,7 @@ def _alone(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     if arguments.opponent or arguments.seat or arguments.search is not None:
         raise InputError("--opponent, --seat and --search are for a game of two players")
     policy = arguments.policy(arguments.run) if arguments.run else None
-    problems = arguments.read_problems(policy and policy.game, arguments.seed)
+    problems = arguments.read_problems(policy.game if policy else None, arguments.seed)
     problem = only_one(problems) if arguments.file or arguments.name else problems[0]
     if is_plain_puzzle(problem.game):
         return problem, PuzzleSession(problem, arguments.memory_gb, arguments.warn, policy)

@@ -74,7 +74,7 @@ def main(argv: list[str]) -> int:
     if arguments.run or arguments.game not in BUILT_IN:
         jax_setup.configure()
     policy = arguments.policy(arguments.run) if arguments.run else None
-    problems = arguments.read_problems(policy and policy.game)
+    problems = arguments.read_problems(policy.game if policy else None)
     if arguments.svg:  # a game with no pictures is refused before the work
         _, game, position = only_one(problems)
         entry_for(game).draw_svg(game, position, [], "")

@@ -90,7 +90,7 @@ class Entry:
 
     def read_moves(self, game: Any, position: Position, text: str) -> list[int]:
         names = [name.lower() for name in game.action_names]
-        typed, actions = text.strip().lower(), []
+        typed, actions = text.strip().lower(), list[int]()
         for name in [typed] if typed in names else typed.split():
             if name not in names:
                 raise InputError(

@@ -54,21 +54,22 @@ class Solver(PuzzleSolver):
         """It ends once each start has a line no longer than the search is deep, as it then knows
         every shorter one. It gives the moves, and each position's distance to a win."""
         search = Search(self.game, expansion.look(self.game, starts), self.limits, True)
-        must_fit, found, looked_at = _Forecast(search, starts), (), 0
+        must_fit, looked_at = _Forecast(search, starts), 0
+        successors = left = np.zeros(0)
 
         def is_settled() -> bool:
-            nonlocal found, looked_at
+            nonlocal successors, left, looked_at
             is_due = search.is_whole or len(search) >= 1.5 * looked_at
             if not is_due or not (search.is_whole or search.won.any()):
                 return False
             successors, looked_at = search.successors, len(search)
-            found = successors, distances(successors, search.won)
-            return search.is_whole or found[1][search.starts].max() < len(search.sizes)
+            left = distances(successors, search.won)
+            return search.is_whole or left[search.starts].max() < len(search.sizes)
 
         _spread(search, None, lambda: is_settled() or must_fit())
         if search.is_whole:
             is_settled()
-        return search, *found
+        return search, successors, left
 
 
 def count(game: Game, position: Position, limits: Limits, depth: int | None) -> dict[str, Any]:

@@ -19,15 +19,8 @@ BACKUP_STEPS = 16
 NOT_FOR_SCRAMBLES = (
     *("afterstate", "tie_weights", "practice", "curriculum_steps", "episode_limit", "reward"),
     *("epsilon_start", "epsilon_end", "epsilon_decay", "value_noise", "gamma", "target_period"),
-    *(
-        "return_steps",
-        "td_lambda",
-        "tree_backup",
-        "exploring_starts",
-        "cut_outside",
-        "memory_slots",
-    ),
-    *("buffer_size", "batch_size", "priority_exponent", "augment", "goal", "fixed_starts"),
+    *("return_steps", "td_lambda", "tree_backup", "exploring_starts", "cut_outside", "augment"),
+    *("memory_slots", "buffer_size", "batch_size", "priority_exponent", "goal", "fixed_starts"),
 )
 
 network = partial(setting, "Network")

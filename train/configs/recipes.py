@@ -240,7 +240,7 @@ def for_scrambles(game: Game) -> dict[str, Any]:
         "minutes": 4.2 if width < 448 else MOST_MINUTES,
         "num_envs": 1024,
         "round_moves": 16_384,
-        "updates_per_round": 4,
+        "updates_per_round": 4 if width < 448 else 2,
         "rounds_per_chunk": 128,
         "hidden_sizes": (width, *((128, 128) if width < 448 else (256,))),
         "dueling": False,
