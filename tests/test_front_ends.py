@@ -175,12 +175,23 @@ def test_a_users_own_train_py_is_named(tmp_path):
 
 @pytest.mark.slow
 def test_the_tutorials_nim_agent_finds_the_winning_moves(hopjax, tmp_path):
-    rules, *uses = code_in("tutorial-your-game.md")
+    rules, *uses, _ = code_in("tutorial-your-game.md")
     Path("nim.py").write_text(rules)
     game, short = ("--game", "nim.py:Nim"), ("--schedule-steps", 500_000, "--no-score")
     assert hopjax("train-selfplay", *game, *short, "--run-dir", "logs/nim").returncode == 0
     assert hopjax("export", "logs/nim", *game, "--out", "nim.onnx").returncode == 0
     assert python("".join(uses), tmp_path) == "Right in 100% of them\nLeave [1 4 5]\n"
+
+
+@pytest.mark.slow
+def test_the_tutorials_pancakes_are_sorted(hopjax):
+    Path("pancakes.py").write_text(code_in("tutorial-your-game.md")[-1])
+    Path("stack.txt").write_text("9 4 12 1 7 14 3 10 6 13 2 8 11 5")
+    game = "pancakes.py:Pancakes"
+    done = hopjax("train", "--game", game, "--total-steps", 500_000, "--run-dir", "run")
+    assert done.returncode == 0 and "from the goal" in done.stderr
+    done = hopjax("solve", game, "stack.txt", "--run", "run", "--beam", 1024, "--json")
+    assert 14 <= len(json.loads(done.stdout)["moves"]) <= 16  # no two neighbours belong together
 
 
 def test_the_notebook_says_when_it_cannot_install_or_use_its_gpu(monkeypatch):
