@@ -87,11 +87,14 @@ _DQN_JUMPIN = _DQN_AFTERSTATES | {
 }
 
 _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 10_400_000,
-    "rounds_per_chunk": 128,  # as the greedy games after each take a second
+    "schedule_steps": 32_000_000,
+    "num_envs": 512,
+    "round_moves": 8192,
+    "batch_size": 1024,  # Muon's own work is the same for any batch
+    "rounds_per_chunk": 256,  # as the greedy games after each take seconds
     "optimizer": "muon",
     "learning_rate": 8e-3,
-    "updates_per_round": 24,
+    "updates_per_round": 8,
     "hidden_sizes": (512, 192, 64),
     "tie_weights": True,
     "practice": True,

@@ -167,10 +167,10 @@ def play_randomly(game: Game, count: int, seed: Array = 1) -> Games:
 
 
 def play_lines(game: Game, starts: Position, lines: list[list[int]]) -> Games:
-    """The games that these actions make of a puzzle."""
+    """The games that these actions make of a puzzle, as far as its time limit lets them."""
     actions = np.full((len(lines), game.horizon + 1), NO_MOVE, np.int32)
     for row, line in zip(actions, lines, strict=True):
-        row[: len(line)] = line
+        row[: len(line)] = line[: len(row)]
     return in_blocks(partial(_play_actions, game), starts, actions)
 
 
