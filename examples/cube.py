@@ -83,9 +83,9 @@ class Cube(Game):
         return "\n".join("  ".join(row) for band in bands for row in band)
 
     def from_text(self, text):
-        """A scramble of the solved cube, such as R U2 F'."""
-        position = self.goal()
-        for move in re.findall(r"\w\d*'?|[^\s,]", re.sub("[\u2019\u2032`]", "'", text.upper())):
+        """A scramble of the solved cube, such as R U2 F'. Among capitals, r would be a wide turn."""
+        position, text = self.goal(), re.sub("[\u2019\u2032`]", "'", text)
+        for move in re.findall(r"\w\d*'?|[^\s,;()]", text.upper() if text.islower() else text):
             if (name := move.replace("2", "", 1)) not in self.action_names:
                 raise ValueError(f"{move} is no turn; a scramble is written as R U2 F'")
             for _ in range(1 + ("2" in move)):

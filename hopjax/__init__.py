@@ -63,17 +63,22 @@ def solve(
     The game is a built-in one's name, or a puzzle of your own. With a `run`, its agent guides a
     `beam`, in place of exact search.
     """
+    from pgx_like.errors import InputError
     from pgx_like.options import GameOptions
-    from pgx_like.problems import named, only_one, starting_problems
+    from pgx_like.problems import drawn_problems, named, only_one
     from pgx_like.registry import as_held_by, entry_for, problems_for, solver_options
     from pgx_like.solution import Solution
     from pgx_like.solvers.levels import Limits
 
+    if (beam is not None) if run is None else (value_only or fewest_moves):
+        raise InputError("`beam` needs a `run`, and `value_only` and `fewest_moves` need none")
     if isinstance(game, str):
         problems, own = GameOptions(game=game, **options).problems(drawing, first=first), None
+    elif options or first:
+        raise InputError(f"`{min(options, default='first')}` is for a game that is given by name")
     else:
         own = game
-        problems = problems_for(own, drawing, "the board") if drawing else starting_problems(own)
+        problems = problems_for(own, drawing, "the board") if drawing else drawn_problems(own, 0)
     problem, limits = only_one(named(problems, name)), Limits(memory_gb)
     if run is None:
         wanted = {"seconds": seconds, "value_only": value_only, "fewest_moves": fewest_moves}

@@ -1,6 +1,5 @@
 """The flags of the commands that take a game and a file of positions."""
 
-import random
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ from pgx_like import registry
 from pgx_like.files import read_text, source_name
 from pgx_like.game import Game
 from pgx_like.options import GameOptions
-from pgx_like.problems import Problem, named, starting_problems
+from pgx_like.problems import Problem, drawn_problems, named
 from pgx_like.registry import problems_for
 
 if TYPE_CHECKING:
@@ -37,11 +36,15 @@ class PositionArguments(GameOptions):
 
     def read_problems(self, trained: Game | None = None, seed: int | None = 0) -> list[Problem]:
         """As a `trained` run's game holds them, if there is one. The `seed` draws a start."""
+        if self.first is not None and self.game != "connect-four":
+            self.problems(first=self.first)  # which refuses it
         text = self.file and read_text(self.file)
         source = source_name(self.file or "")
         if self.game not in registry.BUILT_IN:
             game = trained or self.own_game or self.build_game()
-            problems = _starts(game, seed) if text is None else problems_for(game, text, source)
+            problems = (
+                drawn_problems(game, seed) if text is None else problems_for(game, text, source)
+            )
         elif trained is None:
             problems = self.problems(text, source, self.first)
         else:  # its options stand in for the flags that are not given
@@ -66,15 +69,3 @@ class PositionArguments(GameOptions):
 
     def solver_options(self, *flags: str) -> dict[str, object]:
         return registry.solver_options(self.game, **{flag: getattr(self, flag) for flag in flags})
-
-
-def _starts(game: Game, seed: int | None) -> list[Problem]:
-    import jax
-
-    from pgx_like import rng
-
-    if game.has_fixed_starts:
-        problems = starting_problems(game)
-    else:
-        problems = [Problem("1", game, game.start(rng.key_of(random.Random(seed).getrandbits(31))))]
-    return [p._replace(position=jax.tree.map(jax.numpy.asarray, p.position)) for p in problems]

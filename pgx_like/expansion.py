@@ -53,7 +53,7 @@ def _hashed(boards: Boards) -> Boards:
 
 @partial(jax.jit, static_argnums=0)
 def _after(game: Game, positions: Position, actions: Array) -> Boards:
-    return _look(game, jax.vmap(game.apply)(positions, actions))
+    return _look(game, jax.vmap(game.apply)(positions, actions, None))
 
 
 @partial(jax.jit, static_argnums=0)

@@ -298,7 +298,7 @@ def scramble(game: Game, key: Array = None, level: Array = None) -> Position:
 
     def step(position: Position, turn: tuple[Array, Array]) -> tuple[Position, None]:
         ranks = xp.cumsum(xp.asarray(game.legal_action_mask(position)))
-        after = game.apply(position, (ranks <= turn[1] * ranks[-1]).sum(dtype=np.int32))
+        after = game.apply(position, (ranks <= turn[1] * ranks[-1]).sum(dtype=np.int32), None)
         goes_on = (turn[0] < moves) | game.outcome(position).terminated
         kept = jax.tree.map(lambda a, b: xp.where(goes_on, a, b).astype(b.dtype), after, position)
         return kept, None

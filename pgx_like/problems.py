@@ -1,5 +1,6 @@
 """A problem is a named position of a game."""
 
+import random
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -34,6 +35,19 @@ def starting_problems(game: Game) -> list[Problem]:
         batch = jax.device_get(starts)
         starts = [jax.tree.map(itemgetter(i), batch) for i in range(len(game.start_names))]
     return [Problem(n, game, p) for n, p in zip(game.start_names, starts, strict=True)]
+
+
+def drawn_problems(game: Game, seed: int | None) -> list[Problem]:
+    """Of a game whose rules need JAX arrays: its fixed starts, or one that the seed draws."""
+    import jax
+
+    from pgx_like import rng
+
+    if game.has_fixed_starts:
+        problems = starting_problems(game)
+    else:
+        problems = [Problem("1", game, game.start(rng.key_of(random.Random(seed).getrandbits(31))))]
+    return [p._replace(position=jax.tree.map(jax.numpy.asarray, p.position)) for p in problems]
 
 
 def named(problems: list[Problem], name: str | None) -> list[Problem]:

@@ -23,9 +23,9 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome, pack_words, unpack_words
 from pgx_like.registry import problems_for
 from pgx_like.solvers import puzzles
+from pgx_like.solvers.breadth_first import undoes_in_one
 from pgx_like.solvers.levels import Limits
 from train import dqn
-from train.afterstates.scrambles import undoes_in_one
 from train.configs import methods
 from train.networks import precision
 from train.search import beam
@@ -51,7 +51,7 @@ class Pancakes(Game):
     def legal_action_mask(self, position):
         return jnp.ones(self.num_actions, bool)
 
-    def apply(self, position, action, key=None):
+    def apply(self, position, action, key):
         places = np.arange(self.size)
         return position[jnp.where(places < action + 2, action + 1 - places, places)]
 
@@ -101,7 +101,7 @@ def is_solved(game, position, moves):
     for move in moves:
         action = list(game.action_names).index(move)
         assert game.legal_action_mask(position)[action]
-        position = game.apply(jnp.asarray(position), action)
+        position = game.apply(jnp.asarray(position), action, None)
     return bool(game.outcome(position).won)
 
 
@@ -156,6 +156,7 @@ GRID = " 1  2  3  4\n 5  6  7  8\n 9 10 11 12\n13 14  . 15"
         (f"{ONE}\n{TWO}\n", ["1", "2"]),
         (f"\ufeff\r\n{ONE}\r\n\r\n\r\n{TWO.replace(' ', ',')}", ["1", "2"]),
         (f"# near\n{GRID}\n# also\n\n{TWO}", ["near", "also"]),
+        (f"## a #1\n{ONE}\n# b\n{TWO}", ["a #1", "b"]),
         (f"# set\n{ONE}\n{TWO}", ["set 1", "set 2"]),
         (f"```\n{GRID}\n```\n{TWO}", ["1", "2"]),
         (f"board\toptimum\n{ONE}\t1\n{TWO}\t1\n", ["1", "2"]),
@@ -241,6 +242,34 @@ def test_train_gives_a_small_puzzle_a_table_that_is_optimal_everywhere(hopjax):
     assert (report["mean_excess"], report["optimal_rate"]) == (0, 1)
 
 
+@dataclass(frozen=True)
+class Cliff(Pancakes):
+    """The largest on top of a stack that ends in the smallest loses."""
+
+    def outcome(self, position):
+        won = (position == self.goal()).all()
+        return Outcome(jnp.float32([-1]), won | (position[0] == 5) & (position[5] == 0), won)
+
+
+def test_a_table_does_not_take_a_quick_loss_for_a_long_win(hopjax):
+    game = f"{__file__}:Cliff"
+    assert hopjax("train", "--game", game, "--run-dir", "run").returncode == 0
+    report = json.loads(hopjax("evaluate", "run", "--game", game, "--score", "--json").stdout)
+    assert report["optimal_rate"] == 1
+
+
+def test_easy_positions_of_a_large_puzzle_are_solved_though_not_all_fit_one_search():
+    cube = Cube()
+    starts = [cube.from_text(f"R U F {a} {b}") for a in "LDB" for b in ("R", "U'", "F")]
+    starts += [cube.from_text("R U F L D B")]
+    assert [len(x.lines[0]) for x in puzzles.Solver(cube).solve_all(starts)] == [5] * 9 + [6]
+
+
+def test_a_wide_turn_is_not_read_as_a_face_turn():
+    with pytest.raises(ValueError, match="r is no turn"):
+        Cube().from_text("U r")
+
+
 # Learning from scrambles
 
 
@@ -303,7 +332,7 @@ def test_best_moves_lead_to_the_goal(run):
     for _ in range(11):  # no stack of nine needs more than ten
         if (move := policy.best_move(" ".join(map(str, stack.tolist())), search=64)) is None:
             break
-        stack = Nine().apply(stack, int(move))
+        stack = Nine().apply(stack, int(move), None)
     assert Nine().outcome(stack).won
 
 

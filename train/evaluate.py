@@ -42,7 +42,7 @@ def evaluate(
     With `score`, a puzzle's games are set beside the exact solver's, by default from many starts.
     """
     game = policy.game
-    problems = problems or (solvable_problems(game) if score else None)
+    problems = problems or (solvable_problems(game, seed) if score else None)
     is_exact = game.deterministic if problems else repeats_exactly(game)
     require_searchable(game, search)
     if seat not in (None, *SEATS):
@@ -63,14 +63,14 @@ def evaluate(
     return reports.from_a_sample(policy, episodes, seed, beam)
 
 
-def solvable_problems(game: Game) -> list[Problem]:
+def solvable_problems(game: Game, seed: int = 0) -> list[Problem]:
     """A sample of the positions that can be won, from the solver, to score a policy on."""
     entry = entry_for(game)
     starts = entry.scoring_starts(game)
     if starts is None and not entry.has_solver and is_plain_puzzle(game):
         if game.has_fixed_starts:
             return starting_problems(game)
-        starts = jax.device_get(arena.draw_starts(game, SCORED_STARTS, np.uint32(0)))
+        starts = jax.device_get(arena.draw_starts(game, SCORED_STARTS, np.uint32(seed)))
     if starts is None:
         raise InputError("`score` draws solvable positions, and this game's solver offers none")
     count = len(jax.tree.leaves(starts)[0])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from tyro.conf import FlagCreatePairsOff, Positional
 
 import hopjax
@@ -235,7 +236,11 @@ def _alone(
     report = evaluate(policy, *given, score=arguments.score)
     how = f"A beam of {arguments.beam:,}" if arguments.beam else "Greedy play"
     if "optimal" in report["games"][0]:
-        return report, describe_lengths(report["games"][:: arguments.episodes or 1], how)
+        each, is_drawn = (
+            report["games"][:: arguments.episodes or 1],
+            arguments.score and not problems,
+        )
+        return report, describe_lengths(each, how, not is_drawn)
     count = len(report["games"])
     labels = LABELS | ({"win_rate": "On the finish"} if is_stock(policy.game, "solitaire") else {})
     lines = [
@@ -295,7 +300,7 @@ def _render(problems: list[Problem], played_games: list[Any], on_stderr: bool) -
         position, line = start, []
         for move in played["moves"]:
             line += entry_for(game).read_moves(game, position, move)
-            position = game.apply(position, line[-1])
+            position = game.apply(position, np.int32(line[-1]), None)
         console.print(
             *([f"# {name}"] if len(problems) > 1 else []), draw_line(game, start, line), ""
         )
@@ -304,7 +309,6 @@ def _render(problems: list[Problem], played_games: list[Any], on_stderr: bool) -
 def _render_one(policy: "Policy", versus: "Versus | None", arguments: Arguments) -> None:
     """One more game: chance may have a part, so the moves alone would not tell the boards."""
     import jax
-    import numpy as np
 
     from pgx_like.opponent import without_opponent
     from train.data import arena

@@ -112,6 +112,8 @@ def _answers(
         return
     if arguments.beam is not None:
         raise InputError("--beam needs --run, a trained agent to guide it")
+    if arguments.seconds is not None and arguments.game not in BUILT_IN:
+        raise InputError("--seconds needs --run; exact search is limited by --memory-gb")
     options = arguments.solver_options(*exact, "seconds")
     if "order" in options:
         options["order"] = orders.named(str(arguments.order))

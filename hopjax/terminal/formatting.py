@@ -5,6 +5,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from rich.columns import Columns
 from rich.console import Console
 from rich.text import Text
@@ -20,7 +21,6 @@ from train.runner.progress import percent
 if TYPE_CHECKING:
     from train.configs.base import RunConfig
 
-MOST_LISTED = 200
 ONE_LINE = (
     "This policy was trained from the opening only, and knows one line. For one that plays from\n"
     "any position, give train-dqn --preset general."
@@ -57,7 +57,8 @@ def show_problem(console: Console, problem: Problem) -> None:
 
 def draw_line(game: Game, position: Array, actions: list[int]) -> Columns:
     """In a game without chance."""
-    return draw_game(game, list(accumulate(actions, game.apply, initial=position)), actions)
+    positions = accumulate(actions, lambda x, a: game.apply(x, np.int32(a), None), initial=position)
+    return draw_game(game, list(positions), actions)
 
 
 def draw_game(game: Game, positions: list[Array], actions: list[int]) -> Columns:
@@ -116,8 +117,10 @@ def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
     return text + f"\nThe rest is not settled: {verdict.reason}." * bool(verdict.reason)
 
 
-def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> str:
-    """Each puzzle's length beside its optimum, unless they are very many."""
+def describe_lengths(
+    games: list[dict[str, Any]], how: str = "Greedy play", lists_each: bool = True
+) -> str:
+    """Each puzzle's length beside its optimum."""
     width = max(6, *(len(game["name"]) for game in games))
     lines = [f"{'Puzzle':<{width}}    {'Greedy' if 'Greedy' in how else '  Beam'}  Optimal"]
     for game in games:
@@ -126,7 +129,7 @@ def describe_lengths(games: list[dict[str, Any]], how: str = "Greedy play") -> s
         lines.append(
             f"{game['name']:<{width}}  {length:>8}  {optimum:>7}  {game.get('note', '')}".rstrip()
         )
-    lines = lines if len(games) < MOST_LISTED else []
+    lines *= lists_each
     solved = [game for game in games if game["won"]]
     excess = [len(g["moves"]) - g["optimal"] for g in solved if g["optimal"] is not None]
     lines.append(

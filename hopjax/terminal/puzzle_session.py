@@ -66,7 +66,9 @@ class PuzzleSession(Session):
         return f"{move}{spelled} (or several at once)"
 
     def _step(self, action: int) -> tuple[Position, float]:
-        """In NumPy, so that nobody waits for JAX."""
+        """A built-in game's is in NumPy, so that nobody waits for JAX."""
+        if not self._entry.has_solver:
+            return super()._step(action)
         return self._game.apply(self._position, action), 0
 
     def _summary(self) -> str:
@@ -89,7 +91,7 @@ class PuzzleSession(Session):
         if not (self._game.only_costs and self._is_exact):
             return False
         with self._progress:
-            both = [self._position, self._game.apply(self._position, action)]
+            both = [self._position, self._step(action)[0]]
             now, after = self._solver.solve_all(both)
         return bool(now.lines and after.lines) and len(after.lines[0]) >= len(now.lines[0])
 

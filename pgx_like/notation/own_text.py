@@ -6,8 +6,9 @@ list of them, and so is a table under a heading, if one of its columns is.
 
 import csv
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,70 +17,91 @@ from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 
-UNREADABLE = ValueError, LookupError, TypeError, AssertionError
-"""What a user's parser may raise at text that it does not expect."""
-
-
-class Block(NamedTuple):
-    name: str
-    first: int  # its line's number
-    lines: list[str]
+type Line = tuple[int, str]
+"""With its number."""
+type Reader = Callable[[str], Position | Exception]
 
 
 def read(game: Game, text: str, source: str) -> list[tuple[str, Position]]:
     """With their names. Unnamed ones are numbered."""
     like, found = position_shapes(game), list[tuple[str, Position]]()
+    if type(game).from_text is Game.from_text:
+        game.from_text(text)  # which says that there is none
 
-    def position(text: str) -> Position | Exception:
+    def reader(text: str) -> Position | Exception:
         try:
             return jax.tree.map(_as_array, like, game.from_text(text))
-        except UNREADABLE as error:
+        except Exception as error:  # a parser may raise anything at text that it does not expect
             return error
 
-    for block in _blocks(text):
-        named = _read_block(block, position, source)
-        for i, (name, one) in enumerate(named, start=1):
-            own = block.name and block.name + f" {i}" * (len(named) > 1)
-            name = re.sub(r"[\0-\x1f\x7f-\x9f]", "", name or own)
-            found.append((name or str(len(found) + 1), one))
-    if not found:
+    if not (blocks := list(_blocks(text))):
         raise InputError(f"{source} holds no position")
-    return found
+    try:
+        for name, lines in blocks:
+            each = _read_block(lines, reader, source)
+            numbered = (name and f"{name} {i + 1}" for i in range(len(each)))
+            found += zip(numbered if each[1:] else [name], each, strict=True)
+    except InputError:
+        lines = [line for _, lines in blocks for line in lines if line[1].strip("\t;, ")]
+        if not (found := _read_table(lines, reader, source)):
+            raise
+    names = (re.sub(r"[\0-\x1f\x7f-\x9f]", "", name) for name, _ in found)
+    return [(name or str(i + 1), found[i][1]) for i, name in enumerate(names)]
 
 
-def _blocks(text: str) -> Iterator[Block]:
-    """A drawing may begin with # too, but has no letter or digit after it and a space."""
-    block = Block("", 1, [])
+def _blocks(text: str) -> Iterator[tuple[str, list[Line]]]:
+    """With their names. A drawing's line may begin with # too, but has no word next, or ends so."""
+    name, lines = "", list[Line]()
     for number, line in enumerate([*text.removeprefix("\ufeff").splitlines(), ""], start=1):
-        title = re.fullmatch(r"\s*#\s*(\w[^#]*)", line)
+        title = re.fullmatch(r"\s*#+\s+(\w.*(?<!#))", line.rstrip())
         if not title and line.strip() and not line.startswith("```"):
-            block.lines.append(line.rstrip())
+            lines.append((number, line.rstrip()))
             continue
-        if block.lines:
-            yield block
-        block = Block(title[1].strip() if title else block.name * (not block.lines), number + 1, [])
+        if lines:
+            yield name, lines
+        name, lines = title[1].strip() if title else name * (not lines), []
 
 
-def _read_block(block: Block, position: Any, source: str) -> list[tuple[str, Position]]:
-    each = [position(line.strip()) for line in block.lines]
-    failed = [i for i, one in enumerate(each) if isinstance(one, Exception)]
-    if not failed:
-        return [("", one) for one in each]
-    if not isinstance(whole := position("\n".join(block.lines)), Exception):
-        return [("", whole)]
-    line, error = (0, whole) if len(failed) == len(each) else (failed[0], each[failed[0]])
-    if failed[0] == 0 and (separator := re.search("[\t;,]", block.lines[0])):
-        heading, *rows = csv.reader(block.lines, delimiter=separator[0], skipinitialspace=True)
-        cells = [dict(zip(map(str.lower, heading), row, strict=False)) for row in rows]
-        for name in (name for name in map(str.lower, heading) if rows and name != "name"):
-            column = [position(row.get(name) or "?") for row in cells]
-            if not (failed := [i for i, one in enumerate(column) if isinstance(one, Exception)]):
-                return [(row.get("name", ""), one) for row, one in zip(cells, column, strict=True)]
-            if len(failed) < len(column):
-                line, error = failed[0] + 1, column[failed[0]]
-                break
-    title = ". If this line is a title, put # before it" * (line == 0 and len(each) > 1)
-    raise InputError(f"{source}, line {block.first + line}: {str(error)[:200]}{title}")
+def _read_block(lines: list[Line], reader: Reader, source: str) -> list[Position]:
+    each = [reader(text.strip()) for _, text in lines]
+    if not any(map(_failed, each)):
+        return each
+    if not _failed(whole := reader("\n".join(text for _, text in lines))):
+        return [whole]
+    raise _refusal(lines, [whole] if all(map(_failed, each)) else each, source)
+
+
+def _read_table(lines: list[Line], reader: Reader, source: str) -> list[tuple[str, Position]]:
+    """By the first column that reads under a heading that does not. Else nothing."""
+    separator = next((x for x in "\t;," if lines[1:] and x in lines[0][1]), None)
+    if separator is None:
+        return []
+    texts = (text for _, text in lines)
+    heading, *rows = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    columns = dict(zip(map(str.lower, heading), zip_longest(*rows, fillvalue=""), strict=False))
+    names = columns.pop("name", [""] * len(rows))
+    for title, cells in columns.items():
+        each = [reader(cell.strip() or "?") for cell in cells]
+        if (
+            _failed(reader(title))
+            and re.search(r"[^\W\d]{3}", title)
+            and not all(map(_failed, each))
+        ):
+            if any(map(_failed, each)):
+                raise _refusal(lines[1:], each, source)
+            return list(zip(names, each, strict=True))
+    return []
+
+
+def _failed(one: Position | Exception) -> bool:
+    return isinstance(one, Exception)
+
+
+def _refusal(lines: list[Line], each: list[Any], source: str) -> InputError:
+    number, error = next((line[0], x) for line, x in zip(lines, each, strict=False) if _failed(x))
+    title = ". If this line is a title, put # before it" * (number == 1)
+    cause = str(error) if isinstance(error, ValueError) else f"from_text raised {error!r}"
+    return InputError(f"{source}, line {number}: {cause[:200]}{title}")
 
 
 def _as_array(like: Any, array: Any) -> Any:

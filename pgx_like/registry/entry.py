@@ -98,7 +98,7 @@ class Entry:
                 )
             if actions and not game.deterministic:
                 raise InputError("give one move at a time")
-            position = game.apply(position, np.int32(actions[-1])) if actions else position
+            position = game.apply(position, np.int32(actions[-1]), None) if actions else position
             actions.append(names.index(name))
             is_legal = game.legal_action_mask(position)[actions[-1]]
             if game.outcome(position).terminated or not is_legal:

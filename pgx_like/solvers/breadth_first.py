@@ -4,6 +4,7 @@ A position is known by a 64-bit hash. Among ten million, two share one in about 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 
 import jax
@@ -11,14 +12,15 @@ import numpy as np
 
 from pgx_like import expansion
 from pgx_like.blocks import at, joined
-from pgx_like.core import computed, start_all
+from pgx_like.core import Env, computed, start_all
 from pgx_like.expansion import Boards
 from pgx_like.game import Game
+from pgx_like.random_games import random_games
 from pgx_like.solvers import levels
 from pgx_like.solvers.levels import Limits
 
-MOVES = 2**19
-"""At most so many are made at once."""
+BLOCK_BYTES = 2**25
+"""The most that the moves made at once may lead to."""
 STARTS = 2048
 """Drawn for a census to search from; as many more show whether it has met what play will."""
 
@@ -80,11 +82,11 @@ class Search:
     @property
     def bytes_each(self) -> int:
         """Its arrays are copied as they grow."""
-        return 26 + 8 * self.game.num_actions * (self._successors is not None)
+        return 26 + 16 * self.game.num_actions * (self._successors is not None)
 
     def _next_level(self) -> np.ndarray:
         level, parts, held = self._newest, [], _bytes(self._newest)
-        size = max(MOVES // self.game.num_actions, 1)
+        size = max(BLOCK_BYTES * len(level.won) // (held * self.game.num_actions), 1)
         for first in range(0, len(level.won), size):
             block = at(level, slice(first, first + size))
             moves = block.moves()
@@ -115,20 +117,38 @@ class Search:
         return numbers[inverse], at(boards, one_of_each[new])
 
 
+def count_positions(game: Game, most: int, whenever: bool = False) -> int | None:
+    """Those that play can meet within the horizon, or `whenever`. None if there are more, or if
+    new starts lead to other ones."""
+    sizes, is_whole = _census(game, most)
+    has_ended = is_whole or (len(sizes) > game.horizon and not whenever)
+    count = sum(sizes if whenever else sizes[: game.horizon + 1])
+    return count if has_ended and count <= most else None
+
+
 @lru_cache(maxsize=4)
-def count_positions(game: Game, most: int) -> int | None:
-    """Those that play can meet. None if there are more, or if new starts lead to other ones."""
-    is_fixed = game.has_fixed_starts
-    draw = partial(start_all, game, np.uint32(0), 2 * STARTS)
+def _census(game: Game, most: int) -> tuple[list[int], bool]:
+    is_fixed, draw = game.has_fixed_starts, partial(start_all, game, np.uint32(0), 2 * STARTS)
     starts = expansion.look(game, game.starts if is_fixed else computed(draw))
     search = Search(game, starts if is_fixed else at(starts, slice(STARTS)), Limits(2))
-    try:
-        search.spread(game.horizon, lambda: len(search) > most or search.would_pass(8 * most))
-    except levels.MemoryLimitError:
-        return None
-    has_ended = search.is_whole or len(search.sizes) > game.horizon
-    is_all = has_ended and (search.numbers(starts.codes) >= 0).mean() >= 0.99
-    return len(search) if is_all and len(search) <= most else None
+    with suppress(levels.MemoryLimitError):
+        search.spread(4 * game.horizon, lambda: len(search) > most or search.would_pass(8 * most))
+    is_all = (search.numbers(starts.codes) >= 0).mean() >= 0.99
+    return (search.sizes, search.is_whole) if is_all else ([], False)
+
+
+@lru_cache(maxsize=4)
+def undoes_in_one(game: Game) -> bool:
+    """Whether each move of some random games is undone by a single other."""
+    states = random_games(Env(game)).states
+    steps, boards = np.nonzero(~(states.terminated | states.truncated)[1:])
+    pairs = slice(0, None, len(steps) // 1024 + 1)
+    before, now = (
+        expansion.look(game, at(states.position, (steps[pairs] + i, boards[pairs]))) for i in (0, 1)
+    )
+    which, actions = now.moves()
+    is_back = expansion.after(game, now, which, actions).codes == before.codes[which]
+    return bool(np.isin(np.flatnonzero(now.codes != before.codes), which[is_back]).all())
 
 
 def _bytes(boards: Boards) -> int:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -112,13 +111,16 @@ def contains(level: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 def distances(successors: np.ndarray, won: np.ndarray) -> np.ndarray:
     """float32[positions]: the fewest moves that win, or inf. A successor of -1 is no move."""
-    found, is_near = np.where(won, 0, np.inf).astype(np.float32), np.append(won, False)
-    waiting = np.flatnonzero(~won & (successors >= 0).any(axis=1))
-    for moves in count(1):
-        is_next = map_blocks(lambda some: is_near[successors[some]].any(axis=1), waiting)
-        if not is_next.any():
-            break
-        found[waiting[is_next]], is_near[waiting[is_next]], waiting = moves, True, waiting[~is_next]
+    from scipy.sparse import csr_array  # here, as the built-in solvers never wait for it
+
+    is_move = successors >= 0
+    ends = np.append(0, is_move.sum(axis=1).cumsum()).astype(np.int32)
+    moves = np.ones(ends[-1], bool), successors[is_move], ends
+    parents = csr_array(moves, shape=(len(won), len(won))).T.tocsr()
+    found, level, depth = np.full(len(won), np.inf, np.float32), np.flatnonzero(won), 0
+    while len(level):
+        found[level], before = depth, parents[level].indices
+        level, depth = _distinct(before[found[before] == np.inf]), depth + 1
     return found
 
 

@@ -14,7 +14,7 @@ from pgx_like.core import safe_apply, select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position, is_scrambled
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
-from pgx_like.solvers.breadth_first import Search
+from pgx_like.solvers.breadth_first import Search, undoes_in_one
 from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
 
 TRIAL = 300_000
@@ -27,7 +27,7 @@ class TooLarge(InputError):
 
 
 class Solver(PuzzleSolver):
-    """One search serves all the positions that it is given together."""
+    """One search serves all the positions that it is given together, if they fit."""
 
     def __init__(self, game: Game, limits: Limits | None = None) -> None:
         self.game, self.limits = game, limits or Limits()
@@ -36,7 +36,13 @@ class Solver(PuzzleSolver):
         return next(self.solve_all([position]))
 
     def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
-        search, successors, left = self._search(stacked(positions))
+        try:
+            search, successors, left = self._search(stacked(positions))
+        except TooLarge:
+            if len(positions) == 1:
+                raise
+            yield from map(self.solve, positions)
+            return
         for number in search.starts.tolist():
             line = []
             while 0 < left[number] < np.inf:
@@ -47,8 +53,8 @@ class Solver(PuzzleSolver):
 
     def optima(self, starts: Position) -> list[int | None]:
         """The fewest moves that win from each of a batch; None where none do."""
-        search, _, left = self._search(starts)
-        return [int(x) if x < np.inf else None for x in left[search.starts]]
+        each = [at(starts, i) for i in range(len(jax.tree.leaves(starts)[0]))]
+        return [len(x.lines[0]) if x.solvable else None for x in self.solve_all(each)]
 
     def _search(self, starts: Position) -> tuple[Search, np.ndarray, np.ndarray]:
         """It ends once each start has a line no longer than the search is deep, as it then knows
@@ -92,22 +98,22 @@ def _spread(search: Search, depth: int | None, stops: Any) -> None:
 
 class _Forecast:
     """Refuses early a search that would not fit, by mark and recapture: if it has met n of all N
-    positions, it has met about n / N of those where long random walks end."""
+    positions, it has met about n / N of those where long random walks end.
+    That needs moves that can be undone."""
 
     def __init__(self, search: Search, starts: Position) -> None:
         self._search, self._starts, self._ends = search, starts, None
 
     def __call__(self) -> bool:
         search, game = self._search, self._search.game
-        if len(search) < TRIAL:
+        if len(search) < TRIAL or not (game.is_reversible or undoes_in_one(game)):
             return False
         if self._ends is None:
             starts = at(jax.device_get(self._starts), np.arange(WALKS) % len(search.starts))
-            ends = expansion.look(game, _walk(game, starts))
-            self._ends = ends.codes[~ends.over]  # where most walks soon end, they tell nothing
+            self._ends = expansion.look(game, _walk(game, starts)).codes
         room = search.limits.memory_gb * 1e9 / search.bytes_each
-        least = len(self._ends) * len(search) / room  # of them that it has met, if all would fit
-        if least > 12 and (search.numbers(self._ends) >= 0).sum() < least / 4:
+        least = WALKS * len(search) / room  # of them that it has met, if all would fit
+        if least > 8 and (search.numbers(self._ends) >= 0).sum() < least / 4:
             raise _too_large(search)
         return False
 
@@ -117,10 +123,7 @@ def _walk(game: Game, starts: Position) -> Position:
     def step(positions: Position, seed: Array) -> tuple[Position, None]:
         action = rng.legal_action(seed, jax.vmap(game.legal_action_mask)(positions))
         after = jax.vmap(partial(safe_apply, game))(positions, action)
-        is_over = jax.vmap(game.outcome)(after).terminated
-        if game.is_reversible:  # it steps round an end
-            return select(is_over, positions, after), None
-        return select(jax.vmap(game.outcome)(positions).terminated, positions, after), None
+        return select(jax.vmap(game.outcome)(after).terminated, positions, after), None
 
     return lax.scan(step, starts, rng.bits(0, (min(4 * game.time_limit, 1000),)))[0]
 

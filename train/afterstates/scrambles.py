@@ -9,20 +9,19 @@ The depth at which walks end grows until the network can hardly tell what undoes
 Greedy play solves only easy positions. The rest takes a beam, which weighs both outputs.
 """
 
-import math
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like import expansion, rng
+from pgx_like import rng
 from pgx_like.blocks import at
-from pgx_like.core import Env, safe_apply, select
+from pgx_like.core import safe_apply, select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position
-from pgx_like.random_games import random_games
+from pgx_like.solvers.breadth_first import undoes_in_one
 from train.afterstates.learner import State, ValueIteration, in_batches
 from train.configs.dqn import DQNConfig
 from train.data import arena, rollout
@@ -79,13 +78,14 @@ class Scrambles(ValueIteration):
         """A walk's first move is made here, as no other code plays on from a finished game."""
         game, config = self.game, self.config
         goals = jax.vmap(lambda _: game.goal())(np.arange(config.num_envs))
-        firsts = jax.vmap(game.apply)(goals, rng.legal_action(~seed, self.legal(goals)))
+        firsts = jax.vmap(game.apply)(goals, rng.legal_action(~seed, self.legal(goals)), None)
         how = partial(self.choose, state.depth, goals), seed, config.round_length, 2**30
         env_state, moved, steps = rollout.collect(
             game, state.env_state, lambda _: firsts, *how, state.walkers
         )
         state = state._replace(env_state=env_state, walkers=at(steps.position, -1))
-        return state, moved, in_batches(steps, math.gcd(config.round_updates, config.round_length))
+        even = (n for n in range(config.round_updates, 0, -1) if not config.round_length % n)
+        return state, moved, in_batches(steps, next(even))
 
     def choose(
         self, depth: Array, goals: Position, env_state: EnvState, came_from: Position, seed: Array
@@ -139,20 +139,6 @@ class Scrambles(ValueIteration):
 
     def footprint(self) -> Footprint:
         return fitting.footprint(self.config, self.game, self.config.round_steps)
-
-
-@lru_cache(maxsize=4)
-def undoes_in_one(game: Game) -> bool:
-    """Whether each move of some random games is undone by a single other."""
-    states = random_games(Env(game)).states
-    steps, boards = np.nonzero(~(states.terminated | states.truncated)[1:])
-    pairs = slice(0, None, len(steps) // 1024 + 1)
-    before, now = (
-        expansion.look(game, at(states.position, (steps[pairs] + i, boards[pairs]))) for i in (0, 1)
-    )
-    which, actions = now.moves()
-    is_back = expansion.after(game, now, which, actions).codes == before.codes[which]
-    return bool(np.isin(np.flatnonzero(now.codes != before.codes), which[is_back]).all())
 
 
 def _codes_after(game: Game, positions: Position) -> Array:

@@ -357,7 +357,9 @@ class DQNConfig(RunConfig):
 
     @property
     def round_length(self) -> int:
-        least = BACKUP_STEPS if self.replays_targets or self.scrambles else 1
+        if self.scrambles:
+            return self.steps_per_round or BACKUP_STEPS
+        least = BACKUP_STEPS if self.replays_targets else 1
         return self.steps_per_round or max(least, round(self.round_moves / self.num_envs))
 
     @property

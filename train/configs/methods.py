@@ -44,11 +44,11 @@ def for_game(name: str, own: Game | None = None, has_opponent: bool = False) -> 
     if count := count_for_a_table(game):
         steps = max(STEPS_AN_ENTRY * count * game.num_actions, 1_000_000)
         length: dict[str, Any] = {"give_up_steps": steps, "give_up_episodes": steps}
-        if game.has_goal and can_plan(game):
+        if can_plan(game) and count_for_a_table(game, whenever=True):
             length |= {"all_positions": True, "goal": "win"}
         return Method("qtable", length, f"{kind}, with no chance and {count:,} positions", TABLE)
     game_is = f"{kind}, with no chance and too many positions for a table"
-    if is_scrambled(game) and import_module("train.afterstates.scrambles").undoes_in_one(game):
+    if is_scrambled(game) and import_module("pgx_like.solvers.breadth_first").undoes_in_one(game):
         game_is = f"{kind}, with moves that can be undone and too many positions for a table"
         return Method("dqn", recipes.for_scrambles(game), game_is, SCRAMBLES)
     if trims_replay(game):

@@ -118,8 +118,8 @@ def can_plan(game: Game) -> bool:
     return is_plain_puzzle(game) and (type(game).key is Game.key or hasattr(game, "from_key"))
 
 
-def count_for_a_table(game: Game) -> int | None:
-    """Its positions, if a table can hold them all."""
+def count_for_a_table(game: Game, whenever: bool = False) -> int | None:
+    """`count_positions`, if a table can hold them all."""
     import jax  # here, so that `--help` never waits for it
 
     from pgx_like.core import position_shapes
@@ -127,4 +127,4 @@ def count_for_a_table(game: Game) -> int | None:
 
     has_room = jax.eval_shape(game.key, position_shapes(game)).size <= MAX_KEY_WORDS
     most = min(MOST_POSITIONS, MOST_ENTRIES // game.num_actions)
-    return count_positions(game, most) if has_room else None
+    return count_positions(game, most, whenever) if has_room else None

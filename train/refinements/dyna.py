@@ -19,6 +19,8 @@ from pgx_like.game import Array, Position, unpack_words
 from train.data.hash_table import Trace
 
 UNTRIED = np.int32(-1)
+LOSS = np.float32(1e6)
+"""The cost of an end that is no win. Where each move costs, a quick loss would else pay best."""
 
 
 class Model(NamedTuple):

@@ -123,6 +123,8 @@ class RefinedQLearning(QLearning):
 
     def learn(self, state: Any, trace: Trace) -> tuple[Any, Trace]:
         if state.model is not None:
+            _, is_over, won = jax.vmap(self.game.outcome)(state.env_state.position)
+            trace = trace._replace(reward=trace.reward - dyna.LOSS * (is_over & ~won))
             state = state._replace(model=dyna.record(state.model, trace))
         if state.visits is not None:
             times = jnp.minimum(state.visits[trace.row, trace.action], 60_000) + 1
@@ -235,7 +237,7 @@ class RefinedQLearning(QLearning):
             return {}
         if (small := entry_for(game).small_puzzles(game)) is not None:
             return small
-        share = -(-(count_for_a_table(game) or 0) // self._pool_size)
+        share = -(-(count_for_a_table(game, whenever=True) or 0) // self._pool_size)
         return dict.fromkeys(range(self._pool_size), share) if share else {}
 
     @property

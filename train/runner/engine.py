@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from pgx_like.blocks import stacked
 from pgx_like.game import Array
 from train.data.arena import Games
 from train.runner import hosts
@@ -29,7 +30,7 @@ class Engine:
     def load(self, states: list[Any]) -> None:
         """Their learners may differ from this one in their `traced` settings and their seeds."""
         self._members, self._is_stacked, self._is_placed = len(states), len(states) > 1, False
-        self.state = jax.tree.map(lambda *x: np.stack(x), *states) if states[1:] else states[0]
+        self.state = stacked(states) if states[1:] else states[0]
 
     def make_room(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Compiles, at first and whenever the state has grown, and calls `meanwhile` as it does."""

@@ -1,6 +1,8 @@
 """A progress line: redrawn in place on a terminal or in a notebook, and plain lines elsewhere."""
 
+import math
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -32,11 +34,14 @@ class ProgressLine:
         self._live: Live | None = None
         self._quiet_seconds, self._due = quiet_seconds, 0.0
         self._latest = self._drawn = ""
+        self._lock = threading.Lock()
 
     def __enter__(self) -> None:
         self._due = time.monotonic() + self._quiet_seconds
 
     def __exit__(self, *exception: object) -> None:
+        with self._lock:  # work on other threads may go on, and must not draw among the results
+            self._due = math.inf
         if self._live is not None:
             self._live.stop()
             self._live = None
@@ -45,10 +50,13 @@ class ProgressLine:
             self._drawn = ""
 
     def show(self, text: str) -> None:
-        """May be called as often as is handy."""
-        self._latest = text
-        if time.monotonic() < self._due:
-            return
+        """May be called as often as is handy, and from any thread."""
+        with self._lock:
+            self._latest = text
+            if time.monotonic() >= self._due:
+                self._draw(text)
+
+    def _draw(self, text: str) -> None:
         if self._console.is_jupyter:  # where rich would need ipywidgets
             self._drawn = text.ljust(len(self._drawn))
             print("\r" + self._drawn, end="", file=sys.stderr, flush=True)

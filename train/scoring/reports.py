@@ -21,6 +21,7 @@ from pgx_like.registry import (
     size_in_json,
     write_line,
 )
+from pgx_like.solvers.puzzles import TooLarge
 from train.data import arena
 from train.networks.agent import NO_MOVE
 from train.scoring import openings
@@ -49,7 +50,10 @@ def from_each_start(
     episodes = _episodes_each(episodes, len(asked), 1)
     optima, notes = entry.optima(game, starts)
     if is_scored and not entry.has_solver:
-        optima = entry.solver(game).optima(starts)
+        try:
+            optima = entry.solver(game).optima(starts)
+        except TooLarge:
+            raise InputError("`score` needs the optima, and there is too much to search") from None
     games = policy.play(starts) if beam is None else _play_by_beam(policy, starts, beam)
     won, lines = games.metrics.get("win_rate", np.zeros(len(asked), bool)), games.lines()
     report: dict[str, Any] = games.means()
@@ -196,7 +200,9 @@ def scorer(game: Game) -> Callable[[Policy], dict[str, float]]:
     entry = entry_for(game.rules)
     report_on: Callable[[Policy], dict[str, Any]] = from_each_start
     if not entry.has_solver:
-        raise InputError(f"`score` needs a solver, and {entry.name} has none")
+        raise InputError(
+            f"`score` needs a solver in training, and {entry.name} has none of its own"
+        )
     if versus := as_versus(game):
         if not _can_score(game.rules, versus.opponent):
             raise InputError("`score` needs a smaller board, or `opponent` perfect")

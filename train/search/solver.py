@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import batched
 
+import jax
 import numpy as np
 
 from pgx_like import expansion
@@ -14,13 +14,13 @@ from pgx_like.blocks import stacked
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.solvers.answers import Answer, PuzzleSolver
-from pgx_like.solvers.levels import THREADS, Limits
+from pgx_like.solvers.levels import Limits
 from train.search import beam
 
 SECONDS = 30.0
-WIDER = 4
-TOGETHER = 4096
-"""Narrow beams share a batch of about so many boards."""
+SEARCHES, WIDER = 2, 4
+NARROWER = 64
+"""A wide beam may run out of time, so one that is so many times narrower goes first."""
 
 
 class BeamSolver(PuzzleSolver):
@@ -44,51 +44,47 @@ class BeamSolver(PuzzleSolver):
         return next(self.solve_all([position]))
 
     def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
-        """In order, as they are found. Each core has a search of its own."""
-        groups = batched(enumerate(positions), max(TOGETHER // self.width, 1), strict=False)
-        is_closed, threads = threading.Event(), min(THREADS, 2, len(positions))
-        pool = ThreadPoolExecutor(threads)
+        """In order, as they are found. While one search sorts, another has the network."""
+        is_closed, pool = threading.Event(), ThreadPoolExecutor(SEARCHES)
+        places = (f"Position {i + 1:,} of {len(positions):,}" for i in range(len(positions)))
         try:
-            for answers in pool.map(
-                partial(self._widen, len(positions), threads, is_closed), groups
-            ):
-                yield from answers
+            yield from pool.map(partial(self._widen, is_closed), places, positions)
         finally:
             is_closed.set()
             pool.shutdown(cancel_futures=True)
 
-    def _widen(
-        self, count: int, threads: int, is_closed: threading.Event, group: tuple
-    ) -> list[Answer]:
-        """Each of the group's positions has the whole time, but for the first, shared beam."""
-        began, width = time.monotonic(), self.width
+    def _widen(self, is_closed: threading.Event, place: str, position: Position) -> Answer:
+        deadline, start = time.monotonic() + self.seconds, stacked([position])
 
-        def stops(number: int, level: int) -> bool:
-            where = f"Position {number + 1:,} of {count:,}"
-            self.limits.on_progress(f"{where}: a beam of {width:,}, at move {level + 1}")
-            return is_closed.is_set() or time.monotonic() > began + self.seconds
+        def search(width: int) -> list[list[int]]:
+            def stops(level: int) -> bool:
+                self.limits.on_progress(f"{place}: a beam of {width:,}, at move {level + 1}")
+                return is_closed.is_set() or time.monotonic() > deadline
 
-        def search(some: list[tuple[int, Position]]) -> list[beam.Line]:
-            starts = stacked([position for _, position in some])
-            return beam.together(self.game, self.guide, starts, width, partial(stops, some[0][0]))
+            [line] = beam.together(self.game, self.guide, start, width, stops)
+            return [line.actions] if line.wins and self._wins(start, line.actions) else []
 
-        each = 24 * self.game.horizon + 40 * self.game.num_actions + 1000  # bytes for a place
-        widest = int(self.limits.memory_gb * 1e9 / threads / each)
-        lines, shared, answers = search(list(group)), time.monotonic() - began, []
-        for (number, position), line in zip(group, lines, strict=True):
-            began, width = time.monotonic() - shared, self.width
-            while not line.wins and width < widest and not stops(number, 0):
-                width = min(WIDER * width, widest)
-                [line] = search([(number, position)])
-            limit = "--seconds" if stops(number, 0) else "--memory-gb"
-            reason = f"none found by beams of up to {width:,} within {limit}, but there may be one"
-            is_won = line.wins and self._wins(position, line.actions)
-            answers.append(Answer(True, [line.actions]) if is_won else Answer(None, [], reason))
-        return answers
+        width = min(self.width, widest := self._widest(start))
+        fallback = search(width // NARROWER) if width > NARROWER**2 else []
+        while not (lines := search(width) or fallback):
+            is_late = is_closed.is_set() or time.monotonic() > deadline
+            if is_late or width == widest:
+                limit = "--seconds" if is_late else "--memory-gb"
+                reason = f"none found by beams of up to {width:,} within {limit}"
+                return Answer(None, [], f"{reason}, but there may be one")
+            width = min(WIDER * width, widest)
+        return Answer(True, lines)
 
-    def _wins(self, position: Position, actions: list[int]) -> bool:
+    def _widest(self, start: Position) -> int:
+        """Each place in a beam has a trail, the ranks of its moves, and the boards they lead to."""
+        actions, board = self.game.num_actions, sum(x.nbytes for x in jax.tree.leaves(start))
+        children = (beam.SPARE if self.guide.carry else actions) * (3 * (board + actions) + 100)
+        each = 24 * min(self.game.horizon, 200) + 40 * actions + children
+        return max(int(self.limits.memory_gb * 1e9 / SEARCHES / each), 1)
+
+    def _wins(self, start: Position, actions: list[int]) -> bool:
         """By the rules alone, move by move."""
-        board = expansion.look(self.game, stacked([position]))
+        board = expansion.look(self.game, start)
         for action in actions:
             if board.over[0] or not board.legal[0, action]:
                 return False
