@@ -83,7 +83,7 @@ class Cube(Game):
         return "\n".join("  ".join(row) for band in bands for row in band)
 
     def from_text(self, text):
-        """A scramble of the solved cube, such as R U2 F'. Among capitals, r would be a wide turn."""
+        """A scramble of the solved cube, such as R U2 F'. Among capitals, r is a wide turn."""
         position, text = self.goal(), re.sub("[\u2019\u2032`]", "'", text)
         for move in re.findall(r"\w\d*'?|[^\s,;()]", text.upper() if text.islower() else text):
             if (name := move.replace("2", "", 1)) not in self.action_names:

@@ -25,7 +25,7 @@ from train.networks import precision, q_networks
 from train.networks.base import Params
 from train.runner import fitting
 from train.runner.compilation import global_norm
-from train.runner.devices import Footprint, Layout
+from train.runner.devices import Footprint
 from train.runner.learner import Metrics
 
 POOL = 4
@@ -51,6 +51,7 @@ class OnePlayer(ValueIteration):
     can_stack = True
     build_network = staticmethod(q_networks.build)
     complete = staticmethod(fitting.complete)
+    choose_layout, params_size = fitting.choose_layout, fitting.params_size
 
     def init(self) -> State:
         config = self.config
@@ -169,12 +170,6 @@ class OnePlayer(ValueIteration):
 
     def gauges(self, state: State) -> Metrics:
         return {"epsilon": state.epsilon}
-
-    def choose_layout(self) -> Layout:
-        return fitting.layout(self.config)
-
-    def params_size(self) -> int:
-        return 4 * q_networks.count(self.config, self.game)[0]
 
     def footprint(self) -> Footprint:
         return fitting.footprint(self.config, self.game, self.config.buffer_size)

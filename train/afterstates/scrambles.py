@@ -31,7 +31,7 @@ from train.data.rollout import EnvState, Transition
 from train.networks import precision, q_networks
 from train.networks.base import Params
 from train.runner import fitting
-from train.runner.devices import Footprint, Layout
+from train.runner.devices import Footprint
 from train.runner.learner import Metrics, Shown
 from train.runner.progress import percent
 
@@ -53,6 +53,7 @@ class Step(NamedTuple):
 class Scrambles(ValueIteration):
     config: DQNConfig
     build_network = staticmethod(q_networks.build)
+    choose_layout, params_size = fitting.choose_layout, fitting.params_size
 
     @staticmethod
     def complete(config: DQNConfig, game: Game) -> DQNConfig:
@@ -130,12 +131,6 @@ class Scrambles(ValueIteration):
             "greedy/win_rate": lambda share: f"greedy wins {percent(share, 0)}",
             "train/loss": "loss {:.3g}".format,
         }
-
-    def choose_layout(self) -> Layout:
-        return fitting.layout(self.config)
-
-    def params_size(self) -> int:
-        return 4 * q_networks.count(self.config, self.game)[0]
 
     def footprint(self) -> Footprint:
         return fitting.footprint(self.config, self.game, self.config.round_steps)

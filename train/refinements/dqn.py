@@ -24,7 +24,7 @@ from train.networks.base import Params
 from train.networks.dense import pick
 from train.refinements import self_imitation
 from train.runner import fitting
-from train.runner.devices import Footprint, Layout
+from train.runner.devices import Footprint
 from train.runner.learner import Metrics
 
 SHARES = curriculum.Shares(made=0.1, usual=0.1, restarted=1.0)
@@ -48,6 +48,7 @@ class State(NamedTuple):
 class RefinedDQN(DQN):
     can_stack = True
     complete = staticmethod(fitting.complete)
+    choose_layout, params_size = fitting.choose_layout, fitting.params_size
 
     def init(self) -> Any:
         config, game = self.config, self.game
@@ -154,12 +155,6 @@ class RefinedDQN(DQN):
 
     def gauges(self, state: Any) -> Metrics:
         return {"epsilon": state.epsilon}
-
-    def choose_layout(self) -> Layout:
-        return fitting.layout(self.config)
-
-    def params_size(self) -> int:
-        return 4 * q_networks.count(self.config, self.game)[0]
 
     def footprint(self) -> Footprint:
         return fitting.footprint(self.config, self.game, self._buffer_size, self._horizon)

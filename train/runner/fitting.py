@@ -31,9 +31,14 @@ def complete(config: DQNConfig, game: Game) -> DQNConfig:
     return config.fitted({"value_unit": 2.0 ** round(math.log2(typical or 1))}, kept=None)
 
 
-def layout(config: DQNConfig) -> Layout:
+def choose_layout(learner: Any) -> Layout:
+    config = learner.config
     work, per_env = (config.num_envs, config.batch_size), ("replay.transitions", "priorities")
     return Layout.choose(*work, config.devices, ("env_state", *per_env), config.cpu_devices)
+
+
+def params_size(learner: Any) -> int:
+    return 4 * q_networks.count(learner.config, learner.game)[0]
 
 
 def footprint(config: DQNConfig, game: Game, buffer_size: int, horizon: int = 1) -> Footprint:
