@@ -1,5 +1,6 @@
 """The Pgx environment contract, written once for every game."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -236,7 +237,8 @@ def codes_of(batch: Any) -> np.ndarray:
     """A 64-bit hash of each row of a pytree of arrays."""
     generator, codes = np.random.default_rng(0), np.uint64(0)
     for leaf in jax.tree.leaves(batch):
-        rows = np.ascontiguousarray(leaf).reshape(len(leaf), -1).view(np.uint8)
+        rows = np.ascontiguousarray(leaf).reshape(len(leaf), math.prod(leaf.shape[1:]))
+        rows = rows.view(np.uint8)
         weights = generator.integers(2**64, size=rows.shape[1], dtype=np.uint64)
         codes = codes + np.einsum("ij,j->i", rows, weights)
     return np.asarray(codes)

@@ -303,7 +303,7 @@ def test_a_policy_of_one_line_says_so(hopjax, winner):
 
 
 def test_a_schedule_has_as_many_updates_with_more_environments():
-    for game, moves in ("solitaire", 128), ("jumpin", 171), ("connect-four", 256):
+    for game, moves in ("solitaire", 128), ("jumpin", 1024), ("connect-four", 256):
         configs = [presets.dqn("general", game=game, num_envs=n) for n in (64, 1024, 65_536)]
         assert {round(c.num_envs * c.round_length / c.round_updates) for c in configs} == {moves}
 

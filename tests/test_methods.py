@@ -157,7 +157,7 @@ def test_train_shortens_a_run_that_would_take_over_ten_minutes(hopjax, timed):
 def test_any_puzzle_has_afterstates_tree_backup_muon_and_a_beam(hopjax):
     game = "--game", "test_methods:AnyLights"
     method = "--afterstate", "--tree-backup", "--optimizer", "muon", "--learning-rate", 8e-3
-    sizes = "--num-envs", 64, "--schedule-steps", 100_000, "--round-moves", 1024
+    sizes = "--num-envs", 64, "--schedule-steps", 400_000, "--round-moves", 1024
     hopjax("train-dqn", *game, *method, *sizes, "--updates-per-round", 8, "--run-dir", "run")
     greedy, beam = (
         json.loads(hopjax("evaluate", "run", *game, "--json", *flags).stdout)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 from pgx_like.errors import InputError
@@ -137,3 +138,12 @@ def test_muon_evens_out_the_directions_of_a_tied_kernels_update():
     )
     assert np.linalg.cond(before) > 10 and np.linalg.cond(after) < 2
     assert (before * after).sum() < 0
+
+
+def test_muons_steps_are_those_of_optax():
+    game, network = Solitaire(), MLP((49, 64, 5))
+    grads = network.initial_params(game, 0)
+    ours = optimizers.named("muon", np.float32(0.1), game, network)
+    theirs = optax.contrib.muon(0.1, beta=0.9, consistent_rms=0.2)
+    found, expected = (jax.jit(x.update)(grads, x.init(grads), grads)[0] for x in (ours, theirs))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), found, expected)

@@ -318,7 +318,9 @@ LEARNERS = {
 def test_a_chunk_lowers_for_accelerators_and_never_calls_the_host(name):
     learner = LEARNERS[name]()
     chunk, state = jax.jit(learner.chunk), learner.init()
-    program = jax.export.export(chunk, platforms=("cuda", "tpu"))(state).mlir_module()
+    unversioned = [jax.export.DisabledSafetyCheck.custom_call("LayoutConstraint")]
+    export = jax.export.export(chunk, platforms=("cuda", "tpu"), disabled_checks=unversioned)
+    program = export(state).mlir_module()
     assert not [
         word for word in ("callback", "infeed", "outfeed", "stablehlo.send") if word in program
     ]

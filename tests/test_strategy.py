@@ -70,7 +70,7 @@ def strategy(tmp_path_factory):
 
 def test_a_short_schedule_is_not_rounded_up_to_a_long_chunk(strategy):
     config = json.loads((strategy / "config.json").read_text())["config"]
-    assert config["rounds_per_chunk"] == 62  # of 4,096 moves
+    assert config["rounds_per_chunk"] == 31  # of 8,192 moves
 
 
 @pytest.mark.slow

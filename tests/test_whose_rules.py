@@ -20,18 +20,19 @@ from tic_tac_toe import TicTacToe
 
 from hopjax import load, page
 from hopjax.commands.train import _config
-from pgx_like import grid_symmetries
+from pgx_like import expansion, grid_symmetries
 from pgx_like.errors import InputError
 from pgx_like.fingerprint import Fingerprint, fingerprint, has_changed
 from pgx_like.geometry.grids import SYMMETRIES
 from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.registry import entry_for
+from pgx_like.solvers.breadth_first import Search
+from pgx_like.solvers.levels import Limits
 from train import dqn, match, qtable, selfplay
 from train.configs.selfplay import SelfPlayConfig
 from train.evaluate import evaluate
 from train.mcts import MCTS
 from train.runner import run_folder, setup
-from train.search.beam import apply
 from train.search.policy import Policy
 
 LIGHTS = (EXAMPLES / "lights_out.py").read_text()
@@ -126,7 +127,7 @@ def test_apply_gets_only_legal_moves_in_unfinished_games(tmp_path):
     versus = Versus(game, RandomPlayer(), 0, None)
     boards = np.int8([[1, 1, 0, -1, -1, 0, 0, 0, 0]] * 3)
     jax.vmap(versus.step)(boards, np.int32([0, 2, 9]), jax.random.split(jax.random.key(0), 3))
-    apply(game, boards, np.int32([0, -1, 3]))
+    Search(game, expansion.look(game, boards), Limits()).spread()
     assert len(Watched.calls) > 10_000 and all(Watched.calls)
 
 

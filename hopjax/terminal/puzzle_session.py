@@ -72,6 +72,8 @@ class PuzzleSession(Session):
         return self._game.apply(self._position, action), 0
 
     def _summary(self) -> str:
+        if not self._entry.has_solver:
+            return super()._summary()
         return self._entry.summary(self._game, self._position)
 
     def _warn_of(self, moves: list[str], positions: list[Array]) -> None:

@@ -68,7 +68,7 @@ class Planner:
             starts = at(positions, list(waiting.values()))
             lines = beam.search(self._game, self._guide, starts, size)
             for key, line in zip(list(waiting), lines, strict=True):
-                if line.wins:
+                if line.wins and line.actions:
                     found[key] = line.actions[0]
                     del waiting[key]
         self._searched |= {(width, key): action for key, action in found.items()}
