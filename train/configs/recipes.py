@@ -87,13 +87,12 @@ _DQN_JUMPIN = _DQN_AFTERSTATES | {
 }
 
 _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
-    "schedule_steps": 32_000_000,
-    "num_envs": 512,
+    "schedule_steps": 33_000_000,
     "round_moves": 8192,
     "batch_size": 1024,  # Muon's own work is the same for any batch
     "rounds_per_chunk": 256,  # as the greedy games after each take seconds
     "optimizer": "muon",
-    "learning_rate": 8e-3,
+    "learning_rate": 0.012,
     "updates_per_round": 8,
     "hidden_sizes": (512, 192, 64),
     "tie_weights": True,
@@ -102,7 +101,7 @@ _DQN_JUMPIN_GENERAL = _DQN_AFTERSTATES | {
     "epsilon_start": 0.1,
     "epsilon_end": 0.1,
     "value_noise": 0.3,
-    "episode_limit": 30,
+    "episode_limit": 100,
 }
 
 _DQN_CONNECT_FOUR = _DQN_BROAD | {
