@@ -9,8 +9,8 @@ import tyro
 from processes import HERE, hopjax, median_of_three, python
 
 from hopjax import load
-from pgx_like.solvers.jumpin_search import graph
-from pgx_like.solvers.levels import Limits, distances
+from pgx_like.solvers.jumpin_search import distances, graph
+from pgx_like.solvers.levels import Limits
 
 SHIPPED = HERE.parent / "pgx_like" / "puzzles.txt"
 
@@ -19,7 +19,7 @@ def check_every_position(run: str) -> str:
     policy, positions, wrong = load(run), 0, 0
     for start in policy.game.starts:
         whole = graph(policy.game, start, Limits())
-        left = distances(whole.successors, whole.won)[whole.successors]
+        left = distances(whole)[whole.successors]
         is_right = policy.values_at(whole.positions) == -1 - left
         positions += len(whole.won)
         wrong += (~is_right & (whole.successors >= 0)).any(axis=1).sum()

@@ -78,7 +78,7 @@ def small(game: str, seed: int = 1) -> None:
     boards = expansion.look(rules, rules.starts)
     search = Search(rules, boards, Limits(), keeps_moves=True)
     search.spread()
-    left, right, seen = distances(search.successors, search.won), 0, boards.codes[:0]
+    left, right, seen = distances(search.moves, search.each("won")), 0, boards.codes[:0]
     while len(boards.codes):
         steps = policy.play(boards.positions).metrics["mean_steps"]
         right += (steps == left[search.numbers(boards.codes)]).sum()

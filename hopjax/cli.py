@@ -19,6 +19,7 @@ COMMANDS = {
     "count": "count reachable positions, winning positions and solutions",
     "play": "play in the terminal, with hints",
     "match": "set two players against each other",
+    "rank": "rate players of one game by Elo",
     "generate": "make new JumpIN' puzzles of a chosen length",
     "analyze": "rerun the JumpIN' study: figures, CSV and a report",
 }

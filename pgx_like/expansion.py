@@ -9,7 +9,8 @@ import numpy as np
 
 from pgx_like.blocks import at, in_blocks
 from pgx_like.core import codes_of
-from pgx_like.game import Array, Game, Position
+from pgx_like.game import Array, Game, Position, pack_words, result_of
+from pgx_like.tally import Tally
 
 
 class Boards(NamedTuple):
@@ -18,6 +19,9 @@ class Boards(NamedTuple):
     legal: Array  # bool[boards, num_actions]
     over: Array  # bool
     won: Array  # bool
+    # With two players:
+    mover: Array = None  # int8
+    result: Array = None  # int8, for player 0, where the game is over; else 0
 
     def moves(self) -> tuple[np.ndarray, np.ndarray]:
         """The board and the action of each move that can be made."""
@@ -59,4 +63,19 @@ def _after(game: Game, positions: Position, actions: Array) -> Boards:
 @partial(jax.jit, static_argnums=0)
 def _look(game: Game, positions: Position) -> Boards:
     outcome, legal = jax.vmap(game.outcome)(positions), jax.vmap(game.legal_action_mask)(positions)
-    return Boards(positions, jax.vmap(game.key)(positions), legal, outcome.terminated, outcome.won)
+    keys = jax.vmap(partial(whole_key, game))(positions)
+    boards = Boards(positions, keys, legal, outcome.terminated, outcome.won)
+    if game.num_players == 1:
+        return boards
+    mover, result = jax.vmap(game.current_player)(positions), result_of(outcome.rewards)
+    return boards._replace(
+        mover=mover.astype(np.int8), result=(result * boards.over).astype(np.int8)
+    )
+
+
+def whole_key(game: Game, position: Position) -> Array:
+    """A table's key may leave out whose turn it is, and who leads."""
+    if game.num_players == 1:
+        return game.key(position)
+    tally = position[1:] if isinstance(position, Tally) else ()
+    return pack_words((game.key(position), game.current_player(position), tally))

@@ -30,13 +30,13 @@ class Solution:
         return self.answer.value if isinstance(self.answer, Verdict) else None
 
     @property
-    def best(self) -> list[int] | None:
-        """With two players: the numbers of the columns that keep that value."""
+    def best(self) -> list[Any] | None:
+        """With two players: the moves that keep that value; in Connect Four, as numbers."""
         return self._columns(self.answer.best if isinstance(self.answer, Verdict) else [])
 
     @property
-    def longest(self) -> list[int] | None:
-        """In a lost position: those of the columns that hold out longest."""
+    def longest(self) -> list[Any] | None:
+        """In a lost position: those that hold out longest."""
         return self._columns(self.answer.longest if isinstance(self.answer, Verdict) else None)
 
     @property
@@ -74,11 +74,11 @@ class Solution:
     def _is_chained(self) -> bool:
         return getattr(self.answer, "is_fewest", None) is not None
 
-    def _columns(self, actions: list[int] | None) -> list[int] | None:
+    def _columns(self, actions: list[int] | None) -> list[Any] | None:
         _, game, position = self.problem
-        return actions and sorted(
-            int(entry_for(game).write_move(game, position, a)) for a in actions
-        )
+        entry = entry_for(game)
+        names: Any = actions and [entry.write_move(game, position, action) for action in actions]
+        return sorted(map(int, names)) if names and entry.move_noun == "column" else names
 
     def _repr_svg_(self) -> str | None:
         return str(self.to_svg()) if entry_for(self.problem.game).has_solver else None

@@ -85,10 +85,8 @@ def test_a_two_player_game_is_evaluated_matched_and_played(hopjax, refusal, monk
     )
     monkeypatch.setattr("sys.stdin", io.StringIO("banana\nhint\n" + "\n".join("012345678")))
     shown = hopjax("play", *NOUGHTS, "--opponent", table).stdout
-    assert all(x in shown for x in ("is no move", "not proved", "X has won", "the game is over"))
-    assert "no perfect player" in refusal("match", "perfect", "random", *NOUGHTS)
+    assert all(x in shown for x in ("is no move", "perfect play", "X has won", "the game is over"))
     assert "not on LightsOut" in refusal("evaluate", table, *LIGHTS)
-    assert "has no solver" in refusal("solve", NOUGHTS[1])
 
 
 def test_a_puzzle_is_won_and_played_with_hints_from_its_run(hopjax, refusal, monkeypatch):

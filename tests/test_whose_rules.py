@@ -41,7 +41,7 @@ MINE = "--game", "mine.py:LightsOut"
 
 def test_a_subclass_with_other_rules_gets_no_stock_truth(hopjax, refusal, monkeypatch):
     flags = "match", "perfect", "random", "--games", 20, "--json", "--game"
-    assert "FourLoses has no solver" in refusal(*flags, "odd_games:FourLoses")
+    assert not entry_for(odd_games.FourLoses()).has_solver
     assert json.loads(hopjax(*flags, "odd_games:FourSquare").stdout)["loss_rate"] == 0
     assert entry_for(FourSquare()).has_solver and not entry_for(AnyEnd()).has_solver
     setup.build_learner(setup.settle(dqn.DQNConfig, None, None, AnyEnd(), None), AnyEnd())

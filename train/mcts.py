@@ -17,8 +17,9 @@ from pgx_like.opponent import Choice
 from train.search import tree as trees
 from train.search.tree import Descent, take
 
-MAX_ACTIONS = 160
-"""The program has a part for each action, so it is slow to compile for many."""
+FEW_ACTIONS = 160
+"""With up to so many, each has an array of its own, as XLA vectorises across boards but not across
+a short last axis. With more, that would be slow to compile, and they are the rows of one."""
 VISIT = np.uint32(1 << 16)
 """An edge's tally is one word, [ visits | points ], with 2 points for a win and 1 for a draw."""
 
@@ -50,7 +51,8 @@ class MCTS:
         if objection := objection_to(game):
             raise InputError(objection)
         tree_bytes = 6 * (self.playouts + 1) * game.num_actions
-        return trees.in_blocks(partial(self._search, game), tree_bytes, 64, positions, seeds)
+        least = min(max(2**27 // tree_bytes, 1), 64)
+        return trees.in_blocks(partial(self._search, game), tree_bytes, least, positions, seeds)
 
     def _search(self, game: Game, positions: Position, seeds: Array) -> Array:
         shape = self.playouts + 1, game.num_actions, len(seeds)
@@ -60,9 +62,10 @@ class MCTS:
 
         def simulate(i: Array, tree: Tree) -> Tree:
             def choose(first: Array, position: Position, luck: Array) -> Array:
-                tallies = [take(tree.tally, first + a * len(seeds)) for a in range(shape[1])]
+                offsets = np.arange(0, shape[1] * len(seeds), len(seeds), dtype=np.int32)[:, None]
+                tallies = jax.tree.map(lambda x: take(tree.tally, first + x), _by_action(offsets))
                 if in_one:  # outside the tree, every move is untried
-                    tallies = [tally * (first >= 0) for tally in tallies]
+                    tallies = jax.tree.map(lambda tally: tally * (first >= 0), tallies)
                 return self._select(tallies, _legal(game, position), luck)
 
             seed = rng.fold(seeds, i)
@@ -77,8 +80,13 @@ class MCTS:
         tree = lax.fori_loop(np.int32(0), np.int32(self.playouts), simulate, tree)
         return tree.tally.reshape(shape)[0].T
 
-    def _select(self, tallies: list[Array], legal: list[Array], seed: Array) -> Array:
+    def _select(self, tallies: Array, legal: Array, seed: Array) -> Array:
         """An untried move at random, or with none left, the highest upper bound."""
+        if not isinstance(tallies, list):
+            n = (tallies >> 16).astype(jnp.float32)
+            bounds = _mean_value(tallies) + self.exploration * jnp.sqrt(jnp.log(1 + n.sum(0)) / n)
+            highest, new = jnp.where(n > 0, bounds, -jnp.inf).argmax(axis=0), legal & (n == 0)
+            return jnp.where(new.any(axis=0), _one_of(new, seed), highest.astype(jnp.int32))
         visits = [(tally >> 16).astype(jnp.float32) for tally in tallies]
         untried = [ok & (n == 0) for ok, n in zip(legal, visits, strict=True)]
         spread = self.exploration * jnp.sqrt(jnp.log(1 + sum(visits)))
@@ -94,8 +102,6 @@ def objection_to(game: Game) -> str | None:
     """Why it cannot play this game."""
     if not game.has_perfect_information:
         return "mcts would see what this game hides; choose random, or a trained run"
-    if game.num_actions > MAX_ACTIONS:
-        return f"mcts plays games of up to {MAX_ACTIONS} actions, not {game.num_actions:,}"
     return None
 
 
@@ -132,14 +138,19 @@ def _mean_value(tally: Array) -> Array:
     return (tally & 0xFFFF).astype(jnp.float32) / (tally >> 16).astype(jnp.float32) - 1
 
 
-def _legal(game: Game, positions: Position) -> list[Array]:
-    """One array an action: XLA vectorises across boards, but not across a short last axis."""
+def _legal(game: Game, positions: Position) -> Array:
     mask = jax.vmap(game.legal_action_mask)(positions)
-    return [mask[:, action] for action in range(game.num_actions)]
+    return [mask[:, a] for a in range(game.num_actions)] if mask.shape[1] <= FEW_ACTIONS else mask.T
 
 
-def _one_of(allowed: list[Array], bits: Array) -> Array:
+def _by_action(rows: np.ndarray) -> Any:
+    return list(rows) if len(rows) <= FEW_ACTIONS else rows
+
+
+def _one_of(allowed: Array, bits: Array) -> Array:
     """For each board, the k-th allowed action, with k drawn evenly from 32 random bits."""
+    if not isinstance(allowed, list):
+        return jax.vmap(rng.legal_action, (0, 1))(bits, allowed)
     counts = [allowed[0].astype(jnp.int32)]
     for ok in allowed[1:]:
         counts.append(counts[-1] + ok)

@@ -65,10 +65,11 @@ class Arguments:
     first: str | None = None
     """connect-four: the first player's symbol, where a grid has as many of each."""
     seconds: float = 10.0
-    """connect-four: on a large board, how long the solver may judge moves, from the last back."""
+    """With two players: how long the solver may judge moves, from the last back."""
     score: FlagCreatePairsOff[bool] = False
     """Set a puzzle's games beside the exact solver's: from --positions, or from many starts. In
-    solitaire, those are 100 solvable positions of each peg count."""
+    solitaire, those are 100 solvable positions of each peg count.
+    With two players: the mistake rate."""
     beam: int | None = None
     """Search, keeping the positions of the N best moves at each level. None: play greedily."""
     samples: int | None = None
@@ -130,6 +131,8 @@ def main(argv: list[str]) -> int:
     wants_games = arguments.opponent or arguments.seat or arguments.render or arguments.episodes
     wants_games = wants_games or arguments.opening_moves is not None
     is_test = policy.game.rules.num_players == 2 and (has_best or policy.seat is None)
+    if policy.game.rules.num_players == 2 and arguments.score and not wants_games:
+        return _count_mistakes(policy, problems, text or "", arguments)
     if problems and is_test and not wants_games:
         return _count_mistakes(policy, problems, text or "", arguments)
     versus = _seated(policy, arguments, problems, own)
@@ -168,20 +171,27 @@ def _seated(
 
 
 def _count_mistakes(
-    policy: "Policy", problems: list[Problem], text: str, arguments: Arguments
+    policy: "Policy", problems: list[Problem] | None, text: str, arguments: Arguments
 ) -> int:
-    from train.scoring.mistakes import mistake_rate
+    from train.scoring.mistakes import mistake_rate, of_own_seat
 
     rules = policy.game.rules
-    labelled = entry_for(rules).labelled(rules, problems, text, arguments.seconds)
-    report: dict[str, Any] = size_in_json(rules) | mistake_rate(policy, labelled, arguments.search)
+    report: dict[str, Any] = dict(size_in_json(rules))
+    if problems:
+        labelled = entry_for(rules).labelled(rules, problems, text, arguments.seconds)
+    else:
+        late, report["from_move"] = entry_for(rules).late_positions(rules, arguments.seconds)
+        labelled = of_own_seat(policy, late)
+    report |= mistake_rate(policy, labelled, arguments.search)
     if arguments.json:
         print(json.dumps(report))
         return 0
     print(f"Mistakes, {_how(arguments)}: {out_of(report['mistake_rate'], report['positions'])}")
     for name, rate in report.get("mistake_rate_by_set", {}).items():
         print(f"  {name:<8} {percent(rate):>6}")
-    if left_out := len(problems) - int(report["positions"]):
+    if not problems:
+        print(f"Those are from random games, after {report['from_move']} moves or more.")
+    elif left_out := len(problems) - int(report["positions"]):
         print(f"Left out, as finished or not solved within --seconds: {left_out:,}")
     return 0
 
@@ -200,7 +210,7 @@ def _against(
     from train.evaluate import evaluate
 
     if arguments.beam is not None or arguments.samples is not None or arguments.score:
-        raise InputError("--beam, --samples and --score are for the puzzles, where nobody replies")
+        raise InputError("--beam and --samples are for the puzzles, and --score plays no opponent")
     how = (
         game.opponent,
         arguments.seconds,

@@ -7,17 +7,14 @@ from typing import TYPE_CHECKING
 
 from tyro.conf import FlagCreatePairsOff, Positional
 
-from hopjax import games, jax_setup
+from hopjax import jax_setup
 from hopjax.arguments import parse
+from hopjax.players import gather
 from hopjax.terminal.formatting import describe_rates, on_board, plain_console
-from pgx_like.errors import InputError
 from pgx_like.game import Game
-from pgx_like.options import GameOptions
 from pgx_like.registry import entry_for, size_in_json, write_line
-from train.configs.base import is_built_in
 
 if TYPE_CHECKING:
-    from pgx_like.opponent import Player
     from train.data.arena import Games
 
 
@@ -51,11 +48,12 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "match", argv)
     jax_setup.configure()
     jax_setup.fall_back_on_cpu()
-    names, (game, players) = (arguments.first, arguments.second), _seat(arguments)
+    names = arguments.first, arguments.second
+    game, (first, second) = gather(arguments, [(names[0], 0), (names[1], 1)])
     from train import match
 
     played = match.play(
-        game, *players, arguments.games, arguments.seed, None, arguments.opening_moves
+        game, first, second, arguments.games, arguments.seed, None, arguments.opening_moves
     )
     report = {"first": names[0], "second": names[1], "games": arguments.games}
     report |= size_in_json(game.rules) | played.rates(0)
@@ -72,41 +70,6 @@ def main(argv: list[str]) -> int:
         print(f"X is {names[0]}, O is {names[1]}{board}. Games: {arguments.games:,}")
         print(describe_rates(report, arguments.games, ("X wins", "Draws", "O wins")))
     return 0
-
-
-def _seat(arguments: Arguments) -> "tuple[Game, tuple[Player, Player]]":
-    names, size = (arguments.first, arguments.second), (arguments.rows, arguments.columns)
-    options = GameOptions(game=arguments.game or "connect-four", rows=size[0], columns=size[1])
-    own = games.own(arguments.game, plays=True)
-    game = own or options.build_game()
-    if game.num_players != 2:
-        raise InputError(f"a match needs a game of two players, and {arguments.game} has one")
-    from pgx_like.tally import tallied
-    from train.scoring import players
-
-    game = tallied(game)
-    if all(map(is_built_in, names)):  # Flax and Orbax take a second to import
-        if arguments.search:
-            raise InputError("--search is for a trained player; mcts:N has its own playouts")
-        return game, (players.built_in(names[0], game), players.built_in(names[1], game))
-    from pgx_like.opponent import without_opponent
-    from train.runner import saved
-    from train.search.policy import Policy
-    from train.search.puct import Searching
-
-    run = next(name for name in names if not is_built_in(name))
-    policy = saved.trained_player(run, *size, own)
-    games.require_learnt(arguments.game, policy.game, run)
-    game = without_opponent(policy.game)
-    seated = (
-        saved.player(name, game, seat, own, policy if name == run else None)
-        for seat, name in enumerate(names)
-    )
-    search = arguments.search
-    first, second = (
-        Searching(x, search) if search and isinstance(x, Policy) else x for x in seated
-    )
-    return game, (first, second)
 
 
 def _show_game(game: Game, played: "Games", names: tuple[str, str]) -> None:

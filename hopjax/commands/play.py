@@ -24,7 +24,6 @@ from pgx_like.options import GAME_HELP
 from pgx_like.problems import Problem, only_one
 from pgx_like.registry import options_of
 
-HINT_SECONDS = 2.0
 PERFECT_CELLS = 42
 """With so many free, the solver's move takes a minute or two at worst."""
 
@@ -57,7 +56,8 @@ def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "play", _game_first(argv))
     if "-" in (arguments.file, arguments.board, arguments.finish, arguments.puzzles):
         raise InputError("play reads moves from standard input, so save the board in a file")
-    arguments.solver_options("seconds")
+    if arguments.seconds is not None and arguments.game != "connect-four":
+        raise InputError("`seconds` is for connect-four only")
     jax_setup.configure(cpu_only=True)
     entry, own = registry.named(arguments.game), arguments.own_game
     if arguments.warn and not entry.has_solver:
@@ -96,7 +96,7 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
     if arguments.run:
         raise InputError("with two players, a trained run is your opponent: use --opponent")
     from hopjax.terminal.connect_four_session import ConnectFourSession
-    from hopjax.terminal.versus_session import Replying, VersusSession
+    from hopjax.terminal.versus_session import HINT_SECONDS, Replying, VersusSession
     from pgx_like.tally import Tally, tallied
     from train.configs.base import is_built_in
     from train.scoring import players

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 class Arguments(PositionArguments):
     """Find a winning line for each position, or prove that there is none.
 
-    For connect-four: the value for the player to move, and the columns that keep it.
+    With two players: the value for the one to move, and the moves that keep it.
     """
 
     run: Path | None = None
@@ -52,7 +52,7 @@ class Arguments(PositionArguments):
     fewest_moves: FlagCreatePairsOff[bool] = False
     """solitaire: prove a line with the fewest moves, where a chain of jumps by one peg is one."""
     seconds: float | None = None
-    """With --run, or for connect-four: the time for each position. None: 30 and 10."""
+    """With --run, or with two players: the time for each position. None: 30 and 10."""
     value_only: FlagCreatePairsOff[bool] = False
     """connect-four: give the value alone, which is much quicker."""
     order: str | None = None
@@ -112,8 +112,6 @@ def _answers(
         return
     if arguments.beam is not None:
         raise InputError("--beam needs --run, a trained agent to guide it")
-    if arguments.seconds is not None and arguments.game not in BUILT_IN:
-        raise InputError("--seconds needs --run; exact search is limited by --memory-gb")
     options = arguments.solver_options(*exact, "seconds")
     if "order" in options:
         options["order"] = orders.named(str(arguments.order))

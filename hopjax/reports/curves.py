@@ -95,6 +95,18 @@ def draw_sweep(folder: Path, settings: dict[str, list[Path]]) -> Path:
     return _save(figure, folder / "curves.png")
 
 
+def draw_ratings(players: list[dict[str, Any]]) -> bytes:
+    """Those of `train.rank`, with their intervals."""
+    figure = Figure(figsize=(8, 1.2 + 0.35 * len(players)), layout="constrained")
+    axes, rows = figure.subplots(), range(len(players))
+    margins = [x["interval"][1] - x["elo"] for x in players]
+    axes.errorbar([x["elo"] for x in players], rows, xerr=margins, fmt="o", capsize=3)
+    axes.set_yticks(rows, [x["name"][-50:] for x in players], parse_math=False)
+    axes.set(xlabel="Elo, with 95% intervals", ylim=(len(players) - 0.5, -0.5))
+    _tidy(axes)
+    return _png(figure)
+
+
 def side_by_side(seeds: list[dict[int, float]]) -> tuple[list[int], np.ndarray, list[bool]]:
     """The steps at which every seed was measured or had stopped; float[seeds, steps], where one
     that has stopped keeps its last value; and whether all were measured there."""
@@ -117,7 +129,11 @@ def _tidy(axes: Axes) -> None:
 
 
 def _save(figure: Figure, path: Path) -> Path:
+    write_atomically(path, _png(figure))
+    return path
+
+
+def _png(figure: Figure) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=110)
-    write_atomically(path, file.getvalue())
-    return path
+    return file.getvalue()

@@ -9,7 +9,7 @@ from hopjax.study import walks
 from hopjax.study.kendall import kendall_tau
 from hopjax.study.learning import Trainer
 from pgx_like.jumpin import JumpIn, Puzzle
-from pgx_like.solvers import levels
+from pgx_like.solvers import jumpin_search
 from pgx_like.solvers.jumpin_search import Graph, graph
 from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.move_orders import ORDERS, Order, Scores, depth_first, preferences
@@ -61,7 +61,7 @@ def measure(
     compared: Orders = {name: name for name in ORDERS}
     compared |= {"agent": agent} if agent else {}
     graphs = [graph(game, start, limits) for start in game.starts]
-    distances = [levels.distances(whole.successors, whole.won) for whole in graphs]
+    distances = [jumpin_search.distances(whole) for whole in graphs]
     optima = np.array([far[whole.start] for far, whole in zip(distances, graphs, strict=True)], int)
     limits.on_progress("Playing at random")
     undoing = walks.random_lengths(graphs, budget.random_games, True, seed)

@@ -98,10 +98,6 @@ class ConnectFourSession(VersusSession):
             )
         return None
 
-    def _show_proved_hint(self, value: int, action: int) -> None:
-        fate = ("draw", "win", "lose")[value]
-        print(f"Hint: {self._name(action)}. Against perfect play, you {fate}.")
-
     def _step(self, action: int) -> tuple[Position, float]:
         return self._game.apply(self._position, action), 0
 

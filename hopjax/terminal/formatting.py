@@ -106,9 +106,9 @@ def describe_verdict(game: Game, position: Array, verdict: Verdict) -> str:
     entry, fate = entry_for(game), ("draws", "wins", "loses")[verdict.value]
     text = f"Value: {verdict.value} ({entry.players(game)[game.current_player(position)]} {fate})."
     title, actions = (
-        ("Columns that hold out longest", verdict.longest)
+        (f"{entry.move_noun.title()}s that hold out longest", verdict.longest)
         if verdict.value < 0
-        else ("Best columns", verdict.best)
+        else (f"Best {entry.move_noun}s", verdict.best)
     )
     if actions:
         text += f" {title}: {' '.join(entry.write_move(game, position, a) for a in actions)}"

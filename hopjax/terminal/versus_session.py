@@ -1,13 +1,20 @@
 """One person against a player of any two-player game, in the terminal."""
 
+from functools import cached_property
+
 from hopjax.terminal.session import Session
 from pgx_like.blocks import batch_of_one
 from pgx_like.game import Array, Game, Position
 from pgx_like.opponent import Choice, Player
 from pgx_like.problems import Problem
+from pgx_like.solvers.answers import Verdict
+from pgx_like.solvers.levels import Limits
+from pgx_like.solvers.two_players import Solver
 from train.mcts import MCTS, objection_to
 from train.search.policy import Policy
-from train.search.puct import require_searchable, usual_simulations
+from train.search.puct import is_transparent, require_searchable, usual_simulations
+
+HINT_SECONDS = 2.0
 
 
 class Replying:
@@ -50,11 +57,28 @@ class VersusSession(Session):
     def hint(self) -> None:
         if self._is_over:
             print("The game is over.")
+        elif verdict := self._verdict_if_quick():
+            self._show_proved_hint(verdict.value or 0, verdict.lines[0][0])
         elif objection := objection_to(self._game):
             print(f"There is no hint from playouts: {objection.partition(';')[0]}.")
         else:
             action = self._name(self._choose(self.ADVISER))
             print(f"Hint from {self.ADVISER.playouts:,} playouts, not proved: {action}")
+
+    def _verdict_if_quick(self) -> Verdict | None:
+        if not is_transparent(self._game):
+            return None
+        with self._progress:
+            verdict = self._by_rules.solve(self._position)
+        return verdict if verdict.is_finished else None
+
+    @cached_property
+    def _by_rules(self) -> Solver:
+        return Solver(self._game.rules, Limits(on_progress=self._progress.show), HINT_SECONDS)
+
+    def _show_proved_hint(self, value: int, action: int) -> None:
+        fate = ("draw", "win", "lose")[value]
+        print(f"Hint: {self._name(action)}. Against perfect play, you {fate}.")
 
     def restart(self) -> None:
         self._positions, self._rewards = [self._start], [0.0]

@@ -60,8 +60,9 @@ def solver_options(name: str, **options: Any) -> dict[str, Any]:
     given = {
         key: value for key, value in options.items() if value is not None and value is not False
     }
+    own = named(name).solver_options if name in BUILT_IN else Entry.solver_options
     for other in BUILT_IN.values():
-        if other.name != name and (wrong := given.keys() & other.solver_options):
+        if wrong := given.keys() & set(other.solver_options).difference(own):
             raise InputError(f"`{min(wrong)}` is for {other.name} only")
     return given
 

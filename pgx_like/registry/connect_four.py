@@ -10,7 +10,7 @@ from pgx_like.game import Game, Position
 from pgx_like.notation import arrays
 from pgx_like.notation import connect_four as notation
 from pgx_like.notation.disc_grids import is_grid
-from pgx_like.problems import Problem
+from pgx_like.problems import Labelled, Problem
 from pgx_like.registry.entry import Entry
 from pgx_like.render import connect_four as pictures
 from pgx_like.solvers import connect_four, connect_four_labels, connect_four_levels
@@ -82,6 +82,9 @@ class ConnectFourEntry(Entry):
     labelled: Any = staticmethod(connect_four_labels.labelled)
     test_positions: Any = staticmethod(connect_four_labels.test_positions)
     late_mistakes: Any = staticmethod(connect_four.late_mistakes)
+
+    def late_positions(self, game: ConnectFour, seconds: float) -> tuple[Labelled, int]:
+        return self.test_positions(game), max(game.time_limit - connect_four_labels.MOST_FREE, 0)
 
     def players(self, game: ConnectFour) -> tuple[str, ...]:
         return game.players

@@ -156,16 +156,17 @@ class Entry:
     # The exact truth
 
     has_solver = False
-    """Of its own. Any puzzle that fits in memory has one by its rules."""
-    solver_options: tuple[str, ...] = ()
+    """Of its own. Any game without chance that fits in memory has one by its rules."""
+    solver_options: tuple[str, ...] = ("seconds",)
     """The keywords of `solver` and `count`."""
 
     def solver(self, game: Any, *limits: Any, **options: Any) -> Any:
         """A `PuzzleSolver`, or for two players, its like that gives a `Verdict`."""
-        return self._puzzles(game).Solver(game, *limits)
+        return self._by_rules(game).Solver(game, *limits, **options)
 
     def count(self, game: Any, position: Position, *limits: Any, **options: Any) -> dict[str, Any]:
-        return self._puzzles(game).count(game, position, *limits)
+        self._by_rules(game)
+        return import_module("pgx_like.solvers.puzzles").count(game, position, *limits)
 
     def objection(self, game: Any, position: Position) -> str | None:
         """Why the position is lost, where that needs no search."""
@@ -213,19 +214,25 @@ class Entry:
     def labelled(self, game: Any, problems: list[Problem], text: str, seconds: float) -> Labelled:
         """Those of the problems that are unfinished, and whose best moves their `text` gives or the
         solver finds in so many seconds each."""
-        self._lacks("solver")
+        return self._by_rules(game).labelled(game, [x.position for x in problems], seconds)
+
+    def late_positions(self, game: Any, seconds: float) -> tuple[Labelled | None, int]:
+        """To count an agent's mistakes on; and how many moves the earliest of them has had."""
+        return self._by_rules(game).late_positions(game, seconds)
 
     def test_positions(self, game: Any) -> Labelled | None:
         """The same ones every time, to follow an agent's mistakes on."""
         return None
 
     def perfect_player(self, game: Any) -> "Player":
-        self._lacks("solver, and so no perfect player")
+        return self._by_rules(game).perfect_player(game)
 
-    def _puzzles(self, game: Any) -> Any:
-        if not is_plain_puzzle(game):
-            self._lacks("solver, which needs a puzzle with a goal, no chance and nothing hidden")
-        return import_module("pgx_like.solvers.puzzles")
+    def _by_rules(self, game: Game) -> Any:
+        """The module that solves it."""
+        is_certain = game.deterministic and game.has_perfect_information
+        if not (is_plain_puzzle(game) or (is_certain and game.num_players == 2)):
+            self._lacks("solver, which needs a goal or two players, no chance and nothing hidden")
+        return import_module(f"pgx_like.solvers.{('puzzles', 'two_players')[game.num_players - 1]}")
 
     def _lacks(self, what: str) -> NoReturn:
         raise InputError(f"{self.name} has no {what}")

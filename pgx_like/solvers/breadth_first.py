@@ -3,9 +3,11 @@
 A position is known by a 64-bit hash. Among ten million, two share one in about a search of 400,000.
 """
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -33,8 +35,9 @@ class Search:
     ) -> None:
         self.game, self.limits = game, limits
         self._codes, self._numbers = starts.codes[:0], np.zeros(0, np.int32)  # sorted by code
-        self._successors: list[np.ndarray] | None = [] if keeps_moves else None
-        self._won: list[np.ndarray] = []
+        self._moves: list[tuple[np.ndarray, ...]] | None = [] if keeps_moves else None
+        self._facts: list[Boards] = []
+        self._move_count, self._on_block = 0, lambda: None
         self.starts, self._newest = self._add(starts)
         self.sizes = [len(self)]
         """Of the levels."""
@@ -49,15 +52,35 @@ class Search:
         def step(level: np.ndarray, *_: int) -> np.ndarray:
             return level[:0] if stops() else self._next_level()
 
-        levels.search(self._newest.won, step, depth, self.limits)
+        if not self.is_whole:
+            levels.search(self._newest.won, step, depth, self.limits)
+
+    def spread_whole(self, seconds: float) -> None:
+        """It raises `MemoryLimitError` when the time is up, or it looks set to pass its memory."""
+        deadline = time.monotonic() + seconds
+
+        def require_time() -> None:
+            if time.monotonic() > deadline:
+                raise levels.MemoryLimitError(
+                    f"it is too large to solve in {max(seconds, 0):.3g} s; raise --seconds"
+                )
+
+        def require_room() -> bool:
+            newest = _bytes(self._newest) / max(len(self._newest.won), 1)
+            if self.would_pass(int(self.limits.memory_gb * 1e9 / (26 + 2 * newest))):
+                self.limits.require(2**62)
+            return False
+
+        self._on_block = require_time
+        self.spread(stops=require_room)
 
     def would_pass(self, most: int) -> bool:
         """Whether the next level would make it so large, if it grew as the last did."""
         return len(self.sizes) > 1 and len(self) + self.sizes[-1] ** 2 / self.sizes[-2] > most
 
     def close(self) -> None:
-        """Frees what only spreading needs."""
-        self._newest = at(self._newest, [])
+        """Frees all but what `numbers` and `depths` need."""
+        self._newest, self._moves, self._facts = at(self._newest, []), None, []
 
     def numbers(self, codes: np.ndarray) -> np.ndarray:
         """-1 for a position that it has not met."""
@@ -69,20 +92,20 @@ class Search:
         numbers = self.numbers(codes)
         return np.where(numbers < 0, -1, np.cumsum(self.sizes).searchsorted(numbers, "right"))
 
-    @property
-    def won(self) -> np.ndarray:
-        return np.concatenate(self._won)
+    def each(self, fact: str) -> np.ndarray:
+        """A field of `Boards`, such as won, for every position."""
+        return np.concatenate([getattr(some, fact) for some in self._facts])
 
     @property
-    def successors(self) -> np.ndarray:
-        """int32[positions, num_actions], with -1 for no move, and for all of the newest level's."""
-        unknown = np.full((len(self._newest.won), self.game.num_actions), -1, np.int32)
-        return np.concatenate([*(self._successors or ()), unknown])
+    def moves(self) -> Any:
+        """As `levels.distances` takes them. The newest level has none yet."""
+        kinds = (len(self._newest.won), np.int32), (0, np.int16), (0, np.int32)
+        return levels.as_moves(*joined([*(self._moves or ()), tuple(np.zeros(*x) for x in kinds)]))
 
     @property
-    def bytes_each(self) -> int:
-        """Its arrays are copied as they grow."""
-        return 26 + 16 * self.game.num_actions * (self._successors is not None)
+    def bytes_each(self) -> float:
+        """Its arrays are copied as they grow, and its moves again to be turned round."""
+        return 30 + 18 * self._move_count / len(self)
 
     def _next_level(self) -> np.ndarray:
         level, parts, held = self._newest, [], _bytes(self._newest)
@@ -93,11 +116,13 @@ class Search:
             children = expansion.after(self.game, block, *moves)
             numbers, new = self._add(children)
             parts.append(new)
-            if self._successors is not None:
-                self._successors.append(np.full(block.legal.shape, -1, np.int32))
-                self._successors[-1][moves] = numbers
+            if self._moves is not None:
+                counts = np.bincount(moves[0], minlength=len(block.won)).astype(np.int32)
+                self._moves.append((counts, moves[1].astype(np.int16), numbers))
+                self._move_count += len(numbers)
+            self._on_block()
             held += 2 * _bytes(new)
-            self.limits.require(held + 3 * _bytes(children) + self.bytes_each * len(self))
+            self.limits.require(held + 3 * _bytes(children) + int(self.bytes_each * len(self)))
         self._newest = joined(parts)
         self.is_whole = not len(self._newest.won)
         self.sizes += [len(self._newest.won)] * (not self.is_whole)
@@ -113,8 +138,9 @@ class Search:
         places = self._codes.searchsorted(codes[new])
         self._codes = np.insert(self._codes, places, codes[new])
         self._numbers = np.insert(self._numbers, places, numbers[new])
-        self._won.append(boards.won[one_of_each[new]])
-        return numbers[inverse], at(boards, one_of_each[new])
+        boards = at(boards, one_of_each[new])
+        self._facts.append(boards._replace(positions=None, codes=None, legal=None))
+        return numbers[inverse], boards
 
 
 def count_positions(game: Game, most: int, whenever: bool = False) -> int | None:

@@ -115,3 +115,9 @@ def graph(game: JumpIn, position: np.ndarray, limits: Limits) -> Graph:
     return Graph(
         search.positions(keys), successors, won, int(keys.searchsorted(search.start_keys[0]))
     )
+
+
+def distances(whole: Graph) -> np.ndarray:
+    is_move = whole.successors >= 0
+    moves = levels.as_moves(is_move.sum(axis=1), is_move.nonzero()[1], whole.successors[is_move])
+    return levels.distances(moves, whole.won)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -109,19 +109,26 @@ def contains(level: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return map_blocks(lambda some: level.take(level.searchsorted(some), mode="clip") == some, keys)
 
 
-def distances(successors: np.ndarray, won: np.ndarray) -> np.ndarray:
-    """float32[positions]: the fewest moves that win, or inf. A successor of -1 is no move."""
-    from scipy.sparse import csr_array  # here, as the built-in solvers never wait for it
-
-    is_move = successors >= 0
-    ends = np.append(0, is_move.sum(axis=1).cumsum()).astype(np.int32)
-    moves = np.ones(ends[-1], bool), successors[is_move], ends
-    parents = csr_array(moves, shape=(len(won), len(won))).T.tocsr()
+def distances(moves: Any, won: np.ndarray, needs_all: Any = False) -> np.ndarray:
+    """float32[positions]: the fewest moves that win, or inf. `moves` is a SciPy CSR array, with an
+    entry for each move's position and successor. Where the other player moves, a win `needs_all`
+    of the moves to lead to one."""
+    parents, waiting = moves.T.tocsr(), np.where(needs_all, np.diff(moves.indptr), 1)
     found, level, depth = np.full(len(won), np.inf, np.float32), np.flatnonzero(won), 0
     while len(level):
         found[level], before = depth, parents[level].indices
-        level, depth = _distinct(before[found[before] == np.inf]), depth + 1
+        level, counts = np.unique(before[found[before] == np.inf], return_counts=True)
+        waiting[level] -= counts
+        level, depth = level[waiting[level] <= 0], depth + 1
     return found
+
+
+def as_moves(counts: np.ndarray, actions: np.ndarray, successors: np.ndarray) -> Any:
+    """For `distances`, from how many each position has, and each one's action and successor."""
+    from scipy.sparse import csr_array  # here, as the built-in solvers never wait for it
+
+    ends = np.append(0, counts.cumsum()).astype(np.int32)
+    return csr_array((actions, successors, ends), shape=(len(counts), len(counts)))
 
 
 def _distinct(keys: np.ndarray, kind: Literal["stable"] | None = None) -> np.ndarray:

@@ -23,7 +23,7 @@ class PerfectPlayer:
     is_perfect = True
 
     def choose(self, game: Game, positions: Discs, seeds: Array) -> Choice:
-        return _choose(column_scores(game, positions), seeds)
+        return best_of(column_scores(game, positions), seeds)
 
 
 def require_whole_game(game: Game) -> ConnectFour:
@@ -66,7 +66,7 @@ def _column_scores(game: ConnectFour, keys: Array, scores: Array, positions: Dis
 
 
 @jax.jit
-def _choose(scores: Array, seeds: Array) -> Choice:
+def best_of(scores: Array, seeds: Array) -> Choice:
     best = scores.max(axis=1)
     action = jax.vmap(rng.legal_action)(seeds, scores == best[:, None])
     return Choice(action, jnp.sign(best).astype(jnp.float32))

@@ -1,5 +1,6 @@
 """Exact answers for any puzzle that fits in memory: shortest lines, optima and counts."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from pgx_like.game import Array, Game, Position, is_scrambled
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.breadth_first import Search, undoes_in_one
 from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
+from pgx_like.tally import tallied, with_tallies
 
 TRIAL = 300_000
 """So many positions are searched before it asks whether the rest would fit."""
@@ -29,7 +31,9 @@ class TooLarge(InputError):
 class Solver(PuzzleSolver):
     """One search serves all the positions that it is given together, if they fit."""
 
-    def __init__(self, game: Game, limits: Limits | None = None) -> None:
+    def __init__(self, game: Game, limits: Limits | None = None, seconds: None = None) -> None:
+        if seconds is not None:
+            raise InputError("`seconds` needs a `run`; exact search is limited by `memory_gb`")
         self.game, self.limits = game, limits or Limits()
 
     def solve(self, position: Position) -> Answer:
@@ -37,7 +41,7 @@ class Solver(PuzzleSolver):
 
     def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
         try:
-            search, successors, left = self._search(stacked(positions))
+            search, moves, left = self._search(stacked(positions))
         except TooLarge:
             if len(positions) == 1:
                 raise
@@ -46,9 +50,10 @@ class Solver(PuzzleSolver):
         for number in search.starts.tolist():
             line = []
             while 0 < left[number] < np.inf:
-                after = np.where(successors[number] < 0, np.inf, left[successors[number]])
-                line.append(int(after.argmin()))
-                number = successors[number, line[-1]]
+                first, last = moves.indptr[number : number + 2]
+                move = first + left[moves.indices[first:last]].argmin()
+                line.append(int(moves.data[move]))
+                number = moves.indices[move]
             yield Answer(False, [], EXHAUSTED) if left[number] else Answer(True, [line])
 
     def optima(self, starts: Position) -> list[int | None]:
@@ -56,33 +61,36 @@ class Solver(PuzzleSolver):
         each = [at(starts, i) for i in range(len(jax.tree.leaves(starts)[0]))]
         return [len(x.lines[0]) if x.solvable else None for x in self.solve_all(each)]
 
-    def _search(self, starts: Position) -> tuple[Search, np.ndarray, np.ndarray]:
+    def _search(self, starts: Position) -> tuple[Search, Any, np.ndarray]:
         """It ends once each start has a line no longer than the search is deep, as it then knows
         every shorter one. It gives the moves, and each position's distance to a win."""
         search = Search(self.game, expansion.look(self.game, starts), self.limits, True)
         must_fit, looked_at = _Forecast(search, starts), 0
-        successors = left = np.zeros(0)
+        moves = left = np.zeros(0)
 
         def is_settled() -> bool:
-            nonlocal successors, left, looked_at
+            nonlocal moves, left, looked_at
             is_due = search.is_whole or len(search) >= 1.5 * looked_at
-            if not is_due or not (search.is_whole or search.won.any()):
+            if not is_due or not (search.is_whole or search.each("won").any()):
                 return False
-            successors, looked_at = search.successors, len(search)
-            left = distances(successors, search.won)
+            moves, looked_at = search.moves, len(search)
+            left = distances(moves, search.each("won"))
             return search.is_whole or left[search.starts].max() < len(search.sizes)
 
         _spread(search, None, lambda: is_settled() or must_fit())
         if search.is_whole:
             is_settled()
-        return search, successors, left
+        return search, moves, left
 
 
 def count(game: Game, position: Position, limits: Limits, depth: int | None) -> dict[str, Any]:
     """Positions by the level where they are first reached. Only a goal to start from is played on
     from, and no other finished one."""
-    starts = expansion.look(game, batch_of_one(position))
+    game = tallied(game)
+    starts = expansion.look(game, with_tallies(game, batch_of_one(position)))
     search = Search(game, starts.reopened() if is_scrambled(game) else starts, limits)
+    if game.num_players == 2 and depth is None:
+        search.spread_whole(math.inf)
     _spread(search, depth, bool if depth is not None else _Forecast(search, starts.positions))
     return {"levels": search.sizes, "total": len(search)}
 
@@ -106,7 +114,9 @@ class _Forecast:
 
     def __call__(self) -> bool:
         search, game = self._search, self._search.game
-        if len(search) < TRIAL or not (game.is_reversible or undoes_in_one(game)):
+        if len(search) < TRIAL or search.is_whole:
+            return False
+        if not (game.is_reversible or undoes_in_one(game)):
             return False
         if self._ends is None:
             starts = at(jax.device_get(self._starts), np.arange(WALKS) % len(search.starts))

@@ -5,12 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from pgx_like.blocks import in_blocks
+from pgx_like import expansion
+from pgx_like.blocks import at, in_blocks
 from pgx_like.errors import InputError
 from pgx_like.opponent import without_opponent
 from pgx_like.problems import Labelled
 from train.search.policy import Policy
 from train.search.puct import Searching
+
+
+def of_own_seat(policy: Policy, labelled: Labelled | None) -> Labelled:
+    if labelled is None or not len(labelled.keeps):
+        raise InputError("even this game's late positions are too large to solve in `seconds`")
+    mover = expansion.look(without_opponent(policy.game), labelled.positions).mover
+    own = np.flatnonzero((mover == policy.seat) | (policy.seat is None))
+    return Labelled(at(labelled.positions, own), labelled.keeps[own], [""] * len(own))
 
 
 def mistake_rate(policy: Policy, labelled: Labelled, search: int = 0) -> dict[str, Any]:

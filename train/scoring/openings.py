@@ -24,18 +24,19 @@ def play(
     starts: Position = None,
     opening_moves: int | None = None,
     keep_positions: bool = False,
+    is_varied: bool = False,
 ) -> arena.Games:
     """`starts`, one for each game, stand in for the game's own.
 
     Each game begins with so many random moves. None is none, unless several games from the game's
-    own starts would leave nothing to chance.
+    own starts would leave nothing to chance, or they are to be varied whoever plays.
     """
     game, openings = tallied(game), None
     if opening_moves is not None and not 0 <= opening_moves < game.horizon:
         raise InputError(f"`opening_moves` must be from 0 to {game.horizon - 1:,}")
     if opening_moves and not (starts is None and repeats_exactly(game)):
         raise InputError("`opening_moves` is for a game without chance, from its own start")
-    is_certain = all(getattr(player, "is_deterministic", False) for player in players)
+    is_certain = is_varied or all(getattr(player, "is_deterministic", False) for player in players)
     would_repeat = is_certain and starts is None and count > 1 and repeats_exactly(game)
     if opening_moves or (opening_moves is None and would_repeat):
         starts, openings = _random_openings(game, count, seed, opening_moves)

@@ -78,6 +78,10 @@ class Searching:
     def __post_init__(self) -> None:
         require_searchable(self.agent.game, self.simulations)
 
+    @property
+    def seat(self) -> int | None:
+        return self.agent.seat
+
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
         """Not for use under `jit`: it searches each unfinished position once, a block at a time."""
         agent, positions = self.agent, jax.device_get(positions)
