@@ -16,6 +16,7 @@ from odd_games import FourLoses
 from tic_tac_toe import TicTacToe
 
 import hopjax as api
+from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome
 from pgx_like.opponent import RandomPlayer, Versus
 from pgx_like.solvers import two_players
@@ -112,6 +113,8 @@ class Coins(Game):
 def test_a_game_that_pays_along_the_way_is_won_by_the_higher_return():
     solution = api.solve(Coins())
     assert (solution.value, solution.best) == (1, ["right"])  # left would give the 9 away
+    with pytest.raises(InputError, match="who leads"):
+        two_players.Solver(Coins()).solve(jnp.int32([1, 5]))
 
 
 def test_solve_and_count_serve_tic_tac_toe(hopjax):
@@ -147,9 +150,28 @@ def test_the_perfect_player_never_loses_also_inside_a_compiled_game():
     assert (after[:, 4] == -1).all()  # only the centre holds the draw
 
 
+@dataclass(frozen=True)
+class InTurns(TicTacToe):
+    alternates = True
+
+
+def test_a_learner_trains_against_the_perfect_player_and_never_wins(hopjax):
+    flags = "--opponent", "perfect", "--num-envs", 32, "--total-steps", 2000, "--json"
+    done = hopjax("train-qtable", "--game", f"{__file__}:InTurns", *flags)
+    assert json.loads(done.stdout)["greedy"]["win_rate"] == 0
+
+
+def test_the_rating_of_an_agent_of_one_seat_is_not_taken_for_an_advantage():
+    found = elo.fit(2, [elo.Meeting(0, 1, 0.76, 10**6)])
+    assert (round(found.elo[0]), found.advantage) == (200, 0)
+
+
 def test_a_hint_is_proved_in_a_small_game(hopjax, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\n"))
-    assert "Against perfect play, you draw" in hopjax("play", NOUGHTS, "--seed", 0).stdout
+    assert (
+        "Against perfect play, you draw"
+        in hopjax("play", NOUGHTS, "--opponent", "perfect", "--seat", "second").stdout
+    )
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,8 @@ def rank(
     meetings = []
     for i, (a, b) in enumerate(pairs, start=1):
         on_progress(f"Match {i} of {len(pairs)}: {names[a]} against {names[b]}")
-        played = openings.play(game, (each[a], each[b]), games // 2, seed, is_varied=True)
+        count = games // 2 if (b, a) in pairs else games
+        played = openings.play(game, (each[a], each[b]), count, seed, is_varied=True)
         score = (1 + float(played.results.mean())) / 2
         meetings.append(elo.Meeting(a, b, score, played.count_distinct()))
     ratings = elo.fit(len(each), meetings)

@@ -131,7 +131,11 @@ def main(argv: list[str]) -> int:
     wants_games = arguments.opponent or arguments.seat or arguments.render or arguments.episodes
     wants_games = wants_games or arguments.opening_moves is not None
     is_test = policy.game.rules.num_players == 2 and (has_best or policy.seat is None)
-    if policy.game.rules.num_players == 2 and arguments.score and not wants_games:
+    if (
+        policy.game.rules.num_players == 2
+        and arguments.score
+        and not (wants_games or arguments.beam)
+    ):
         return _count_mistakes(policy, problems, text or "", arguments)
     if problems and is_test and not wants_games:
         return _count_mistakes(policy, problems, text or "", arguments)
@@ -180,8 +184,8 @@ def _count_mistakes(
     if problems:
         labelled = entry_for(rules).labelled(rules, problems, text, arguments.seconds)
     else:
-        late, report["from_move"] = entry_for(rules).late_positions(rules, arguments.seconds)
-        labelled = of_own_seat(policy, late)
+        labelled, report["from_move"] = entry_for(rules).late_positions(rules, arguments.seconds)
+    labelled = of_own_seat(policy, labelled) if arguments.score else labelled
     report |= mistake_rate(policy, labelled, arguments.search)
     if arguments.json:
         print(json.dumps(report))
@@ -192,7 +196,8 @@ def _count_mistakes(
     if not problems:
         print(f"Those are from random games, after {report['from_move']} moves or more.")
     elif left_out := len(problems) - int(report["positions"]):
-        print(f"Left out, as finished or not solved within --seconds: {left_out:,}")
+        other = ", of the other seat" * (arguments.score and policy.seat is not None)
+        print(f"Left out, as finished{other} or not solved within --seconds: {left_out:,}")
     return 0
 
 

@@ -97,7 +97,8 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
         raise InputError("with two players, a trained run is your opponent: use --opponent")
     from hopjax.terminal.connect_four_session import ConnectFourSession
     from hopjax.terminal.versus_session import HINT_SECONDS, Replying, VersusSession
-    from pgx_like.tally import Tally, tallied
+    from pgx_like.blocks import batch_of_one
+    from pgx_like.tally import Tally, tallied, with_tallies
     from train.configs.base import is_built_in
     from train.scoring import players
 
@@ -123,6 +124,10 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
                 f"at most {PERFECT_CELLS}"
             )
         opponent = None
+    elif name.strip().lower() == "perfect":
+        start = with_tallies(tallied(game), batch_of_one(position))
+        opponent = replace(registry.entry_for(game).perfect_player(game), starts=start)  # type: ignore[type-var]
+        players.require_fit(opponent, game)
     else:
         opponent = (
             saved.player(name, game, 1 - seat, own, policy)

@@ -102,7 +102,7 @@ def _table(report: dict[str, Any]) -> str:
         "  ".join([n.rjust(widths[0]), name.ljust(widths[1]), *map(str.rjust, cells, widths[2:])])
         for n, name, *cells in rows
     ]
-    return "\n".join(lines) + (
-        "\nA numbered column has each player's score against that one, with a draw as half."
-        f"\nMoving first is worth {report['first_move_advantage']:,.0f} Elo."
-    )
+    lines.append("A numbered column has each player's score against that one, with a draw as half.")
+    if advantage := report["first_move_advantage"]:
+        lines.append(f"Moving first is worth {advantage:,.0f} Elo.")
+    return "\n".join(lines)

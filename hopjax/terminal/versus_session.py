@@ -70,7 +70,9 @@ class VersusSession(Session):
             return None
         with self._progress:
             verdict = self._by_rules.solve(self._position)
-        return verdict if verdict.is_finished else None
+        left = self._game.time_limit - self._moves_before[len(self._positions)]
+        is_sure = verdict.is_finished and (not verdict.value or len(verdict.lines[0]) <= left)
+        return verdict if is_sure else None
 
     @cached_property
     def _by_rules(self) -> Solver:

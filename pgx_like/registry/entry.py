@@ -216,7 +216,7 @@ class Entry:
         solver finds in so many seconds each."""
         return self._by_rules(game).labelled(game, [x.position for x in problems], seconds)
 
-    def late_positions(self, game: Any, seconds: float) -> tuple[Labelled | None, int]:
+    def late_positions(self, game: Any, seconds: float) -> tuple[Labelled, int]:
         """To count an agent's mistakes on; and how many moves the earliest of them has had."""
         return self._by_rules(game).late_positions(game, seconds)
 

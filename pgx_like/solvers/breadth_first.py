@@ -23,6 +23,8 @@ from pgx_like.solvers.levels import Limits
 
 BLOCK_BYTES = 2**25
 """The most that the moves made at once may lead to."""
+FEW = 10_000
+"""A search of no more is mostly compiling, and is never stopped for time."""
 STARTS = 2048
 """Drawn for a census to search from; as many more show whether it has met what play will."""
 
@@ -55,12 +57,12 @@ class Search:
         if not self.is_whole:
             levels.search(self._newest.won, step, depth, self.limits)
 
-    def spread_whole(self, seconds: float) -> None:
+    def spread_whole(self, seconds: float, depth: int | None = None) -> None:
         """It raises `MemoryLimitError` when the time is up, or it looks set to pass its memory."""
         deadline = time.monotonic() + seconds
 
         def require_time() -> None:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and len(self) > FEW:
                 raise levels.MemoryLimitError(
                     f"it is too large to solve in {max(seconds, 0):.3g} s; raise --seconds"
                 )
@@ -72,7 +74,7 @@ class Search:
             return False
 
         self._on_block = require_time
-        self.spread(stops=require_room)
+        self.spread(depth, require_room)
 
     def would_pass(self, most: int) -> bool:
         """Whether the next level would make it so large, if it grew as the last did."""

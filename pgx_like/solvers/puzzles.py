@@ -17,7 +17,6 @@ from pgx_like.game import Array, Game, Position, is_scrambled
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.breadth_first import Search, undoes_in_one
 from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
-from pgx_like.tally import tallied, with_tallies
 
 TRIAL = 300_000
 """So many positions are searched before it asks whether the rest would fit."""
@@ -86,12 +85,12 @@ class Solver(PuzzleSolver):
 def count(game: Game, position: Position, limits: Limits, depth: int | None) -> dict[str, Any]:
     """Positions by the level where they are first reached. Only a goal to start from is played on
     from, and no other finished one."""
-    game = tallied(game)
-    starts = expansion.look(game, with_tallies(game, batch_of_one(position)))
+    starts = expansion.look(game, batch_of_one(position))
     search = Search(game, starts.reopened() if is_scrambled(game) else starts, limits)
     if game.num_players == 2 and depth is None:
-        search.spread_whole(math.inf)
-    _spread(search, depth, bool if depth is not None else _Forecast(search, starts.positions))
+        search.spread_whole(math.inf, game.horizon)
+    else:
+        _spread(search, depth, _Forecast(search, starts.positions) if depth is None else bool)
     return {"levels": search.sizes, "total": len(search)}
 
 

@@ -7,8 +7,8 @@ What neither has won is drawn, endless play included. A player may move several 
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import jax
@@ -27,11 +27,12 @@ from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.breadth_first import Search
 from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
 from pgx_like.solvers.perfect import best_of
-from pgx_like.tally import tallied, with_tallies
+from pgx_like.tally import Tally, pays_early, tallied, with_tallies
 
 WIN = 2**24
 """A win scores this less the moves that it takes, and a loss the negative."""
-SECONDS, WHOLE_GAME_SECONDS = 10.0, 20.0
+SECONDS, WHOLE_GAME_SECONDS = 10.0, 60.0
+NONE = Labelled(None, np.zeros(0, bool), [])
 
 
 class Solved:
@@ -57,11 +58,12 @@ class Solved:
         )
 
     def look_up(self, keys: Array, is_move: Array, mover: Array) -> np.ndarray:
+        """A position that it does not hold counts as drawn. Compiled games ask of such, on boards
+        whose answers they throw away."""
         keys, is_move, mover = map(np.asarray, (keys, is_move, mover))
         scores = np.full(is_move.shape, -2 * WIN, np.int32)
-        if ((numbers := self._search.numbers(codes_of(keys[is_move]))) < 0).any():
-            raise InputError("no order of moves leads to this position")
-        scores[is_move] = self._scores[numbers] * (1 - 2 * mover[np.nonzero(is_move)[0]])
+        numbers, sign = self._search.numbers(codes_of(keys[is_move])), 1 - 2 * mover
+        scores[is_move] = self._scores[numbers] * (numbers >= 0) * sign[np.nonzero(is_move)[0]]
         return scores
 
     def labelled(self, positions: Position) -> Labelled:
@@ -91,6 +93,10 @@ class Solver:
     def solve(self, position: Position) -> Verdict:
         """Its line is the fastest win and the slowest loss, up to the time limit."""
         board = expansion.look(self.game, with_tallies(self.game, batch_of_one(position)))
+        if pays_early(self.game.rules) and not (
+            isinstance(position, Tally) or self._is_start(board)
+        ):
+            raise InputError("this game pays before its end, so a position does not tell who leads")
         if board.over[0]:
             return Verdict(int(board.result[0]) * (1 - 2 * int(board.mover[0])), [], [[]])
         try:
@@ -105,6 +111,11 @@ class Solver:
         longest = np.flatnonzero(scores == scores.max()).tolist() if scores.max() < 0 else None
         return Verdict(int(np.sign(scores.max())), best, [line], None, longest)
 
+    def _is_start(self, board: expansion.Boards) -> bool:
+        if not self.game.has_fixed_starts:
+            return False
+        return bool(board.codes[0] in expansion.look(self.game, self.game.starts).codes)
+
     def solve_all(self, positions: list[Position]) -> Any:
         return map(self.solve, positions)
 
@@ -116,18 +127,18 @@ def labelled(game: Game, positions: list[Position], seconds: float) -> Labelled:
         if best := solver.solve(position).best:
             kept.append((position, np.isin(np.arange(game.num_actions), best)))
     if not kept:
-        return Labelled(None, np.zeros(0, bool), [])
+        return NONE
     boards, keeps = stacked(kept)
     return Labelled(with_tallies(solver.game, boards), keeps, [""] * len(kept))
 
 
-def late_positions(game: Game, seconds: float) -> tuple[Labelled | None, int]:
+def late_positions(game: Game, seconds: float) -> tuple[Labelled, int]:
     """Those of some random games in which a move can be wrong, from as early a move on as can be
     solved in the time; and that move's number, from 0."""
     game, deadline = tallied(game), time.monotonic() + seconds
     states = random_games(Env(game)).states
     moves, boards = np.nonzero(~(states.terminated | states.truncated))
-    found, first, step = None, int(moves.max()) + 1, max(int(moves.max()) // 16, 1)
+    found, first, step = NONE, int(moves.max()) + 1, max(int(moves.max()) // 16, 1)
     with suppress(MemoryLimitError):
         while first:
             is_late = moves >= first - step
@@ -145,29 +156,38 @@ def late_positions(game: Game, seconds: float) -> tuple[Labelled | None, int]:
 class PerfectPlayer:
     """It takes the fastest win or the slowest loss, and breaks ties at random."""
 
-    solved: Solved
+    game: Game
+    starts: Position = field(default=None, compare=False)
+    """Where play begins, if not at the game's own."""
+
+    @cached_property
+    def solved(self) -> Solved:
+        """When first needed, so that a run that met this player opens at once."""
+        if self.starts is None and not self.game.has_fixed_starts:
+            raise InputError("a perfect player needs a game whose starts are not random")
+        try:
+            with jax.core.eval_context():  # that may be in the middle of a trace
+                starts = self.game.starts if self.starts is None else self.starts
+                return Solved(self.game, starts, Limits(), WHOLE_GAME_SECONDS)
+        except MemoryLimitError:
+            raise InputError(
+                f"{self.game.env_id} is too large to solve, and so has no perfect player"
+            ) from None
 
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
-        own = self.solved.game
         if not isinstance(seeds, jax.core.Tracer):
+            if not self.solved.knows(positions):
+                raise InputError("the perfect player knows only positions that play can lead to")
             return best_of(self.solved.move_scores(positions), seeds)
-        shape = jax.ShapeDtypeStruct((len(seeds), own.num_actions), np.int32)
-        children = _children(own, positions)
+        shape = jax.ShapeDtypeStruct((len(seeds), self.game.num_actions), np.int32)
+        children = _children(self.game, positions)
         scores = jax.pure_callback(self.solved.look_up, shape, *children, vmap_method="sequential")
         return best_of(scores, seeds)
 
 
 @lru_cache(maxsize=1)
 def perfect_player(game: Game) -> PerfectPlayer:
-    if not game.has_fixed_starts:
-        raise InputError("a perfect player needs a game whose starts are not random")
-    try:
-        game = tallied(game)
-        return PerfectPlayer(Solved(game, game.starts, Limits(), WHOLE_GAME_SECONDS))
-    except MemoryLimitError:
-        raise InputError(
-            f"{game.env_id} has no perfect player, as it is too large to solve; choose mcts:N"
-        ) from None
+    return PerfectPlayer(tallied(game))
 
 
 @partial(jax.jit, static_argnums=0)

@@ -35,7 +35,7 @@ def fit(players: int, meetings: list[Meeting]) -> Ratings:
     first, second, score, games = map(np.array, zip(*meetings, strict=True))
     signs = np.eye(players + 1)[first] - np.eye(players + 1)[second]
     drawn = np.unique(signs * np.sign(second - first)[:, None], axis=0)
-    signs[:, -1] = 1
+    signs[:, -1] = len(drawn) < len(signs)  # if no two change seats, it cannot be told apart
     rows = np.vstack([signs, drawn, np.eye(players + 1)[-1]])
     added = len(rows) - len(signs)
     score, games = np.append(score, [0.5] * added), np.append(games, [1] * added)

@@ -14,12 +14,14 @@ from train.search.policy import Policy
 from train.search.puct import Searching
 
 
-def of_own_seat(policy: Policy, labelled: Labelled | None) -> Labelled:
-    if labelled is None or not len(labelled.keeps):
-        raise InputError("even this game's late positions are too large to solve in `seconds`")
+def of_own_seat(policy: Policy, labelled: Labelled) -> Labelled:
+    if policy.seat is None or not len(labelled.keeps):
+        return labelled
     mover = expansion.look(without_opponent(policy.game), labelled.positions).mover
-    own = np.flatnonzero((mover == policy.seat) | (policy.seat is None))
-    return Labelled(at(labelled.positions, own), labelled.keeps[own], [""] * len(own))
+    own = np.flatnonzero(mover == policy.seat)
+    return Labelled(
+        at(labelled.positions, own), labelled.keeps[own], [labelled.sets[i] for i in own]
+    )
 
 
 def mistake_rate(policy: Policy, labelled: Labelled, search: int = 0) -> dict[str, Any]:

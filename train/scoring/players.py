@@ -19,6 +19,7 @@ def built_in(name: str, game: Game) -> Player:
 
 
 def require_fit(player: Player, game: Game) -> None:
+    getattr(player, "solved", None)  # a perfect player refuses a game that is too large
     if isinstance(player, MCTS) and (objection := objection_to(game)):
         raise InputError(objection)
 

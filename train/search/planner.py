@@ -52,8 +52,9 @@ class Planner:
             firsts[going] = np.where(firsts[going] == NO_MOVE, actions, firsts[going])
             going, positions, actions = at((going, positions, actions), goes_on)
             if len(going):
-                positions, *_, won = expansion.moved(self._game, positions, actions)
-                wins = won | (self._greedy(positions) != NO_MOVE)
+                boards = expansion.moved(self._game, positions, actions)
+                positions = boards.positions
+                wins = boards.won | (self._greedy(positions) != NO_MOVE)
                 answers[going[wins]] = firsts[going[wins]]
                 going, positions = at((going, positions), ~wins)
         return answers
