@@ -157,6 +157,7 @@ GRID = " 1  2  3  4\n 5  6  7  8\n 9 10 11 12\n13 14  . 15"
         (f"\ufeff\r\n{ONE}\r\n\r\n\r\n{TWO.replace(' ', ',')}", ["1", "2"]),
         (f"# near\n{GRID}\n# also\n\n{TWO}", ["near", "also"]),
         (f"## a #1\n{ONE}\n# b\n{TWO}", ["a #1", "b"]),
+        (f"My boards\n\n, name , board \n,a,{ONE}\n,b,{TWO}\n", ["a", "b"]),
         (f"# set\n{ONE}\n{TWO}", ["set 1", "set 2"]),
         (f"```\n{GRID}\n```\n{TWO}", ["1", "2"]),
         (f"board\toptimum\n{ONE}\t1\n{TWO}\t1\n", ["1", "2"]),

@@ -17,6 +17,9 @@ from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 
+MOST_TITLES = 4
+"""Lines above a table's heading."""
+
 type Line = tuple[int, str]
 """With its number."""
 type Reader = Callable[[str], Position | Exception]
@@ -43,10 +46,11 @@ def read(game: Game, text: str, source: str) -> list[tuple[str, Position]]:
             found += zip(numbered if each[1:] else [name], each, strict=True)
     except InputError:
         lines = [line for _, lines in blocks for line in lines if line[1].strip("\t;, ")]
-        if not (found := _read_table(lines, reader, source)):
+        tables = (_read_table(lines[titles:], reader, source) for titles in range(MOST_TITLES + 1))
+        if not (found := next(filter(None, tables), [])):
             raise
     names = (re.sub(r"[\0-\x1f\x7f-\x9f]", "", name) for name, _ in found)
-    return [(name or str(i + 1), found[i][1]) for i, name in enumerate(names)]
+    return [(name.strip() or str(i + 1), found[i][1]) for i, name in enumerate(names)]
 
 
 def _blocks(text: str) -> Iterator[tuple[str, list[Line]]]:
@@ -78,7 +82,9 @@ def _read_table(lines: list[Line], reader: Reader, source: str) -> list[tuple[st
         return []
     texts = (text for _, text in lines)
     heading, *rows = csv.reader(texts, delimiter=separator, skipinitialspace=True)
-    columns = dict(zip(map(str.lower, heading), zip_longest(*rows, fillvalue=""), strict=False))
+    columns = dict(
+        zip((x.strip().lower() for x in heading), zip_longest(*rows, fillvalue=""), strict=False)
+    )
     names = columns.pop("name", [""] * len(rows))
     for title, cells in columns.items():
         each = [reader(cell.strip() or "?") for cell in cells]
