@@ -65,6 +65,12 @@ def require_output(path: Path | None, content: str, endings: Collection[str] = (
             raise InputError(f"{path} would hold {content}; end its name in {ending}")
 
 
+def require_new(path: Path | None, force: bool) -> None:
+    """Refuses, before the work, a file that only `force` could replace."""
+    if path and path.exists() and not force:
+        raise InputError(f"{path} already exists; add --force, or name another")
+
+
 def write_output(path: Path, data: bytes, force: bool) -> None:
     """Writes a file that the user named, and loses none of theirs unless forced."""
     require_replaceable(path, data, force)

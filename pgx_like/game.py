@@ -276,10 +276,14 @@ def repeats_exactly(game: Game) -> bool:
     return game.deterministic and game.has_fixed_starts
 
 
+def is_transparent(game: Game) -> bool:
+    """Whether a player can know what each move leads to."""
+    return game.deterministic and game.has_perfect_information
+
+
 def is_plain_puzzle(game: Game) -> bool:
     """Whether a search by the rules can find a line that wins."""
-    is_certain = game.deterministic and game.has_perfect_information
-    return game.num_players == 1 and game.has_goal and is_certain
+    return game.num_players == 1 and game.has_goal and is_transparent(game)
 
 
 def is_scrambled(game: Game) -> bool:

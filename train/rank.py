@@ -4,9 +4,6 @@ from collections.abc import Callable, Mapping
 from itertools import permutations
 from typing import Any
 
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.opponent import Player
@@ -35,10 +32,7 @@ def rank(
     pairs = [
         (a, b) for a, b in permutations(range(len(each)), 2) if seats[a] != 1 and seats[b] != 0
     ]
-    links = coo_array(
-        ([1] * len(pairs), ([a for a, _ in pairs], [b for _, b in pairs])), [len(each)] * 2
-    )
-    if connected_components(links, directed=False)[0] > 1:
+    if not pairs:
         raise InputError(
             "these have all learnt the same seat; add one for the other, such as random"
         )

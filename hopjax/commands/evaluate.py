@@ -23,7 +23,14 @@ from hopjax.terminal.formatting import (
     repeats,
 )
 from pgx_like.errors import InputError
-from pgx_like.files import read_table, read_text, require_output, source_name, write_output
+from pgx_like.files import (
+    read_table,
+    read_text,
+    require_new,
+    require_output,
+    source_name,
+    write_output,
+)
 from pgx_like.game import Game
 from pgx_like.problems import Problem, starting_problems
 from pgx_like.registry import entry_for, is_stock, problems_for, size_in_json, write_line
@@ -130,14 +137,9 @@ def main(argv: list[str]) -> int:
     has_best = any("best" in row for row in read_table(text or "", "moves").values())
     wants_games = arguments.opponent or arguments.seat or arguments.render or arguments.episodes
     wants_games = wants_games or arguments.opening_moves is not None
-    is_test = policy.game.rules.num_players == 2 and (has_best or policy.seat is None)
-    if (
-        policy.game.rules.num_players == 2
-        and arguments.score
-        and not (wants_games or arguments.beam)
-    ):
-        return _count_mistakes(policy, problems, text or "", arguments)
-    if problems and is_test and not wants_games:
+    is_test = problems and (has_best or policy.seat is None)
+    is_test = is_test or (arguments.score and not arguments.beam)
+    if policy.game.rules.num_players == 2 and is_test and not wants_games:
         return _count_mistakes(policy, problems, text or "", arguments)
     versus = _seated(policy, arguments, problems, own)
     if versus:
@@ -291,8 +293,7 @@ def _sampled(
     starts = problems or starting_problems(game)
     if len(starts) > 1:
         raise InputError("--samples plays from one start; give it in a file, as --positions")
-    if arguments.out and arguments.out.exists() and not arguments.force:
-        raise InputError(f"{arguments.out} already exists; add --force, or name another")
+    require_new(arguments.out, arguments.force)
     luck = arguments.temperature, arguments.epsilon, arguments.seed
     lines, wins = winning_lines(policy, starts[0].position, samples, *luck)
     seconds = time.perf_counter() - began

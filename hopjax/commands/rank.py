@@ -10,8 +10,8 @@ from tyro.conf import FlagCreatePairsOff, Positional
 from hopjax import jax_setup
 from hopjax.arguments import parse
 from hopjax.players import gather
-from pgx_like.errors import InputError
-from pgx_like.files import require_output, to_csv, write_output
+from hopjax.terminal.formatting import aligned
+from pgx_like.files import require_new, require_output, to_csv, write_output
 from train.configs.base import is_built_in
 from train.runner import run_folder
 from train.runner.progress import ProgressLine, percent
@@ -50,8 +50,7 @@ def main(argv: list[str]) -> int:
     require_output(arguments.csv, "CSV", [".csv"])
     require_output(arguments.plot, "a PNG picture", [".png"])
     for path in arguments.csv, arguments.plot:
-        if path and path.exists() and not arguments.force:
-            raise InputError(f"{path} already exists; add --force, or name another")
+        require_new(path, arguments.force)
     jax_setup.configure()
     jax_setup.fall_back_on_cpu()
     from train.rank import rank
@@ -90,18 +89,14 @@ def _rows(players: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _table(report: dict[str, Any]) -> str:
     players = report["players"]
-    rows = [["", "Player", "Elo", "95%", *(str(i + 1) for i in range(len(players)))]]
+    digits = len(str(len(players)))
+    rows = [[" " * digits + "  Player", "Elo", "95%", *(str(i + 1) for i in range(len(players)))]]
     for i, x in enumerate(players, start=1):
         scores = (x["against"].get(y["name"]) for y in players)
         rating = f"{x['elo']:,.0f}", f"±{x['interval'][1] - x['elo']:,.0f}"
-        rows.append(
-            [str(i), x["name"], *rating, *("-" if s is None else percent(s, 0) for s in scores)]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([n.rjust(widths[0]), name.ljust(widths[1]), *map(str.rjust, cells, widths[2:])])
-        for n, name, *cells in rows
-    ]
+        shown = ("-" if score is None else percent(score, 0) for score in scores)
+        rows.append([f"{i:>{digits}}  {x['name']}", *rating, *shown])
+    lines = aligned(rows)
     lines.append("A numbered column has each player's score against that one, with a draw as half.")
     if advantage := report["first_move_advantage"]:
         lines.append(f"Moving first is worth {advantage:,.0f} Elo.")

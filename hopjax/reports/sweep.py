@@ -6,7 +6,7 @@ import math
 from hopjax.games import game_flag
 from hopjax.reports.advice import advise
 from hopjax.reports.training import is_content
-from hopjax.terminal.formatting import ONE_LINE, out_of
+from hopjax.terminal.formatting import ONE_LINE, aligned, out_of
 from pgx_like.errors import GoalError
 from pgx_like.game import Game
 from pgx_like.shell import quote
@@ -35,10 +35,7 @@ def show(summary: Summary, rules: Game, as_json: bool) -> None:
     else:
         is_self_play = summary.config.plays_both_seats
         headings, row = (STRENGTH, _strength_row) if is_self_play else (HEADINGS, _row)
-        rows = [headings, *map(row, names, summary.settings)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for name, *cells in rows:
-            print("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())
+        print(*aligned([headings, *map(row, names, summary.settings)]), sep="\n")
         print(
             "Greedy play by each run's final policy, by which they are ranked"
             f"{', and by its best' * (not is_self_play)}.\n"

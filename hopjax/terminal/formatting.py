@@ -1,6 +1,7 @@
 """Boards, lines and lengths on the terminal."""
 
 import textwrap
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,6 +76,15 @@ def draw_game(game: Game, positions: list[Array], actions: list[int]) -> Columns
 def on_board(size: dict[str, int]) -> str:
     """Words to add, where a game has a size."""
     return ", on {rows} rows, {columns} columns".format(**size) if size else ""
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table's lines: a name at the left, and then figures."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        for name, *cells in rows
+    ]
 
 
 def wrap_moves(moves: list[str]) -> str:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from hopjax.terminal.session import Session
 from pgx_like.blocks import batch_of_one
-from pgx_like.game import Array, Game, Position
+from pgx_like.game import Array, Game, Position, is_transparent
 from pgx_like.opponent import Choice, Player
 from pgx_like.problems import Problem
 from pgx_like.solvers.answers import Verdict
@@ -12,7 +12,7 @@ from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.two_players import Solver
 from train.mcts import MCTS, objection_to
 from train.search.policy import Policy
-from train.search.puct import is_transparent, require_searchable, usual_simulations
+from train.search.puct import require_searchable, usual_simulations
 
 HINT_SECONDS = 2.0
 

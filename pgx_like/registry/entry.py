@@ -11,7 +11,7 @@ import numpy as np
 from rich.text import Text
 
 from pgx_like.errors import InputError
-from pgx_like.game import Game, Position, is_plain_puzzle, result_of
+from pgx_like.game import Game, Position, is_plain_puzzle, is_transparent, result_of
 from pgx_like.geometry.labels import Labels
 from pgx_like.notation.arrays import Readers
 from pgx_like.problems import Labelled, Problem
@@ -229,8 +229,7 @@ class Entry:
 
     def _by_rules(self, game: Game) -> Any:
         """The module that solves it."""
-        is_certain = game.deterministic and game.has_perfect_information
-        if not (is_plain_puzzle(game) or (is_certain and game.num_players == 2)):
+        if not (is_plain_puzzle(game) or (is_transparent(game) and game.num_players == 2)):
             self._lacks("solver, which needs a goal or two players, no chance and nothing hidden")
         return import_module(f"pgx_like.solvers.{('puzzles', 'two_players')[game.num_players - 1]}")
 

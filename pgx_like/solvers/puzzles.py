@@ -113,9 +113,7 @@ class _Forecast:
 
     def __call__(self) -> bool:
         search, game = self._search, self._search.game
-        if len(search) < TRIAL or search.is_whole:
-            return False
-        if not (game.is_reversible or undoes_in_one(game)):
+        if len(search) < TRIAL or not (game.is_reversible or undoes_in_one(game)):
             return False
         if self._ends is None:
             starts = at(jax.device_get(self._starts), np.arange(WALKS) % len(search.starts))

@@ -66,19 +66,17 @@ class Solved:
         scores[is_move] = self._scores[numbers] * (numbers >= 0) * sign[np.nonzero(is_move)[0]]
         return scores
 
-    def labelled(self, positions: Position) -> Labelled:
-        """Of unfinished ones."""
-        scores = self.move_scores(positions)
-        values = np.where(scores < -WIN, -2, np.sign(scores))
-        return Labelled(positions, values == values.max(axis=1, keepdims=True), [""] * len(values))
+
+def _keeps_value(scores: np.ndarray) -> np.ndarray:
+    """bool, for each of `move_scores`, of unfinished positions."""
+    values = np.where(scores < -WIN, -2, np.sign(scores))
+    return values == values.max(axis=-1, keepdims=True)
 
 
 class Solver:
     """It keeps its last search, which often holds the next position too."""
 
-    def __init__(
-        self, game: Game, limits: Limits | None = None, seconds: float = SECONDS, **_: Any
-    ) -> None:
+    def __init__(self, game: Game, limits: Limits | None = None, seconds: float = SECONDS) -> None:
         if not 0 < seconds < np.inf:
             raise InputError(f"`seconds` must be above 0, not {seconds}")
         self.game, self.limits, self.seconds = tallied(game), limits or Limits(), seconds
@@ -104,7 +102,7 @@ class Solver:
         except MemoryLimitError as error:
             return Verdict(None, None, [], str(error))
         [scores], line = solved.move_scores(board.positions), list[int]()
-        best = np.flatnonzero(solved.labelled(board.positions).keeps[0]).tolist()
+        best = np.flatnonzero(_keeps_value(scores)).tolist()
         while not board.over[0] and len(line) < self.game.time_limit:
             line.append(int(solved.move_scores(board.positions).argmax()))
             board = expansion.moved(self.game, board.positions, np.array(line[-1:], np.int32))
@@ -146,7 +144,7 @@ def late_positions(game: Game, seconds: float) -> tuple[Labelled, int]:
             distinct = np.unique((seen := expansion.look(game, late)).codes, return_index=True)[1]
             seen = at(seen, distinct)
             solved = Solved(game, seen.positions, Limits(), deadline - time.monotonic())
-            keeps, first = solved.labelled(seen.positions).keeps, max(first - step, 0)
+            keeps, first = _keeps_value(solved.move_scores(seen.positions)), max(first - step, 0)
             can_err = (seen.legal & ~keeps).any(axis=1)
             found = Labelled(at(seen.positions, can_err), keeps[can_err], [""] * can_err.sum())
     return found, first

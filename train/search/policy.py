@@ -13,7 +13,7 @@ from pgx_like import expansion
 from pgx_like.blocks import SIZES, at, batch_of_one, in_blocks
 from pgx_like.boards import read_boards
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position, is_plain_puzzle
+from pgx_like.game import Array, Game, Position, is_plain_puzzle, is_transparent
 from pgx_like.opponent import SEATS, without_opponent
 from pgx_like.problems import starting_problems
 from pgx_like.registry import entry_for, write_line
@@ -102,7 +102,7 @@ class Policy(Agent):
             raise InputError(f"search must be from 0 to {beam.MAX_WIDTH:,}, not {search!r:.40}")
         self._require_own_turn(positions)
         if self.game.rules.num_players == 1:
-            if search and self.game.has_goal and puct.is_transparent(self.game):
+            if search and self.game.has_goal and is_transparent(self.game):
                 if self.unscrambles:
                     return self._known.winning_actions(positions, self.solver(int(search)))
                 return self._planner.winning_actions(positions, int(search))

@@ -17,7 +17,7 @@ from jax import lax
 from pgx_like import backend
 from pgx_like.blocks import in_blocks
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position, pack_words
+from pgx_like.game import Array, Game, Position, is_transparent, pack_words
 from pgx_like.opponent import Choice, without_opponent
 from train.networks import lookahead
 from train.networks.agent import Agent, masked_argmax
@@ -173,11 +173,6 @@ def _search(game: Game, network: Network, simulations: int, params: Any, roots: 
     preference = jnp.where(root.least > 0, mean, root.visits - 1 + mean / 2)
     is_proved = root.least.max(axis=0) == root.most.max(axis=0)
     return Found(preference.T, root.value.T, root.is_candidate.T, is_proved)
-
-
-def is_transparent(game: Game) -> bool:
-    """Whether a player can know what each move leads to."""
-    return game.deterministic and game.has_perfect_information
 
 
 def _by_width(pair: tuple[float, float], legal: Array) -> Array:
