@@ -12,6 +12,10 @@ def own(name: str | None, plays: bool = False) -> Game | None:
     """The game, if it is a user's. Call it after `jax_setup.configure`."""
     if name is None or not registry.is_users(name):
         return None
+    if registry.is_text(name):
+        from pgx_like import ludax
+
+        return ludax.read(name)
     from pgx_like import user_games
 
     return user_games.load(name, plays)

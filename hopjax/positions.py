@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class PositionArguments(GameOptions):
     game: Positional[str] = field()
-    """solitaire, jumpin, connect-four, pgx:NAME, or your own as FILE.py:Class."""
+    """solitaire, jumpin, connect-four, pgx:NAME, ludax:NAME, FILE.py:Class or FILE.ldx."""
     file: Positional[str | None] = None
     """Boards parted by blank lines, each with an optional `# name` line; - is standard input.
     For connect-four, grids, or a string of columns a line. For your own, as its from_text reads.

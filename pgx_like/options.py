@@ -11,7 +11,8 @@ from pgx_like.problems import Problem, starting_problems
 from pgx_like.settings import setting
 
 GAME_HELP = (
-    "solitaire, jumpin, connect-four, pgx:NAME, or your own as FILE.py:Class or module:Class."
+    "solitaire, jumpin, connect-four, pgx:NAME, ludax:NAME, or your own as FILE.py:Class, "
+    "module:Class or FILE.ldx."
 )
 _option = partial(setting, "Boards and puzzles")
 

@@ -12,14 +12,16 @@ It is `afterstates.learner` for two players, with no replay.
 from functools import partial, reduce
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import chex
+import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax import lax
 
-from pgx_like import rng
+from pgx_like import backend, rng
 from pgx_like.game import Array, Position
 from train.afterstates import backup
 from train.afterstates.backup import Move
@@ -28,15 +30,27 @@ from train.afterstates.learner import State, in_batches
 from train.configs.selfplay import SelfPlayConfig
 from train.data import rollout
 from train.data.rollout import EnvState, Transition
-from train.networks import lookahead, translation
+from train.networks import legal_moves, lookahead, translation
 from train.networks.base import Params
 from train.networks.lookahead import Successors
 from train.networks.tuples import TupleNetwork
+from train.networks.values import MANY_ACTIONS
 from train.runner import run
 from train.runner.learner import Metrics
 
 MARGIN = 0.15
 """A move that is worth this much less than the best cuts the return."""
+KEPT, TRUST = 0.7, 10.0
+"""A policy's target is so much of its logits, plus so many times its moves' values, before tanh."""
+POLICY_WEIGHT = 0.3
+"""Of its loss."""
+
+
+class Lesson(NamedTuple):
+    """For a policy: [boards, width]."""
+
+    actions: Array
+    shares: Array  # 0 for a move that is not legal
 
 
 class SelfPlay(BothSeats):
@@ -48,24 +62,30 @@ class SelfPlay(BothSeats):
         )
         unpaid = moved._replace(reward=jnp.zeros_like(moves.guess))  # a guess holds any result
         returns = backup.back_up(unpaid, moves, gamma=1, highest=1).values
-        examples = moved.position, returns, moves.weight
+        examples = moved.position, returns, moves.weight, moves.lesson
         batches = in_batches(examples, self.config.updates_per_round or 1)
         return state._replace(env_state=env_state), moved, batches
 
     def choose(self, state: State, env_state: EnvState, _: Position, seed: Array) -> Move:
         """By a softmax over the values; or at random, among the moves that the rules leave open."""
         config, hyperparams = self.config, state.hyperparams
-        boards = np.arange(config.num_envs)
-        actions, legal = self.candidates(env_state.position, rng.fold(seed, 0))
-        weigh = self.layout.by_share(self.weigh, None, 0, 1, 1)
-        values, after = weigh(state.weights.params, env_state.position, actions)
-        chex.assert_shape([values, legal], (None, config.num_envs))
-
+        boards, positions = np.arange(config.num_envs), env_state.position
         is_opening = env_state.episode_length < boards % ((config.opening_moves or 0) + 1)
         epsilon = hyperparams.epsilon * np.float32(boards / len(boards))
         is_random = is_opening | (rng.uniform(rng.fold(seed, 1), boards.shape) < epsilon)
+        weigh = self.layout.by_share(self.weigh, None, 0, 0, 0, 1)
+        seeds = rng.bits(rng.fold(seed, 0), boards.shape)
+        actions, legal, priors, values, after = weigh(state.weights.params, positions, is_random, seeds)
+        chex.assert_shape([values, legal], (None, config.num_envs))
+
         by_rules = np.float32(50) * ((after.most > -1).astype(jnp.float32) + (after.least > 0))
-        logits = jnp.where(is_random, by_rules, values / hyperparams.temperature)
+        logits, lesson = values / hyperparams.temperature, None
+        if priors is not None:
+            improved = KEPT * priors + TRUST * jnp.arctanh(0.99 * values)
+            logits = improved / (TRUST * hyperparams.temperature)
+            shares = jax.nn.softmax(improved, axis=0, where=legal)
+            lesson = Lesson(actions.T, jnp.where(legal, shares + 1e-30, 0).T)
+        logits = jnp.where(is_random, by_rules, logits)
         move = draw(jnp.where(legal, logits, -jnp.inf), rng.fold(seed, 2))
 
         def of_move(x: Array) -> Array:
@@ -84,33 +104,61 @@ class SelfPlay(BothSeats):
             regret=best - chosen,
             sign=of_move(after.sign),
             weight=is_asked,
+            lesson=lesson,
         )
 
-    def weigh(
-        self, params: Params, positions: Position, actions: Array
-    ) -> tuple[Array, Successors]:
-        after = lookahead.successors(self.game, positions, actions)
-        values = after.values(self.network.values(self.game, params, after.positions))
-        return values, after._replace(positions=None)
+    def weigh(self, params: Params, positions: Position, is_random: Array, seeds: Array) -> Any:
+        """[width, boards] each: some actions; which are legal; any policy's logits for them; their
+        values; and what the rules say of them."""
+        game, network, legal = self.game, self.network, self.legal(positions)
+        priors = network.logits(game, params, positions) if network.has_policy else None
+        actions = lookahead.every_action(game, len(legal)).T
+        if (width := self.config.width or game.num_actions) < game.num_actions:
+            tickets = jax.vmap(rng.uniform, (0, None))(seeds, legal.shape[1:])
+            if priors is not None:  # the Gumbel-top-k trick draws by the softmax, with no repeats
+                tickets = priors * ~is_random[:, None] - jnp.log(-jnp.log(tickets + 1e-30))
+            tickets, actions = lax.top_k(jnp.where(legal, tickets, -jnp.inf), width)
+            legal = tickets > -jnp.inf
 
-    def candidates(self, positions: Position, seed: Array) -> tuple[Array, Array]:
-        """[width, boards] twice: the actions to weigh, and which of them are legal."""
-        legal, width = self.legal(positions), self.config.width or self.game.num_actions
-        if width >= self.game.num_actions:
-            return lookahead.every_action(self.game, len(legal)), legal.T
-        tickets, actions = lax.top_k(legal + rng.uniform(seed, legal.shape) / 2, width)
-        return actions.T, tickets.T >= 1
+        def value(positions: Position, actions: Array) -> tuple[Array, Successors]:
+            after = lookahead.successors(game, positions, actions)
+            values = after.values(network.values(game, params, after.positions))
+            return values, after._replace(positions=None)
+
+        def value_one(board: tuple[Position, Array], which: Array) -> Any:
+            action = jnp.take_along_axis(board[1], which[:, None], axis=1, mode="clip")
+            return jax.tree.map(jnp.ravel, value(board[0], action.T))
+
+        if game.num_actions <= MANY_ACTIONS or network.has_policy or backend.is_accelerator():
+            found = value(positions, actions.T)
+        else:
+            found = legal_moves.value_each(value_one, (positions, actions), legal)
+            found = jax.tree.map(jnp.transpose, found)
+        priors = None if priors is None else jnp.take_along_axis(priors, actions, axis=1).T
+        return actions.T, legal.T, priors, *found
 
     def loss(self, params: Params, batch: Any) -> tuple[Array, Metrics]:
-        positions, returns, is_asked = batch
+        """Cross-entropy, with a value as the chance of a win. Unlike a squared error, it still
+        pulls where tanh is flat. What it would be if the targets were met is taken off."""
+        positions, returns, is_asked, lesson = batch
         if self.config.shared_rate:
             network = cast(TupleNetwork, self.network)
             sums = network.sums(self.game, params, positions)
-            values, penalty = jnp.tanh(network.head(params, sums)), translation.off_centre(sums)
+            outputs, more = network.head(params, sums), translation.off_centre(sums)
         else:
-            values, penalty = self.network.values(self.game, params, positions), 0
-        chex.assert_equal_shape([values, returns])
-        return (is_asked * (values - returns) ** 2).mean() + penalty, {}
+            outputs, more = self.network.outputs(self.game, params, positions), 0
+        chex.assert_equal_shape([outputs, returns])
+        if lesson is not None:
+            logits = self.network.logits(self.game, params, positions)
+            logits = jnp.take_along_axis(logits, lesson.actions, axis=1)
+            logits = jnp.where(lesson.shares > 0, logits, -1e9)
+            more += POLICY_WEIGHT * optax.softmax_cross_entropy(logits, lesson.shares).mean()
+        errors = optax.sigmoid_binary_cross_entropy(2 * outputs, (1 + returns) / 2)
+        if not CE: errors = (jnp.tanh(outputs) - returns) ** 2
+        return (is_asked * errors).mean() + more, {}
+
+
+CE = 1
 
 
 def draw(logits: Array, seed: Array) -> Array:

@@ -27,7 +27,7 @@ class Arguments:
     second: Positional[str]
     """O, likewise."""
     game: str | None = None
-    """pgx:NAME, or your own as FILE.py:Class or module:Class. None: a run's, or connect-four."""
+    """pgx:NAME, ludax:NAME, FILE.py:Class or FILE.ldx. None: a run's, or connect-four."""
     games: int = 1000
     """Played all at once. With 1, each move is shown with the value that its player gave it."""
     search: int = 0

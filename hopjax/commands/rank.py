@@ -24,7 +24,7 @@ class Arguments:
     players: Positional[tuple[str, ...]]
     """Runs, a sweep's folder, random, mcts:N (N playouts a move) or perfect."""
     game: str | None = None
-    """pgx:NAME, or your own as FILE.py:Class or module:Class. None: a run's, or connect-four."""
+    """pgx:NAME, ludax:NAME, FILE.py:Class or FILE.ldx. None: a run's, or connect-four."""
     games: int = 100
     """Between each two, half from each side."""
     search: int = 0

@@ -59,7 +59,7 @@ def _method(
         raise InputError(f"name a game with --game: {GAME_HELP}")
     _require_imported(name, game, path or "that run")
     method = methods.for_game(name, game, has_opponent)
-    shown = name.rpartition(":")[2] if game else name
+    shown = registry.short_name(name) if game else name
     say(f"{shown} {method.game_is}.\nSo {method.learning} (train-{method.learner}).")
     return method.learner, limit | method.settings
 

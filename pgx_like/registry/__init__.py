@@ -1,35 +1,46 @@
 """From a game, or its name, to its `Entry`: all that the commands need of it besides its rules."""
 
+from pathlib import PureWindowsPath
 from typing import Any
 
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Position, picture
 from pgx_like.problems import Problem
 from pgx_like.registry.connect_four import ConnectFourEntry
-from pgx_like.registry.entry import Entry, PgxEntry, relabelled
+from pgx_like.registry.entry import Entry, LibraryEntry, relabelled
 from pgx_like.registry.jumpin import JumpInEntry
 from pgx_like.registry.solitaire import SolitaireEntry
 from pgx_like.registry.variant import entry_of_subclass
 
 BUILT_IN = {entry.name: entry for entry in (SolitaireEntry(), JumpInEntry(), ConnectFourEntry())}
-PGX = "pgx:"
+LIBRARIES = "pgx:", "ludax:"
 
 
 def named(name: str) -> Entry:
     if name in BUILT_IN:
         return BUILT_IN[name]
-    if name.startswith(PGX):
-        return PgxEntry(name)
+    if name.startswith(LIBRARIES):
+        return LibraryEntry(name)
     if is_users(name):
         return Entry(name)
     raise InputError(
-        f"there is no game {name!r}; the games are {', '.join(BUILT_IN)}, pgx:NAME, and your own "
-        "as FILE.py:Class"
+        f"there is no game {name!r}; the games are {', '.join(BUILT_IN)}, pgx:NAME, ludax:NAME, "
+        "and your own as FILE.py:Class or FILE.ldx"
     )
 
 
 def is_users(name: str) -> bool:
-    return ":" in name and not name.startswith(PGX)
+    return (":" in name or is_text(name)) and not name.startswith(LIBRARIES)
+
+
+def is_text(name: str) -> bool:
+    """Whether it names a file in Ludax's language."""
+    return name.lower().endswith(".ldx")
+
+
+def short_name(name: str) -> str:
+    """A user's game is known by its class, or its .ldx file's name, wherever that now lies."""
+    return PureWindowsPath(name).name if is_text(name) else name.rpartition(":")[2]
 
 
 def entry_for(game: Game) -> Entry:

@@ -237,11 +237,12 @@ class Entry:
         raise InputError(f"{self.name} has no {what}")
 
 
-class PgxEntry(Entry):
-    def build(self, **options: Any) -> Game:
-        from pgx_like.pgx import make  # here, as it imports JAX
+class LibraryEntry(Entry):
+    """For pgx:NAME and ludax:NAME."""
 
-        return make(self.name.partition(":")[2])
+    def build(self, **options: Any) -> Game:
+        library, _, name = self.name.partition(":")
+        return import_module(f"pgx_like.{library}").make(name)  # here, as it imports JAX
 
 
 class PuzzleEntry(Entry):

@@ -12,10 +12,10 @@ It is plain Python on 64-bit integers, so that it runs as it stands, or through 
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from pgx_like import machine_code
 from pgx_like.connect_four import fours, playable, safe_cells, threats
 
 type Words = Any
@@ -190,9 +190,9 @@ def _count(bits: int) -> int:
 
 @cache
 def compiled() -> Callable[..., int]:
-    """`search` as machine code, which lets go of the interpreter. Numba keeps it on disk."""
-    from numba import int64, njit  # here, as a short search is over before Numba has loaded
-    from numba.extending import intrinsic, overload, register_jitable
+    """`search` as machine code."""
+    from numba import int64  # here, as a short search is over before Numba has loaded
+    from numba.extending import intrinsic, overload
 
     @intrinsic
     def population(context: Any, bits: Any) -> Any:
@@ -201,20 +201,9 @@ def compiled() -> Callable[..., int]:
     def count(bits):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         return lambda bits: population(bits)
 
-    options: Any = {"error_model": "numpy", "_nrt": False}  # no checks, and no reference counts
     overload(_count)(count)
     rules = fours, playable, safe_cells, threats
-    for function in (*rules, _follow_up, _above, _insert, _credit, _locate, _look_up, _store):
-        register_jitable(**options)(function)
-    dispatcher: Any = njit(nogil=True, **options)(search)
+    helpers = *rules, _follow_up, _above, _insert, _credit, _locate, _look_up, _store
     row, grid, cube = int64[::1], int64[:, ::1], int64[:, :, ::1]
-    with suppress(RuntimeError):  # a full or read-only cache costs only time
-        dispatcher.enable_caching()
-    signature = int64, int64, row, row, grid, grid, cube, row, int64
-    with suppress(OSError):
-        try:
-            dispatcher.compile(signature)
-        except Exception:  # a damaged cache fails to unpickle in many ways
-            dispatcher.recompile()  # which empties it
-            dispatcher.compile(signature)
-    return dispatcher
+    types = int64, int64, row, row, grid, grid, cube, row, int64
+    return machine_code.compiled(search, helpers, *types)

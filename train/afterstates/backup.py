@@ -13,7 +13,7 @@ Acting values the moves anyway, so the targets need no more calls of the network
 Where play stops short of the game's end, the trace is 0.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -34,6 +34,7 @@ class Move(NamedTuple):
     sign: Array  # -1 if the other player moves next, else 1
     is_cut: Array = None  # whether the episode ends here, over or not
     weight: Array = None  # of its position, in a loss
+    lesson: Any = None  # for a policy
 
 
 class Backup(NamedTuple):

@@ -24,6 +24,7 @@ from train.data.arena import Games
 from train.data.rollout import EnvState
 from train.networks.agent import greedy
 from train.networks.dense import MLP
+from train.networks.planes import MOST_KINDS, Planes
 from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue, ValueNetwork
 from train.runner import hosts
@@ -36,18 +37,8 @@ SMALL_GAME, MOST_WIDTH = 16, 32
 MOST_OPENING = 24
 ENOUGH_GAMES = 100
 """Against a random player, to report on."""
-WIDE_GAME = {
-    "num_envs": 256,
-    "steps_per_round": 32,
-    "opening_moves": 6,
-    "epsilon": 0.05,
-    "temperature": 0.005,
-    "width": 12,
-    "learning_rate": 7e-4,
-    "shared_rate": 4.0,
-    "td_lambda": 0.85,
-}
-"""For a grid with more legal moves than `MOST_WIDTH`, where a run has few games for each cell."""
+MANY_CHOICES, POLICY_WIDTH = 16, 4
+LARGE_GAME = {"num_envs": 512, "opening_moves": 8, "epsilon": 0.1}
 WORK, WORK_MINUTES = 4.7e12, 8
 """About the most arithmetic that a run does unless told, and how long that takes on two cores."""
 LEAST_ROUNDS, LEAST_ENVS = 200, 32
@@ -67,9 +58,11 @@ class BothSeats(ValueIteration):
         seen = survey(game := tallied(game))
         if config.approximator == "tuples" and not seen.is_grid:
             raise InputError(
-                "`approximator` tuples needs an observation of [rows, columns, planes], with the "
-                "two players' pieces in its first two planes, and nothing more in others; use mlp"
+                "`approximator` tuples needs an observation of [rows, columns, planes], whose "
+                f"cells are of up to {MOST_KINDS} kinds; use mlp"
             )
+        if config.policy and not seen.is_placed:
+            raise InputError("`policy` needs a game whose actions put a piece on each cell in turn")
         if hides_lead(game.rules):
             raise InputError(
                 "this game pays along the way, and self-play must see who leads; show the scores "
@@ -91,13 +84,14 @@ class BothSeats(ValueIteration):
         if is_tuples:
             fitted |= {
                 "channels": channels,
-                "outlines": "rhombi" if game.is_hexagonal else "lines",
+                "policy": seen.is_placed and seen.choices > MANY_CHOICES,
+                "outlines": "both" if game.is_hexagonal else "lines",
                 "symmetries": seen.symmetries,
                 "playable": seen.playable,
                 "shared_rate": 0.0,
             }
-        if is_tuples and seen.choices > MOST_WIDTH and not config.start_from:
-            config = config.fitted(WIDE_GAME, kept="fitted")
+            if seen.planes:
+                fitted |= {name: x for name, x in vars(seen.planes).items() if name != "grid"}
         config = _filled_in(config, fitted).without_unused(game, False)
         config = _with_schedule(config, game, seen)
         rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
@@ -114,7 +108,7 @@ class BothSeats(ValueIteration):
         hidden = config.hidden_sizes or ()
         if config.approximator != "tuples":
             return DenseValue(MLP((math.prod(game.observation_shape) + 1, *hidden, 1), True))
-        rows, columns, _ = game.observation_shape
+        rows, columns, planes = (*game.observation_shape, 1)[:3]
         for name in config.symmetries or ():
             if image_of(np.empty((rows, columns)), name).shape != (rows, columns):
                 raise InputError(f"`symmetries` {name} needs a square board")
@@ -123,7 +117,9 @@ class BothSeats(ValueIteration):
         how = config.symmetries or (), config.playable or "none"
         more = config.outlines or "lines", config.shared_rate or 0.0
         mlp = MLP((config.channels or 1, *hidden, 1))
-        return TupleNetwork((rows, columns), *how, mlp, *more)
+        told = config.kind_planes or (), config.kinds or (), config.uniform_planes or ()
+        reading = Planes((rows, columns, planes), *told) if config.kinds else None
+        return TupleNetwork((rows, columns), *how, mlp, *more, reading, bool(config.policy))
 
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
         """Greedy games against a random player, in each seat by turns. Results are the agent's."""

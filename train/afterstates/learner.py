@@ -9,6 +9,7 @@ There is no target network. Every method is a pure function of arrays.
 """
 
 from abc import abstractmethod
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +20,7 @@ from jax import lax
 from pgx_like.game import Array, Position
 from train.data import rollout
 from train.data.rollout import EnvState, Transition
-from train.networks import optimizers
+from train.networks import optimizers, precision
 from train.networks.base import Params
 from train.runner.learner import Learner, Metrics
 
@@ -64,8 +65,9 @@ class ValueIteration(Learner):
         return State(weights, env_state, config.hyperparams, np.uint32(config.seed), np.uint32(0))
 
     def round(self, state: State, seed: Array) -> tuple[State, Transition, Metrics]:
-        state, moved, batches = self.play(state, seed)
-        state, metrics = self.learn(state, batches)
+        with precision.rounded() if self.config.optimizer == "muon" else nullcontext():
+            state, moved, batches = self.play(state, seed)
+            state, metrics = self.learn(state, batches)
         return state, moved, metrics
 
     def learn(self, state: State, batches: Any) -> tuple[State, Metrics]:

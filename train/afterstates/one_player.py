@@ -3,7 +3,6 @@
 A move's target is found once, in the round that plays it, and is then kept in replay.
 """
 
-from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from train.data import curriculum, exploration, priorities, replay, rollout
 from train.data.augmentation import augment
 from train.data.replay import Index, Replay
 from train.data.rollout import EnvState, Transition
-from train.networks import precision, q_networks
+from train.networks import q_networks
 from train.networks.base import Params
 from train.runner import fitting
 from train.runner.compilation import global_norm
@@ -67,10 +66,6 @@ class OnePlayer(ValueIteration):
             walkers=curriculum.no_walkers(self.game) if self.task.practice else None,
             memory=episodic_memory.empty(config.memory_slots) if config.memory_slots else None,
         )
-
-    def round(self, state: State, seed: Array) -> tuple[State, Transition, Metrics]:
-        with precision.rounded() if self.config.optimizer == "muon" else nullcontext():
-            return super().round(state, seed)
 
     # Playing
 

@@ -12,6 +12,7 @@ from pgx_like.core import start_all
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import SYMMETRIES, image_of
 from train.data import rollout
+from train.networks.planes import Planes
 from train.networks.tuples import Playable
 
 BOARDS, MOST_MOVES = 32, 128
@@ -25,9 +26,13 @@ class Survey(NamedTuple):
     move_seconds: float
     """For the rules to make one, on this device."""
     is_grid: bool
-    """Whether the observation is two planes of pieces, and any others add nothing to them."""
+    """Whether tuples can read its observation."""
     playable: Playable = "none"
     symmetries: tuple[str, ...] = ()
+    planes: Planes | None = None
+    """Unless it is two planes of pieces, and any others add nothing to them."""
+    is_placed: bool = False
+    """Whether action i puts something on cell i. One more action may pass."""
 
 
 @lru_cache(maxsize=4)
@@ -37,31 +42,48 @@ def survey(game: Game) -> Survey:
     jax.block_until_ready(_random_games(game))
     seconds = (time.perf_counter() - began) / len(done)
     found = Survey(len(done) / max(done.sum(), BOARDS), legal.sum(axis=1).mean(), seconds, False)
-    if observations.ndim != 4 or observations.shape[3] < 2 or min(observations.shape[1:3]) < 2:
+    if observations.ndim not in (3, 4) or min(observations.shape[1:3]) < 2:
         return found
-    own, other, *rest = planes = np.moveaxis(observations, -1, 0)
-    is_plain = np.isin(planes[:2], (0, 1)).all() and not np.logical_and(own, other).any()
-    if not is_plain or any((plane != plane[:, :1, :1]).any() for plane in rest):
-        return found
-    # A plane for whose turn it is, or for how far the game has gone, says nothing new.
-    known = np.stack([players, own.sum(axis=(1, 2)), other.sum(axis=(1, 2))], axis=1)
-    shown = np.hstack([known, observations[:, 0, 0, 2:]])
-    if len(np.unique(shown, axis=0)) > len(np.unique(known, axis=0)):
+    grids = observations.reshape(*observations.shape[:3], -1)
+    is_plain, (_, rows, columns, _) = _is_plain(grids, players), grids.shape
+    planes = None if is_plain or min(rows, columns) < 3 else Planes.found_in(grids)
+    if not (is_plain or planes):
         return found
 
-    empty, cells = ~np.logical_or(own, other).reshape(len(own), -1), own[0].size
-    playable: Playable = "drop" if game.num_actions == own.shape[2] else "none"
-    if game.num_actions in (cells, cells + 1) and (empty != legal[:, :cells]).any():
+    cells = grids[..., list(planes.kind_planes[:2] if planes else (0, 1))]
+    cells, may_place = cells.reshape(len(done), rows * columns, -1), legal[:, : rows * columns]
+    has_cells = game.num_actions - rows * columns in (0, 1)
+    is_placed = has_cells and (cells[may_place] == cells[may_place][:1]).all()
+    playable: Playable = "drop" if is_plain and game.num_actions == columns else "none"
+    if is_plain and has_cells and (cells.any(axis=2) == may_place).any():
         playable = "legal"
     imaged = (
         name
         for name in SYMMETRIES
         for image in images
-        if np.array_equal(image_of(planes, name), np.moveaxis(image, -1, 0))
+        if np.array_equal(image_of(_planes_first(grids), name), _planes_first(image))
     )
     declared = grid_symmetries.confirmed(game.rules, game.rules.grid_symmetries)
     symmetries = declared or tuple(dict.fromkeys(imaged))
-    return found._replace(is_grid=True, playable=playable, symmetries=symmetries)
+    return Survey(*found[:3], True, playable, symmetries, planes, bool(is_placed))
+
+
+def _planes_first(observations: np.ndarray) -> np.ndarray:
+    return np.moveaxis(observations.reshape(*observations.shape[:3], -1), -1, 0)
+
+
+def _is_plain(grids: np.ndarray, players: np.ndarray) -> bool:
+    if grids.shape[3] < 2:
+        return False
+    own, other, *rest = planes = _planes_first(grids)
+    if not np.isin(planes[:2], (0, 1)).all() or np.logical_and(own, other).any():
+        return False
+    if any((plane != plane[:, :1, :1]).any() or not plane.any() for plane in rest):
+        return False
+    # A plane for whose turn it is, or for how far the game has gone, says nothing new.
+    known = np.stack([players, own.sum(axis=(1, 2)), other.sum(axis=(1, 2))], axis=1)
+    shown = np.hstack([known, grids[:, 0, 0, 2:]])
+    return len(np.unique(shown, axis=0)) == len(np.unique(known, axis=0))
 
 
 @partial(jax.jit, static_argnums=0)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 from pgx_like import GameOptions
 from pgx_like.errors import InputError
 from pgx_like.game import Game
+from pgx_like.registry import short_name
 from pgx_like.settings import setting
 from train.configs import recipes
 from train.configs.values import as_declared
@@ -205,7 +206,7 @@ class RunConfig(GameOptions, metaclass=_WithSources):
         own = {name: getattr(self, name) for name in GAME_OPTIONS}
         kept = self.chosen("run") | self.chosen("preset") | self.chosen() | own
         for both in options, own:  # a user's game is known by its class, wherever its file lies
-            both["game"] = both["game"].rpartition(":")[2]
+            both["game"] = short_name(both["game"])
         timed: Layer = self.sources["minutes"], {"minutes": self.minutes}
         if has_other_rules or options != own:
             return [("run", kept), timed]

@@ -48,6 +48,7 @@ class SelfPlayConfig(RunConfig):
     traced: ClassVar = Hyperparams._fields
     of_network: ClassVar = (
         *("approximator", "channels", "hidden_sizes", "outlines", "symmetries", "playable"),
+        *("policy", "kind_planes", "kinds", "uniform_planes"),
     )
     measured: ClassVar = (
         *of_network,
@@ -57,6 +58,7 @@ class SelfPlayConfig(RunConfig):
     hidden_flags: ClassVar = (
         *("opponent", "seat", "payoffs", "goal", "fixed_starts"),
         *("board", "diagonal", "start", "finish", "peg", "puzzles", "slides"),
+        *("kind_planes", "kinds", "uniform_planes"),
     )
 
     game: str = setting("Boards and puzzles", "connect-four", GAME_HELP)
@@ -99,8 +101,8 @@ class SelfPlayConfig(RunConfig):
     hidden_sizes: tuple[int, ...] | None = network(
         None, "Widths of the dense layers. None: 16 or 32 after tuples, else 128 64.", 1, MAX_SIZE
     )
-    outlines: Literal["lines", "rhombi"] | None = network(
-        None, "tuples: those beside the squares. None: rhombi on a hexagonal grid, else lines."
+    outlines: Literal["lines", "rhombi", "both"] | None = network(
+        None, "tuples: those beside the squares. None: both on a hexagonal grid, else lines."
     )
     symmetries: tuple[Symmetry, ...] | None = network(
         None, "tuples: those that share the tables. None: those that the game declares."
@@ -110,6 +112,14 @@ class SelfPlayConfig(RunConfig):
         "tuples: the empty cells that are told from the others: each column's lowest, or those of "
         "the legal moves. None: as the game's actions suggest.",
     )
+    policy: bool | None = network(
+        None,
+        "tuples: also learn which moves are worth weighing. None: where the actions are cells, and "
+        "over 16 are legal as a rule.",
+    )
+    kind_planes: tuple[int, ...] | None = network(None, "tuples: see `Planes`.", 0, MAX_SIZE)
+    kinds: tuple[float, ...] | None = network(None, "tuples: see `Planes`.")
+    uniform_planes: tuple[int, ...] | None = network(None, "tuples: see `Planes`.", 0, MAX_SIZE)
 
     opening_moves: int | None = exploration(
         None,
@@ -165,7 +175,7 @@ class SelfPlayConfig(RunConfig):
             return {}
         if self.approximator == "tuples":
             return self._unused("nearly all of the weights of tuples are in tables", "optimizer")
-        of_tuples = "channels", "outlines", "symmetries", "playable", "shared_rate"
+        of_tuples = "channels", "outlines", "symmetries", "playable", "shared_rate", "policy"
         return self._unused("the `approximator` is mlp", *of_tuples)
 
     def describe_outputs(self, game: Game) -> str:

@@ -32,6 +32,8 @@ class Rescaled(Network):
     paid_seat: int | None = None
     """If its scores are that seat's rewards to come, to which those so far are added."""
 
+    has_policy = False
+
     def initial_params(self, game: Game, seed: int) -> Any:
         return self.inner.initial_params(game, seed)
 
@@ -45,7 +47,12 @@ class Rescaled(Network):
         return self.inner.has_seen(game, params, positions)
 
     def move_values(
-        self, game: Versus, params: Any, positions: Position, after: lookahead.Successors
+        self,
+        game: Versus,
+        params: Any,
+        positions: Position,
+        actions: Array,
+        after: lookahead.Successors,
     ) -> Array:
         """As a `ValueNetwork`'s. It values the other seat's moves by its own best reply."""
         both = jax.tree.map(lambda *x: jnp.concatenate(x), positions, after.positions)
@@ -54,7 +61,8 @@ class Rescaled(Network):
         values = jnp.tanh(1.5 * self.scores(game, params, both)) * is_known[:, None]
         count, legal = after.sign.shape[1], jax.vmap(game.legal_action_mask)(after.positions)
         replied = after.values(values[count:].max(axis=1, where=legal, initial=-1))
-        direct = jnp.clip(lookahead.UNPROVED * values[:count].T, after.least, after.most)
+        direct = jnp.take_along_axis(values[:count].T, actions, axis=0)
+        direct = jnp.clip(lookahead.UNPROVED * direct, after.least, after.most)
         return jnp.where(is_own[:count], direct, replied)
 
 

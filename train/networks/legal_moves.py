@@ -15,9 +15,9 @@ BLOCK = 512
 ACCELERATOR_BLOCK = 2**21
 
 
-def value_each(value: Callable[[Any, Array], Array], before: Any, legal: Array) -> Array:
-    """float32[boards, actions], with 0 for the rest. `value` takes rows of `before`, and an action
-    for each."""
+def value_each(value: Callable[[Any, Array], Any], before: Any, legal: Array) -> Any:
+    """[boards, actions] for each of its results, with 0 for the rest. `value` takes rows of
+    `before`, and an action for each."""
     boards, actions = legal.shape
     size, nowhere = min(max(boards, 8), BLOCK), legal.size
     # List the legal moves, each as board × actions + action, with no gaps between them.
@@ -27,14 +27,19 @@ def value_each(value: Callable[[Any, Array], Array], before: Any, legal: Array) 
     listed = jnp.full(nowhere + size, nowhere, jnp.int32)
     listed = listed.at[places.ravel()].set(jnp.arange(nowhere, dtype=jnp.int32), mode="drop")
 
-    def add_block(i: Array, values: Array) -> Array:
+    def of_block(i: Array) -> tuple[Array, Any]:
         moves = lax.dynamic_slice_in_dim(listed, i * size, size)
         some = jax.tree.map(lambda x: jnp.asarray(x)[moves // actions], before)
-        return values.at[moves].set(value(some, moves % actions), mode="drop")
+        return moves, value(some, moves % actions)
 
-    blocks = (ends[-1] + size - 1) // size
-    values = lax.fori_loop(np.int32(0), blocks, add_block, jnp.zeros(nowhere, jnp.float32))
-    return values.reshape(legal.shape)
+    def add_block(i: Array, values: Any) -> Any:
+        moves, found = of_block(i)
+        return jax.tree.map(lambda old, new: old.at[moves].set(new, mode="drop"), values, found)
+
+    of_block, blocks = jax.jit(of_block, inline=True), (ends[-1] + size - 1) // size
+    zeros = jax.tree.map(lambda x: jnp.zeros(nowhere, x.dtype), of_block.eval_shape(blocks)[1])
+    values = lax.fori_loop(np.int32(0), blocks, add_block, zeros)
+    return jax.tree.map(lambda x: x.reshape(legal.shape), values)
 
 
 def value_all(value: Callable[[Any, Array], Array], before: Any, legal: Array) -> Array:

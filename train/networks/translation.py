@@ -13,6 +13,7 @@ import optax
 from pgx_like.game import Array
 from train.networks.base import Params
 
+OWN = 1.0
 CENTRING = 0.01
 """The weight of `off_centre` in the loss."""
 
@@ -23,11 +24,12 @@ def shared_steps(
     """`rate` is the size of the shared step, beside a table's own."""
 
     def with_shared(params: Params) -> Params:
-        return params, jax.ops.segment_sum(params["tables"], outline_of, outline_of.max() + 1)
+        shared = jax.ops.segment_sum(params["tables"], outline_of, outline_of.max() + 1)
+        return params, shared
 
     def update(grads: Params, state: Any, params: Params = None) -> tuple[Params, Any]:
         (own, shared), state = optimizer.update(with_shared(grads), state)
-        return own | {"tables": own["tables"] + rate * shared[outline_of]}, state
+        return own | {"tables": OWN * (own["tables"] + rate * shared[outline_of])}, state
 
     return optax.GradientTransformation(lambda params: optimizer.init(with_shared(params)), update)
 

@@ -17,7 +17,7 @@ from train.networks.base import LAYERS, Kind, Params, Portable
 from train.networks.dense import MLP, QNetwork, to_params
 from train.networks.tied_weights import matrix_places, tied_places
 
-MANY_ACTIONS = 128
+MANY_ACTIONS = 16
 """With two players: among more, only the legal ones are valued."""
 LAST = "linear layers of these sizes, with ReLU between them; then tanh"
 USAGE = ". Value a move by the position that it leaves"
@@ -35,6 +35,8 @@ class ValueNetwork(QNetwork):
     players: int = 2
     adds_reward: bool = False
     """With one: the move's own reward is added, where its afterstate does not tell it."""
+    has_policy: bool = False
+    """With two: whether it also has `logits`, which tell the moves that are worth weighing."""
 
     @property
     def kind(self) -> Kind:
@@ -53,12 +55,21 @@ class ValueNetwork(QNetwork):
         """float32[batch]"""
         raise NotImplementedError
 
+    def logits(self, game: Game, params: Params, positions: Position) -> Array:
+        """float32[batch, actions]"""
+        raise NotImplementedError
+
     def values(self, game: Game, params: Params, positions: Position) -> Array:
         """With two players: from -1 to 1, for the one to move."""
         return jnp.tanh(self.outputs(game, params, positions))
 
     def move_values(
-        self, game: Game, params: Params, positions: Position, after: lookahead.Successors
+        self,
+        game: Game,
+        params: Params,
+        positions: Position,
+        actions: Array,
+        after: lookahead.Successors,
     ) -> Array:
         """With two players: float32[moves, boards], from -1 to 1."""
         return after.values(self.values(game, params, after.positions))
@@ -66,7 +77,7 @@ class ValueNetwork(QNetwork):
     def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
         if self.players == 2:
             successors = lookahead.successors(game, positions, actions[None])
-            return self.move_values(game, params, positions, successors)[0]
+            return self.move_values(game, params, positions, actions[None], successors)[0]
         after = jax.vmap(partial(safe_apply, game))(positions, actions)
         values = self.outputs(game, params, after)
         if self.adds_reward:
@@ -76,8 +87,9 @@ class ValueNetwork(QNetwork):
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         legal = jax.vmap(game.legal_action_mask)(positions)
         if self.players == 2 and game.num_actions <= MANY_ACTIONS:
-            after = lookahead.successors(game, positions, lookahead.every_action(game, len(legal)))
-            return self.move_values(game, params, positions, after).T
+            actions = lookahead.every_action(game, len(legal))
+            after = lookahead.successors(game, positions, actions)
+            return self.move_values(game, params, positions, actions, after).T
         if self.players == 2:
             legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
         return legal_moves.value_each(partial(self.q_value, game, params), positions, legal)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pgx_like import registry
 from pgx_like.errors import GoalError, InputError
 from pgx_like.fingerprint import fingerprint
 from pgx_like.game import Game
@@ -146,7 +147,7 @@ def _check(group: list[Member]) -> Any:
 
 def _short_name(game: str) -> str:
     """For a folder: pgx-2048, or a user's class without its file."""
-    name = game if game.startswith("pgx:") else game.rpartition(":")[2]
+    name = registry.short_name(game) if registry.is_users(game) else game
     return re.sub(r"[^\w-]", "-", name.lower())
 
 

@@ -83,7 +83,10 @@ def require_sound_path(folder: Path) -> None:
 
 def class_name(part: object) -> str | None:
     """A run records only the name of a user's own game or network, never its code."""
-    return None if part is None else type(part).__name__
+    if part is None:
+        return None
+    name = getattr(part, "env_id", "")
+    return name if registry.is_text(name) else type(part).__name__
 
 
 def write_config(folder: Path, config: RunConfig, device: str, own: Own) -> str:
@@ -104,7 +107,7 @@ def open_config(folder: Path, game: Game | None, network: Any, kind: Any = None)
     """The run's config, if these are the game and the network of one's own that it needs."""
     config, own_network = _read(folder / CONFIG, kind, game)
     is_users = registry.is_users(config.game)
-    if is_users and config.game.rpartition(":")[2] != class_name(game):
+    if is_users and registry.short_name(config.game) != class_name(game):
         which = f"not on {class_name(game)}" if game else "which a run never imports"
         raise InputError(
             f"{folder} was trained on a game of your own, {which}; give it as `game` "

@@ -75,7 +75,7 @@ def with_defaults(config: RunConfig, game: Game | None) -> Any:
         config = replace(config, **vars(GameOptions(game=name)))
     elif name not in registry.BUILT_IN:
         game = registry.named(name).build()
-    is_same_game = source is not None and _last_part(source.game) == _last_part(name)
+    is_same_game = source and registry.short_name(source.game) == registry.short_name(name)
     config = config.merged(
         ("default", {f.name: f.default for f in fields(config) if f.compare}),
         ("recipe", recipes.defaults(config.learner, family, game)),
@@ -145,12 +145,8 @@ def program_of(config: RunConfig) -> dict[str, Any]:
 
 
 def _spec_of(game: Game) -> str:
-    return f"{type(game).__module__}:{type(game).__name__}"
-
-
-def _last_part(game: str) -> str:
-    """A user's game is known by its class, wherever its file now lies."""
-    return game.rpartition(":")[2]
+    is_text = registry.is_text(game.env_id)
+    return game.env_id if is_text else f"{type(game).__module__}:{type(game).__name__}"
 
 
 def _start_params(learner: Learner, path: Path, game: Game | None, network: Any) -> Any:

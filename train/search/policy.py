@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pgx_like import expansion
-from pgx_like.blocks import SIZES, at, batch_of_one, in_blocks
+from pgx_like.blocks import at, batch_of_one, in_blocks
 from pgx_like.boards import read_boards
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position, is_plain_puzzle, is_transparent
@@ -23,7 +23,7 @@ from pgx_like.tally import Tally, pays_early, with_tallies
 from train.data import arena
 from train.networks.agent import NO_MOVE, Agent, masked_argmax, scores
 from train.networks.base import Network
-from train.search import beam, puct, tactics, unscrambling
+from train.search import beam, puct, unscrambling
 from train.search.planner import KnownLines, Planner
 from train.search.solver import BeamSolver
 
@@ -107,9 +107,7 @@ class Policy(Agent):
                     return self._known.winning_actions(positions, self.solver(int(search)))
                 return self._planner.winning_actions(positions, int(search))
             search = 0
-        actions, has_answer = in_blocks(
-            self._answer(int(search)), positions, sizes=(1, puct.BLOCK) if search else SIZES
-        )
+        actions, has_answer = self._answer(positions, int(search))
         return np.where(has_answer, actions, NO_MOVE)
 
     def solver(
@@ -133,7 +131,7 @@ class Policy(Agent):
 
     def replies(self, positions: Position, search: int) -> Array:
         """As `best_actions` in a game of two, but a table moves where it has never been, too."""
-        return self._answer(search)(self._tallied(positions, search))[0]
+        return self._answer(self._tallied(positions, search), search)[0]
 
     def play(self, positions: Position) -> arena.Games:
         """A greedy game from each."""
@@ -171,45 +169,36 @@ class Policy(Agent):
 
     @cached_property
     def _planner(self) -> Planner:
-        greedy = partial(in_blocks, self._compiled(_winning_greedy_action, self.network))
+        greedy = partial(in_blocks, self._compiled(_winning_greedy_action))
         return Planner(self.game, self.guide, greedy)
 
     @cached_property
     def _known(self) -> KnownLines:
         return KnownLines(self.game)
 
+    def _answer(self, positions: Position, simulations: int) -> tuple[np.ndarray, np.ndarray]:
+        """The best move on each board, and whether there is any ground for it."""
+        actions, is_open, has_ground = in_blocks(self._greedy, positions)
+        if simulations:
+            actions, _, is_proved, is_forced = puct.search(self, simulations, positions)
+            has_ground |= is_proved | is_forced
+        return actions, is_open & has_ground
+
     @cached_property
-    def _answer(self) -> Callable[[int], Callable[[Position], tuple[Array, Array]]]:
-        def compiled(simulations: int) -> Callable[[Position], tuple[Array, Array]]:
-            network = self.searched_network if simulations else self.network
-            return self._compiled(partial(_answer, simulations), network)
+    def _greedy(self) -> Callable[[Position], Any]:
+        return self._compiled(_greedy)
 
-        return cache(compiled)
-
-    def _compiled(
-        self, function: Callable[..., Any], network: Network
-    ) -> Callable[[Position], Any]:
+    def _compiled(self, function: Callable[..., Any]) -> Callable[[Position], Any]:
         """With the game and the network as arguments, every call would hash them."""
-        return partial(jax.jit(partial(function, self.game, network)), self.device_params)
+        return partial(jax.jit(partial(function, self.game, self.network)), self.device_params)
 
 
-def _answer(
-    simulations: int, game: Game, network: Network, params: Any, positions: Position
-) -> tuple[Array, Array]:
-    """The best move on each board, and whether there is any ground for it."""
-    rules = without_opponent(game)
-    is_open = ~jax.vmap(rules.outcome)(positions).terminated
-    has_ground = network.has_seen(game, params, positions)
-    if not simulations:
-        legal = jax.vmap(game.legal_action_mask)(positions)
-        return masked_argmax(scores(game, network, params, positions), legal), is_open & has_ground
-    found = puct.search(game, network, simulations, params, positions)
-    allowed = found.is_candidate
-    if tactics.adds_to_search(rules):
-        sound = tactics.sound_moves_of_all(rules, positions)
-        allowed = jnp.where((allowed & sound).any(axis=1, keepdims=True), allowed & sound, allowed)
-    has_ground |= found.is_proved | (allowed.sum(axis=1) == 1)
-    return masked_argmax(found.preference, allowed), is_open & has_ground
+def _greedy(game: Game, network: Network, params: Any, positions: Position) -> tuple[Array, ...]:
+    """Each board's move, whether its game goes on, and whether the network knows it."""
+    is_open = ~jax.vmap(without_opponent(game).outcome)(positions).terminated
+    legal = jax.vmap(game.legal_action_mask)(positions)
+    actions = masked_argmax(scores(game, network, params, positions), legal)
+    return actions, is_open, is_open & network.has_seen(game, params, positions)
 
 
 def _winning_greedy_action(game: Game, network: Network, params: Any, positions: Position) -> Array:

@@ -1,69 +1,54 @@
 """PUCT (Rosin, 2011), guided by an agent, with proven results backed up as in MCTS-Solver.
 
-Each simulation values all the moves of one new position. A move's edge starts with that value, as
-one visit, and its prior is a softmax of those values. An edge also has bounds, which the rules set
-and minimax carries up; once they meet, its value is exact and nothing under it is searched.
+    for each simulation:
+        descend  from each board's root, to a move that has no node yet
+        open     the position that it leaves, and list its legal moves
+        weigh    those moves by the network; or if it has a policy, the likeliest few
+        back up  the new values
+
+The boards go in step, so that the rules and the network get batches, on the device. A batch holds
+only the moves that are wanted. The rest is bookkeeping on the host: see `graph`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
-from pgx_like import backend
-from pgx_like.blocks import in_blocks
+from pgx_like import backend, expansion
+from pgx_like.blocks import at, joined
 from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position, is_transparent, pack_words
+from pgx_like.game import Array, Game, Position, is_transparent
 from pgx_like.opponent import Choice, without_opponent
-from train.networks import lookahead
-from train.networks.agent import Agent, masked_argmax
-from train.networks.base import Network
-from train.search import tree as trees
-from train.search.tree import MAX_SIMULATIONS, Descent, take
+from train.networks import lookahead, precision
+from train.networks.agent import Agent
+from train.search import graph
+from train.search.graph import ALL, NONE
+from train.search.tree import MAX_SIMULATIONS
 
-EXPLORATION, PRIOR_TEMPERATURE = (1.5, 0.1), (0.4, 0.1)
-"""In most positions, and in one with more than `MANY_MOVES`, where a search that tried them all
-would never look deeper."""
-MANY_MOVES = 32
-BLOCK = 64
-ILLEGAL = -2
-"""Both bounds of such an edge."""
-WORK = 4200
-"""Positions valued for a move, unless told otherwise: 600 simulations of Connect Four."""
-
-
-class Edges(NamedTuple):
-    """float32, for the player who makes the move. In a tree they are the columns of one array."""
-
-    total: Array
-    visits: Array
-    prior: Array
-    least: Array
-    most: Array
-
-    @property
-    def value(self) -> Array:
-        return jnp.clip(self.total / self.visits, self.least, self.most)
-
-    @property
-    def is_candidate(self) -> Array:
-        """Of one node's [actions, boards]: unless another move is proved to be at least as good."""
-        assured = self.least.max(axis=0)
-        is_given_up = (assured == -1) & (self.most.max(axis=0) > -1)
-        return (self.most > assured) | (self.least == assured) & ~is_given_up
+HOW = np.array([1.5, 0.3, 1.0, 1.0])
+PRIOR_TEMPERATURE = 0.4
+WIDTH = 4
+"""With a policy: how many moves a simulation weighs."""
+USUAL = 600
+"""Simulations for a move, unless told otherwise."""
+MOST_BYTES = 2**27
+"""About how much the graphs of the boards that are searched together may hold."""
+BATCHES = {False: (1, 8, 64, 256), True: (64, 4096)}
+"""The sizes that are compiled, for a CPU and for an accelerator."""
 
 
 class Found(NamedTuple):
-    """[boards, actions]"""
+    """[boards]. Where a game is over, they mean nothing."""
 
-    preference: Array  # float32, highest for the move to play
-    value: Array  # float32, from -1 to 1
-    is_candidate: Array  # bool
-    is_proved: Array  # bool[boards]
+    action: np.ndarray
+    value: np.ndarray  # from -1 to 1
+    is_proved: np.ndarray
+    is_forced: np.ndarray  # whether every other move is proved to lose
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,27 +68,12 @@ class Searching:
         return self.agent.seat
 
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
-        """Not for use under `jit`: it searches each unfinished position once, a block at a time."""
-        agent, positions = self.agent, jax.device_get(positions)
-        keys, is_over = map(np.asarray, _look(without_opponent(agent.game), positions))
-        _, firsts, places = np.unique(keys * ~is_over[:, None], True, True, axis=0)
-        one_block = partial(
-            _choose, agent.game, agent.searched_network, self.simulations, agent.device_params
-        )
-        distinct = jax.tree.map(lambda x: x[firsts], positions)
-        found = in_blocks(one_block, distinct, sizes=(min(len(keys), BLOCK),))
-        return Choice(*(x[places.ravel()] for x in found))
-
-
-@partial(jax.jit, static_argnums=0)
-def _look(game: Game, positions: Position) -> tuple[Array, Array]:
-    """Each position's bits and a 1, and whether its game is over."""
-    keys = jnp.pad(jax.vmap(pack_words)(positions), ((0, 0), (0, 1)), constant_values=1)
-    return keys, jax.vmap(game.outcome)(positions).terminated
+        """Not for use under `jit`."""
+        return Choice(*search(self.agent, self.simulations, positions)[:2])
 
 
 def usual_simulations(game: Game) -> int:
-    return min(max(WORK // game.num_actions, 1), 600) if is_transparent(game.rules) else 0
+    return USUAL * is_transparent(game.rules)
 
 
 def require_searchable(game: Game, simulations: Any) -> None:
@@ -115,116 +85,138 @@ def require_searchable(game: Game, simulations: Any) -> None:
         raise InputError("`search` needs a game without chance or hidden information; leave it out")
 
 
-def search(
-    game: Game, network: Network, simulations: int, params: Any, positions: Position
-) -> Found:
-    """Takes an agent's `searched_network`. The first simulation values the root's moves."""
-    with jax.default_matmul_precision("highest"):
-        one_block = partial(_search, game, network, simulations, params)
-        return trees.in_blocks(one_block, 22 * simulations * game.num_actions, 16, positions)
+def search(agent: Agent, simulations: int, positions: Position) -> Found:
+    """The first simulation weighs all the root's moves. Equal positions are searched once."""
+    boards = expansion.look(without_opponent(agent.game), positions)
+    _, firsts, places = np.unique(boards.codes * ~boards.over, True, True)
+    position_bytes = sum(x[:1].nbytes for x in jax.tree.leaves(boards.positions))
+    node_bytes = 2 * position_bytes + graph.EDGE.itemsize * boards.legal.sum(axis=1).max(initial=1)
+    blocks = min(len(firsts), 1 + len(firsts) * simulations * node_bytes // MOST_BYTES)
+    with precision.rounded():
+        found = [
+            _Search(agent, at(boards, block)).run(simulations)
+            for block in np.array_split(firsts, max(blocks, 1))
+        ]
+    return at(joined(found), places)
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _choose(
-    game: Game, network: Network, simulations: int, params: Any, positions: Position
-) -> Choice:
-    found = search(game, network, simulations, params, positions)
-    action = masked_argmax(found.preference, found.is_candidate)
-    return Choice(action, jnp.take_along_axis(found.value, action[:, None], 1)[:, 0])
+class _Search:
+    """Of some boards. Their roots are the first nodes."""
+
+    def __init__(self, agent: Agent, roots: expansion.Boards) -> None:
+        self.agent, self.count = agent, len(roots.over)
+        self.programs = _programs(agent.game, agent.searched_network)
+        self.nodes, self.edges = np.zeros(0, graph.NODE), np.zeros(1, graph.EDGE)
+        self.positions, self.size, self.edge_count = at(roots.positions, slice(0)), 0, 0
+        self.known: dict[tuple[int, int, bytes], int] = {}
+        every = np.arange(self.count)
+        logits = self.call(self.programs.policy, lambda rows: (at(roots.positions, rows),), every)
+        self.add_nodes(roots.positions, roots.legal & ~roots.over[:, None], logits)
+        self.walks = np.zeros(self.count, graph.WALK)
+        self.walks["root"] = self.walks["leaf"] = every
+
+    def run(self, simulations: int) -> Found:
+        descend, ask, back_up, choose = graph.compiled()
+        walks, paths = self.walks, np.zeros((self.count, simulations + 1), np.int32)
+        asked = np.zeros(self.count * self.agent.game.num_actions, np.int32)
+        width = WIDTH if self.agent.searched_network.has_policy else ALL
+        walks["width"], walks["left"] = ALL, simulations - 1
+        while (walks["leaf"] != NONE).any():
+            self.weigh(asked[: ask(self.nodes, walks, asked)])
+            back_up(self.nodes, self.edges, walks, paths, HOW)
+            descend(self.nodes, self.edges, walks, paths, width, HOW)
+            self.open(np.flatnonzero(walks["edge"] != NONE))
+        choose(self.nodes, self.edges, chosen := np.zeros(self.count, np.int32), HOW)
+        roots, edges = self.nodes[: self.count], self.edges[chosen]
+        moves = self.edges[: roots["end"].max(initial=0)]
+        playable = np.bincount(moves["parent"], moves["most"] > -1, self.count)
+        return Found(edges["action"], edges["value"], roots["least"] == roots["most"], playable == 1)
+
+    def open(self, boards: np.ndarray) -> None:
+        """A position that its search has met at this depth costs no simulation."""
+        if not len(boards):
+            return
+        edges, walks = self.walks["edge"][boards], self.walks
+        keys, *opened = self.call(self.programs.open, self.moves, edges)
+        children, new = [], list[int]()
+        for i, place in enumerate(zip(boards.tolist(), walks["depth"][boards].tolist(), strict=True)):
+            children.append(self.known.setdefault((*place, keys[i].tobytes()), self.size + len(new)))
+            new += [i] * (children[-1] == self.size + len(new))
+        self.edges["child"][edges] = walks["leaf"][boards] = children
+        if len(new) < len(boards):
+            walks["left"][np.delete(boards, new)] += 1
+            opened = at(opened, new)
+        self.add_nodes(*opened)
+
+    def weigh(self, edges: np.ndarray) -> None:
+        if len(edges):
+            facts = self.call(self.programs.weigh, self.moves, edges)
+            for name, column in zip(("guess", "least", "most", "sign", "plies"), facts.T, strict=True):
+                self.edges[name][edges] = column
+            self.edges["value"][edges] = facts[:, 0]
+            if not self.agent.searched_network.has_policy:
+                self.edges["logit"][edges] = facts[:, 0] / PRIOR_TEMPERATURE
+
+    def add_nodes(self, positions: Position, legal: np.ndarray, logits: np.ndarray | None) -> None:
+        rows, actions = np.nonzero(legal)
+        nodes, edges = np.zeros(len(legal), graph.NODE), np.zeros(len(rows), graph.EDGE)
+        if logits is not None:
+            actions = actions[np.lexsort((-logits[rows, actions], rows))]
+            edges["logit"] = logits[rows, actions]
+        edges["parent"], edges["action"], edges["child"] = self.size + rows, actions, NONE
+        counts = legal.sum(axis=1)
+        nodes["end"] = self.edge_count + counts.cumsum()
+        nodes["first"] = nodes["valued"] = nodes["end"] - counts
+        self.nodes = _appended(self.size, self.nodes, nodes)
+        self.positions = jax.tree.map(partial(_appended, self.size), self.positions, positions)
+        self.edges = _appended(self.edge_count, self.edges, edges)
+        self.size, self.edge_count = self.size + len(nodes), self.edge_count + len(edges)
+
+    def moves(self, edges: np.ndarray) -> tuple[Position, np.ndarray]:
+        return at(self.positions, self.edges["parent"][edges]), self.edges["action"][edges]
+
+    def call(self, program: Any, arguments: Callable[[np.ndarray], Any], rows: np.ndarray) -> Any:
+        """In batches of the largest size that is at least half full."""
+        sizes, count = BATCHES[backend.is_accelerator()], len(rows)
+        size = max(n for n in sizes if n <= max(2 * count, sizes[0]))
+        padded = rows.take(np.arange(count + -count % size), mode="wrap").reshape(-1, size)
+        parts = [program(self.agent.device_params, *arguments(some)) for some in padded]
+        return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
 
 
-def _search(game: Game, network: Network, simulations: int, params: Any, roots: Position) -> Found:
-    rules, count = without_opponent(game), len(jax.tree.leaves(roots)[0])
-    size = game.num_actions * count  # of one node of every tree
-    offsets = np.arange(0, size, count, dtype=np.int32)[:, None]
-    is_open = ~jax.vmap(rules.outcome)(roots).terminated
-
-    def node(edges: Array, first: Array) -> Edges:
-        return Edges(*jnp.moveaxis(take(edges, first + offsets), -1, 0))
-
-    def simulate(i: Array, tree: tuple[Array, Array]) -> tuple[Array, Array]:
-        edges, child = tree
-        root = node(edges, np.arange(count, dtype=np.int32))
-        is_unproved = is_open & (root.least.max(axis=0) < root.most.max(axis=0)) & (i > 0)
-        seeds = jnp.zeros(count, jnp.uint32)
-        leaf = trees.descend(
-            rules, child, lambda first, *_: _select(node(edges, first)), roots, is_unproved, seeds
-        )
-        new = _expand(game, network, params, leaf.position)
-        edges = lax.dynamic_update_slice_in_dim(
-            edges, jnp.stack(new, -1).reshape(size, -1), i * size, 0
-        )
-        edges = _back_up(rules, edges, leaf, new, node, count)
-        # A descent stops at an edge that is proved, so those lose their nodes.
-        taken = jnp.where(
-            np.arange(len(leaf.path))[:, None] < leaf.depth, leaf.path >> 1, len(child)
-        )
-        last = Edges(*jnp.moveaxis(take(edges, taken), -1, 0))
-        child = trees.attach(child, leaf.edge, i)
-        return edges, child.at[jnp.where(last.least == last.most, taken, len(child))].set(
-            0, mode="drop"
-        )
-
-    tree = jnp.zeros((simulations * size, 5), jnp.float32), jnp.zeros(simulations * size, jnp.int16)
-    edges, _ = lax.fori_loop(np.int32(0), np.int32(simulations), simulate, tree)
-    root = node(edges, np.arange(count, dtype=np.int32))
-    # A win at once has a mean of exactly 1, which puts it before any other proved win.
-    mean = root.total / root.visits
-    preference = jnp.where(root.least > 0, mean, root.visits - 1 + mean / 2)
-    is_proved = root.least.max(axis=0) == root.most.max(axis=0)
-    return Found(preference.T, root.value.T, root.is_candidate.T, is_proved)
+def _appended(used: int, array: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """In place, while there is room."""
+    if used + len(more) > len(array):
+        old, array = array, np.zeros((2 * (used + len(more)), *array.shape[1:]), array.dtype)
+        array[:used] = old[:used]
+    array[used : used + len(more)] = more
+    return array
 
 
-def _by_width(pair: tuple[float, float], legal: Array) -> Array:
-    if len(legal) <= MANY_MOVES:
-        return pair[0]
-    return jnp.where(legal.sum(axis=0) <= MANY_MOVES, *map(np.float32, pair))
+class _Programs(NamedTuple):
+    """Each takes the parameters and a batch of positions; the last two, a move for each too."""
+
+    policy: Any
+    open: Any
+    weigh: Any
 
 
-def _select(edges: Edges) -> Array:
-    exploration = _by_width(EXPLORATION, edges.least > ILLEGAL)
-    bonus = exploration * edges.prior * jnp.sqrt(edges.visits.sum(axis=0)) / edges.visits
-    return lax.argmax(jnp.where(edges.is_candidate, edges.value + bonus, -jnp.inf), 0, jnp.int32)
-
-
-def _expand(game: Game, network: Any, params: Any, positions: Position) -> Edges:
+@lru_cache(maxsize=16)
+def _programs(game: Game, network: Any) -> _Programs:
     rules = without_opponent(game)
-    legal = jax.vmap(rules.legal_action_mask, out_axes=1)(positions)
-    after = lookahead.successors(rules, positions, lookahead.every_action(rules, legal.shape[1]))
-    values = jnp.where(legal, network.move_values(game, params, positions, after), ILLEGAL)
-    prior = jax.nn.softmax(values / _by_width(PRIOR_TEMPERATURE, legal), axis=0, where=legal)
-    bounds = (jnp.where(legal, bound, ILLEGAL) for bound in (after.least, after.most))
-    return Edges(values, jnp.ones_like(values), prior, *bounds)
 
+    def policy(params: Any, positions: Position) -> Array:
+        return network.logits(game, params, positions) if network.has_policy else None
 
-def _back_up(game: Game, edges: Array, leaf: Descent, new: Edges, node: Any, count: int) -> Array:
-    """From the leaf to the root. What is carried up is a node's value and bounds, for player 0."""
+    def open_(params: Any, positions: Position, actions: Array) -> tuple[Any, ...]:
+        after = jax.vmap(rules.apply)(positions, actions, None)
+        keys = jax.vmap(partial(expansion.whole_key, rules))(after)
+        return keys, after, jax.vmap(rules.legal_action_mask)(after), policy(params, after)
 
-    def for_other(flips: Array, value: Array, least: Array, most: Array) -> tuple[Array, ...]:
-        pairs = (-value, value), (-most, least), (-least, most)
-        return tuple(jnp.where(flips, *pair) for pair in pairs)
+    def weigh(params: Any, positions: Position, actions: Array) -> Array:
+        after = lookahead.successors(rules, positions, actions[None])
+        values = network.move_values(game, params, positions, actions[None], after)
+        plies = 2.0 - jax.vmap(rules.outcome)(after.positions).terminated[None]
+        return jnp.concatenate([values, after.least, after.most, after.sign, plies]).T
 
-    def step(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        depth, edges, *below = carry
-        edge, player = divmod(leaf.path[depth - 1], 2)
-        # XLA would put off reading a single row, and copy the whole tree to keep it. So read two.
-        old = Edges(*take(edges, jnp.pad(edge, (0, int(count == 1))))[:count].T)
-        value, least, most = for_other(player, *below)
-        is_proved = old.least == old.most  # then the leaf may be a finished game
-        value = jnp.where(is_proved, old.least, value)
-        least, most = (jnp.where(is_proved, old.least, bound) for bound in (least, most))
-        # A value of exactly 1 is kept for a win at once.
-        total = old.total + lookahead.UNPROVED * value
-        updated = Edges(total, old.visits + 1, old.prior, least, most)
-        edges = edges.at[edge].set(jnp.stack(updated, axis=-1), mode="drop")
-        siblings = node(edges, edge - edge % (game.num_actions * count) + edge % count)
-        above = for_other(player, value, siblings.least.max(axis=0), siblings.most.max(axis=0))
-        is_on_path = edge < len(edges)
-        carried = (jnp.where(is_on_path, *pair) for pair in zip(above, below, strict=True))
-        return depth - 1, edges, *carried
-
-    at_leaf = (x.max(axis=0) for x in (new.total, new.least, new.most))
-    first = leaf.depth, edges, *for_other(jax.vmap(game.current_player)(leaf.position), *at_leaf)
-    if len(leaf.path) > backend.MOST_FIXED:  # `repeat` would copy the whole tree at each turn
-        return lax.while_loop(lambda carry: carry[0] > 0, step, first)[1]
-    return backend.repeat(lambda carry: carry[0] > 0, step, first, len(leaf.path))[1]
+    return _Programs(*map(jax.jit, (policy, open_, weigh)))

@@ -1,0 +1,123 @@
+"""What self-play's agents are measured by: exact answers, and a player that only searches."""
+
+import sys
+from typing import Any
+
+import jax
+import numba
+import numpy as np
+from more_games import SIDES, Paper
+
+from pgx_like.game import Game
+from pgx_like.opponent import Choice
+from train.scoring import openings
+
+BOXES = (1 << SIDES).sum(axis=1)
+
+
+def score(game: Game, own: Any, other: Any, count: int, opening_moves: int = 4) -> float:
+    """In so many games from each seat, with the same random openings. A draw is half."""
+    moves = opening_moves if game.has_fixed_starts else None
+    first, second = (
+        openings.play(game, players, count, 0, opening_moves=moves).results.mean()
+        for players in ((own, other), (other, own))
+    )
+    return (first - second + 2) / 4
+
+
+@numba.njit
+def _move_margin(margins: np.ndarray, edges: int, edge: int) -> tuple[int, int]:
+    """The boxes that a move takes, and how many more than the other its player gets from here."""
+    after, taken = edges | 1 << edge, 0
+    for box in BOXES:
+        taken += (box >> edge & 1) & (after & box == box)
+    return taken, taken + margins[after] if taken else -margins[after]
+
+
+@numba.njit
+def _margins() -> np.ndarray:
+    margins = np.zeros(2**24, np.int8)
+    for edges in range(2**24 - 2, -1, -1):
+        best = -9
+        for edge in range(24):
+            if not edges >> edge & 1:
+                best = max(best, _move_margin(margins, edges, edge)[1])
+        margins[edges] = best
+    return margins
+
+
+def dots_positions(count: int, seed: int = 0) -> tuple[Paper, np.ndarray]:
+    """Of 2 to 19 edges, in which a move can be wrong; and bool[count, 24], the moves that keep the
+    result. Each is from its own game, whose moves are random or perfect by a coin's toss."""
+    margins, luck, found = _margins(), np.random.default_rng(seed), list[Any]()
+    while len(found) < count:
+        edges, boxes, player = 0, np.zeros(9, np.int8), 0
+        for drawn in range((wanted := luck.integers(2, 20)) + 1):
+            free = np.flatnonzero(~edges >> np.arange(24) & 1)
+            taken, margin = np.array([_move_margin(margins, edges, edge) for edge in free]).T
+            wins = margin + (1 - 2 * player) * boxes.sum() > 0
+            if drawn < wanted:
+                i = luck.choice(np.flatnonzero((margin == margin.max()) | (luck.random() < 0.5)))
+                edges |= 1 << int(free[i])
+                boxes[(edges & BOXES == BOXES) & (boxes == 0)] = 1 - 2 * player
+                player ^= int(not taken[i])
+        if wins.any() and not wins.all():
+            is_drawn, keeps = ~np.isin(range(24), free), np.isin(range(24), free[wins])
+            found.append((Paper(is_drawn, boxes, np.int32(player)), keeps))
+    return jax.tree.map(lambda *x: np.array(x), *found)
+
+
+class Material:
+    """Alpha-beta for onitama.py, which counts pieces at this depth and breaks ties at random."""
+
+    def __init__(self, game: Game, depth: int) -> None:
+        self.steps, self.depth = sys.modules[type(game).__module__].TO, depth
+
+    def choose(self, game: Game, positions: Any, seeds: np.ndarray) -> Choice:
+        boards, cards, _ = jax.device_get(positions)
+        how = self.depth, -1000, 1000
+        found = [
+            _alpha_beta(self.steps, board, hand, np.random.default_rng(seed).permutation(25), *how)
+            for board, hand, seed in zip(boards, cards, seeds, strict=True)
+        ]
+        return Choice(np.int32(found)[:, 1], np.float32(found)[:, 0])
+
+
+@numba.njit()
+def _alpha_beta(
+    steps: Any, board: Any, cards: Any, order: Any, depth: int, alpha: int, beta: int
+) -> tuple[int, int]:
+    """The value, and the action. Cells are tried in this `order`."""
+    if not (board == 2).any() or board[22] == -2:
+        return -100 - depth, 0
+    if not depth:
+        return np.sign(board).sum(), 0
+    moves = [
+        (100 * slot + 4 * cell + step, slot, cell, steps[cards[slot], cell, step])
+        for cell in order
+        for slot in range(2)
+        for step in range(4)
+        if board[cell] > 0
+        and steps[cards[slot], cell, step] >= 0
+        and board[steps[cards[slot], cell, step]] <= 0
+    ]
+    if not moves:
+        moves = [(200 + slot, slot, order[0], np.int32(order[0])) for slot in range(2)]
+    chosen = moves[0][0]
+    for action, slot, start, end in moves:
+        after = board.copy()
+        after[start] = 0
+        after[end] = board[start]
+        hand = cards[np.array([2, 3, 1 - slot, 4, slot])]
+        value = -_alpha_beta(steps, -after[::-1], hand, order, depth - 1, -beta, -alpha)[0]
+        if value > alpha:
+            alpha, chosen = value, action
+        if alpha >= beta:
+            break
+    return alpha, chosen
+
+
+def old_gumbel(path, sims):
+    from pathlib import Path
+    import selfplay_pgx
+    return selfplay_pgx.Gumbel(Path(path), sims)
