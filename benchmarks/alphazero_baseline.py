@@ -1,13 +1,13 @@
-"""Gumbel AlphaZero (Danihelka and others, 2022) on mctx and Pgx, sized for a small CPU.
+"""Gumbel AlphaZero (Danihelka and others, 2022) on mctx, sized for a small CPU.
 
-It shares no code with hopjax. Each round plays some moves on every board by Gumbel search, and then
+It takes only the game from hopjax. Each round plays some moves on every board by Gumbel search, and then
 fits the policy to the search's improved policy and the value to the games' results, from a replay
 of the last games, on a random one of the board's symmetries.
 """
 
 import pickle
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +17,11 @@ import jax.numpy as jnp
 import mctx
 import numpy as np
 import optax
-import pgx
 import tyro
-from pgx.experimental import auto_reset
+
+from pgx_like import GameOptions
+from pgx_like.core import select
+from pgx_like.geometry.grids import image_of
 
 BOARDS, MOVES, BATCH, REPLAY, REUSE = 128, 32, 256, 100_000, 4
 
@@ -52,63 +54,78 @@ class Network(nn.Module):
         if dense:
             return nn.Dense(self.actions)(x), jnp.tanh(nn.Dense(1)(x))[:, 0]
         summary = nn.relu(nn.Dense(32)(nn.relu(nn.Dense(4)(x)).reshape(count, -1)))
-        on_cells = nn.Dense(1)(x).reshape(count, -1)
-        logits = nn.Dense(self.actions)(summary).at[:, : rows * columns].add(on_cells)
+        on_cells = nn.Dense(self.actions // (rows * columns))(x).reshape(count, -1)
+        logits = nn.Dense(self.actions)(summary).at[:, : on_cells.shape[1]].add(on_cells)
         return logits, jnp.tanh(nn.Dense(1)(summary))[:, 0]
+
+
+@cache
+def game_of(name: str) -> Any:
+    return GameOptions(game=name).build_game()
+
+
+def as_seen(game: Any, state: Any, by_action: Any) -> Any:
+    """In Ludax's draughts the second player sees the board turned, so its actions turn too."""
+    is_turned = jax.vmap(game.current_player)(state) * game.env_id.endswith("draughts")
+    return jnp.where(is_turned[:, None], by_action[:, ::-1], by_action)
+
+
+def move(game: Any, state: Any, action: Any) -> tuple[Any, Any, Any]:
+    """The next state, the mover's reward, and 1 if it moves again, -1 if not, or 0 at the end."""
+    after, outcome = jax.vmap(game.step)(state, action)
+    mover, next_mover = (jax.vmap(game.current_player)(x) for x in (state, after))
+    reward = jnp.take_along_axis(outcome.rewards, mover[:, None], 1)[:, 0]
+    return after, reward, jnp.where(mover == next_mover, 1.0, -1.0) * ~outcome.terminated
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
 def search(
     settings: Settings, simulations: int, noise: float, params: Any, state: Any, key: Any
 ) -> Any:
-    env = pgx.make(settings.game)
+    game = game_of(settings.game)
+    legal = jax.vmap(game.legal_action_mask)
 
     def judge(state: Any) -> tuple[Any, Any]:
-        logits, value = Network(settings, env.num_actions).apply(params, state.observation)
-        return jnp.where(state.legal_action_mask, logits, -1e9), value
+        network = Network(settings, game.num_actions)
+        logits, value = network.apply(params, jax.vmap(game.observe)(state))
+        return jnp.where(legal(state), as_seen(game, state, logits), -1e9), value
 
     def step(params: Any, key: Any, action: Any, state: Any) -> Any:
-        after = jax.vmap(env.step)(state, action)
-        (logits, value), is_open = judge(after), ~after.terminated
-        reward = jnp.take_along_axis(after.rewards, state.current_player[:, None], 1)[:, 0]
+        after, reward, sign = move(game, state, action)
+        logits, value = judge(after)
         return mctx.RecurrentFnOutput(
-            reward=reward, discount=-1.0 * is_open, prior_logits=logits, value=value * is_open
+            reward=reward, discount=sign, prior_logits=logits, value=value * abs(sign)
         ), after
 
     logits, value = judge(state)
     root = mctx.RootFnOutput(prior_logits=logits, value=value, embedding=state)
     return mctx.gumbel_muzero_policy(
-        params, key, root, step, simulations, ~state.legal_action_mask, gumbel_scale=noise
+        params, key, root, step, simulations, ~legal(state), gumbel_scale=noise
     )
 
 
-def images_of(game: str, side: int) -> np.ndarray:
-    """int[symmetries, cells]"""
-    cells = np.arange(side * side).reshape(side, side)
-    every = [np.rot90(grid, turns).ravel() for grid in (cells, cells.T) for turns in range(4)]
-    return np.array(every if game == "othello" else every[:3:2])
-
-
-def train(settings: Settings, out: Path, seconds: float = 600, seed: int = 0) -> None:
+def train(settings: Settings, out: Path, seconds: float = 480, seed: int = 0) -> None:
     """The time counts from here, compiling included. The learning rate falls over it."""
-    began, env, luck = time.perf_counter(), pgx.make(settings.game), np.random.default_rng(seed)
-    network, optimizer = Network(settings, env.num_actions), optax.scale_by_adam()
-    state = jax.vmap(env.init)(jax.random.split(jax.random.key(seed), BOARDS))
-    params = network.init(jax.random.key(seed), state.observation)
-    images = images_of(settings.game, state.observation.shape[1])
+    began, game, luck = time.perf_counter(), game_of(settings.game), np.random.default_rng(seed)
+    network, optimizer = Network(settings, game.num_actions), optax.scale_by_adam()
+    starts = jax.tree.map(lambda x: jnp.stack([x] * BOARDS), game.start())
+    state = starts, jnp.zeros(BOARDS, jnp.int32)
+    params = network.init(jax.random.key(seed), jax.vmap(game.observe)(starts))
+    cells = np.arange(np.prod(game.observation_shape[:2])).reshape(game.observation_shape[:2])
+    images = [image_of(cells, name).ravel() for name in ("identity", *game.grid_symmetries)]
 
     @jax.jit
     def play(params: Any, state: Any, key: Any) -> Any:
-        def move(state: Any, key: Any) -> Any:
+        def turn(carry: Any, key: Any) -> Any:
+            state, moves = carry
             found = search(settings, settings.simulations, 1.0, params, state, key)
-            keys = jax.random.split(key, BOARDS)
-            after = jax.vmap(auto_reset(env.step, env.init))(state, found.action, keys)
-            reward = jnp.take_along_axis(after.rewards, state.current_player[:, None], 1)[:, 0]
-            played = state.observation, found.action_weights, reward, after.terminated
-            # A new board still carries the last game's end, and a search could not move from it.
-            return after.replace(terminated=jnp.zeros_like(after.terminated)), played
+            after, reward, sign = move(game, state, found.action)
+            sign *= moves + 1 < game.time_limit
+            policy = as_seen(game, state, found.action_weights)
+            carry = select(sign == 0, (starts, 0 * moves), (after, moves + 1))
+            return carry, (jax.vmap(game.observe)(state), policy, reward, sign)
 
-        return jax.lax.scan(move, state, jax.random.split(key, MOVES))
+        return jax.lax.scan(turn, state, jax.random.split(key, MOVES))
 
     @jax.jit
     def update(params: Any, moments: Any, rate: Any, boards: Any, policy: Any, result: Any) -> Any:
@@ -123,15 +140,15 @@ def train(settings: Settings, out: Path, seconds: float = 600, seed: int = 0) ->
     open_games: list[list[Any]] = [[] for _ in range(BOARDS)]
     while (share := (time.perf_counter() - began) / seconds) < 1:
         state, played = play(params, state, jax.random.key(luck.integers(2**31)))
-        boards, policies, rewards, ended = jax.device_get(played)
-        for i, j in np.ndindex(ended.shape):
-            open_games[j].append((boards[i, j], policies[i, j]))
-            if ended[i, j]:
-                backward = enumerate(reversed(open_games[j]))
-                replay += [(*one, rewards[i, j] * (-1) ** back) for back, one in backward]
-                open_games[j] = []
-        moves, replay = moves + ended.size, replay[-REPLAY:]
-        for _ in range(REUSE * ended.size // BATCH if replay else 0):
+        boards, policies, rewards, signs = jax.device_get(played)
+        for i, j in np.ndindex(signs.shape):
+            open_games[j].append((boards[i, j], policies[i, j], signs[i, j]))
+            result, is_over = rewards[i, j], not signs[i, j]
+            while is_over and open_games[j]:
+                board, policy, sign = open_games[j].pop()
+                replay.append((board, policy, result := result * (sign or 1)))
+        moves, replay = moves + signs.size, replay[-REPLAY:]
+        for _ in range(REUSE * signs.size // BATCH if replay else 0):
             drawn = (replay[i] for i in luck.integers(len(replay), size=BATCH))
             boards, policy, result = map(np.array, zip(*drawn, strict=True))
             image = images[luck.integers(len(images))]

@@ -117,7 +117,3 @@ def _alpha_beta(
     return alpha, chosen
 
 
-def old_gumbel(path, sims):
-    from pathlib import Path
-    import selfplay_pgx
-    return selfplay_pgx.Gumbel(Path(path), sims)

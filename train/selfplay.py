@@ -138,8 +138,8 @@ class SelfPlay(BothSeats):
         return actions.T, legal.T, priors, *found
 
     def loss(self, params: Params, batch: Any) -> tuple[Array, Metrics]:
-        """Cross-entropy, with a value as the chance of a win. Unlike a squared error, it still
-        pulls where tanh is flat. What it would be if the targets were met is taken off."""
+        """The KL divergence, with a value as the chance of a win. Unlike a squared error, it
+        still pulls where tanh is flat."""
         positions, returns, is_asked, lesson = batch
         if self.config.shared_rate:
             network = cast(TupleNetwork, self.network)
@@ -151,14 +151,11 @@ class SelfPlay(BothSeats):
         if lesson is not None:
             logits = self.network.logits(self.game, params, positions)
             logits = jnp.take_along_axis(logits, lesson.actions, axis=1)
-            logits = jnp.where(lesson.shares > 0, logits, -1e9)
-            more += POLICY_WEIGHT * optax.softmax_cross_entropy(logits, lesson.shares).mean()
-        errors = optax.sigmoid_binary_cross_entropy(2 * outputs, (1 + returns) / 2)
-        if not CE: errors = (jnp.tanh(outputs) - returns) ** 2
+            logits = jax.nn.log_softmax(jnp.where(lesson.shares > 0, logits, -1e9))
+            more += POLICY_WEIGHT * optax.kl_divergence(logits, lesson.shares).mean()
+        chances = jnp.stack([1 + returns, 1 - returns]) / 2
+        errors = optax.kl_divergence(jax.nn.log_sigmoid(jnp.stack([2 * outputs, -2 * outputs])), chances, axis=0)
         return (is_asked * errors).mean() + more, {}
-
-
-CE = 1
 
 
 def draw(logits: Array, seed: Array) -> Array:

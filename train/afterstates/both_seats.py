@@ -26,19 +26,21 @@ from train.networks.agent import greedy
 from train.networks.dense import MLP
 from train.networks.planes import MOST_KINDS, Planes
 from train.networks.tuples import TupleNetwork
-from train.networks.values import DenseValue, ValueNetwork
+from train.networks.values import MANY_ACTIONS, DenseValue, ValueNetwork
 from train.runner import hosts
 from train.runner.devices import Footprint, Layout
 from train.runner.learner import EVAL_GAMES, Score, Shown
 from train.runner.progress import percent
 
-SMALL_GAME, MOST_WIDTH = 16, 32
-"""In actions."""
+MOST_WIDTH, POLICY_WIDTH = 32, 4
+"""Moves that are weighed in training: without a policy, and with one."""
+MANY_CHOICES = 16
+"""With more legal moves than this as a rule, a policy pays."""
 MOST_OPENING = 24
 ENOUGH_GAMES = 100
 """Against a random player, to report on."""
-MANY_CHOICES, POLICY_WIDTH = 16, 4
-LARGE_GAME = {"num_envs": 512, "opening_moves": 8, "epsilon": 0.1}
+MOST_ADDED = 4200
+"""About how many numbers an n-tuple network may add up for a position, which sets its channels."""
 WORK, WORK_MINUTES = 4.7e12, 8
 """About the most arithmetic that a run does unless told, and how long that takes on two cores."""
 LEAST_ROUNDS, LEAST_ENVS = 200, 32
@@ -70,28 +72,16 @@ class BothSeats(ValueIteration):
             )
         if config.symmetries and set(config.symmetries) != set(seen.symmetries):
             grid_symmetries.confirmed(game.rules, config.symmetries)
-        is_small, is_tuples = game.num_actions <= SMALL_GAME, seen.is_grid
-        is_tuples = is_tuples and config.approximator != "mlp"
-        # More only where a run has the moves to fill them.
-        channels = 32 if is_small and game.horizon > 24 else 16
+        config = _filled_in(config, _network_for(config, game, seen))
+        is_small = game.num_actions <= MANY_ACTIONS
+        if not (config.start_from or (is_small and config.approximator == "tuples")):
+            config = config.fitted(_recipe(config, seen), kept="fitted")
+        width = POLICY_WIDTH if config.policy else min(round(2 * seen.choices), MOST_WIDTH)
         fitted: dict[str, Any] = {
-            "approximator": "tuples" if is_tuples else "mlp",
-            "hidden_sizes": (channels,) if is_tuples else (128, 64),
-            "opening_moves": min(round(seen.length), MOST_OPENING),
-            "width": None if is_small else min(round(2 * seen.choices), MOST_WIDTH),
+            "opening_moves": min(round(seen.length / (1 if is_small else 2)), MOST_OPENING),
+            "width": None if is_small else width,
             "ladder": _ladder(config, game, seen),
         }
-        if is_tuples:
-            fitted |= {
-                "channels": channels,
-                "policy": seen.is_placed and seen.choices > MANY_CHOICES,
-                "outlines": "both" if game.is_hexagonal else "lines",
-                "symmetries": seen.symmetries,
-                "playable": seen.playable,
-                "shared_rate": 0.0,
-            }
-            if seen.planes:
-                fitted |= {name: x for name, x in vars(seen.planes).items() if name != "grid"}
         config = _filled_in(config, fitted).without_unused(game, False)
         config = _with_schedule(config, game, seen)
         rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
@@ -166,7 +156,20 @@ class BothSeats(ValueIteration):
 
     def choose_layout(self) -> Layout:
         config = self.config
-        return Layout.choose(config.num_envs, config.num_envs, config.devices, ("env_state",))
+        return Layout.choose(
+            config.num_envs, config.num_envs, config.devices, ("env_state",), config.cpu_devices
+        )
+
+    def gradient(self, params: Any, batch: Any) -> Any:
+        """Each device finds its own, and they are averaged once. The partitioner would average
+        a table's for each look-up."""
+        whole = super().gradient
+
+        def of_share(params: Any, batch: Any) -> Any:
+            return jax.tree.map(lambda x: x[None], whole(params, batch))
+
+        shares = self.layout.by_share(of_share, None, 0, 0)(params, batch)
+        return jax.tree.map(lambda x: x.mean(axis=0), shares)
 
     def params_size(self) -> int:
         return 4 * (math.prod(self.network.table_shape) + _dense_weights(self.network))
@@ -203,20 +206,58 @@ def _filled_in(config: SelfPlayConfig, fitted: dict[str, Any]) -> SelfPlayConfig
     return config.fitted({k: x for k, x in fitted.items() if getattr(config, k) is None}, kept=None)
 
 
+def _network_for(config: SelfPlayConfig, game: Game, seen: Survey) -> dict[str, Any]:
+    is_small = game.num_actions <= MANY_ACTIONS
+    if config.approximator == "mlp" or not seen.is_grid:
+        return {"approximator": "mlp", "hidden_sizes": (128, 64) if is_small else (256, 128)}
+    if config.start_from:  # its network is settled, even where it has no setting
+        return {}
+    found: dict[str, Any] = {
+        "approximator": "tuples",
+        "outlines": "both" if game.is_hexagonal else "lines",
+        "symmetries": seen.symmetries,
+        "playable": seen.playable,
+        "policy": seen.is_placed and seen.choices > MANY_CHOICES,
+        "shared_rate": 0.0 if is_small else 4.0,
+    }
+    if seen.planes:
+        found |= {name: x for name, x in vars(seen.planes).items() if name != "grid"}
+    lookups = BothSeats.build_network(_filled_in(config, found), game, None).lookups
+    # More only where a run has the moves to fill them, or they serve the other planes too.
+    most = 64 if seen.planes or not is_small else 32 if game.horizon > 24 else 16
+    channels = min(max(2 ** int(math.log2(MOST_ADDED / lookups)), 32 if seen.planes else 16), most)
+    return found | {"channels": channels, "hidden_sizes": (channels,)}
+
+
+def _recipe(config: SelfPlayConfig, seen: Survey) -> dict[str, Any]:
+    """For all but a small grid, which has the defaults. A run has fewer games, and longer ones."""
+    recipe = {"num_envs": 512, "learning_rate": 4e-3, "td_lambda": 0.8}
+    recipe["epsilon"] = float(f"{min(3 / seen.length, config.epsilon):.1g}")
+    if config.approximator == "mlp":
+        return recipe | {"optimizer": "muon", "temperature": 0.1}
+    if config.policy:
+        return recipe | {"steps_per_round": 32, "opening_moves": 6, "temperature": 0.02}
+    return recipe
+
+
 def _ladder(config: SelfPlayConfig, game: Game, seen: Survey) -> tuple[str, ...]:
-    """Against the clock, only players whose playouts take a small part of the time."""
-    rungs = (40, 400) if game.num_actions <= SMALL_GAME else (10,) * (game.num_actions < 128)
+    """Only players whose playouts take a small part of the time."""
+    is_small = game.num_actions <= MANY_ACTIONS
+    minutes = config.minutes or (math.inf if is_small else WORK_MINUTES)
     seconds = 16 * seen.length**2 * hosts.as_on_first(seen.move_seconds)  # a playout, in 16 games
-    return tuple(f"mcts:{n}" for n in rungs if n * seconds < 3 * (config.minutes or math.inf))
+    rungs = (40, 400) if is_small else (100,)
+    return tuple(f"mcts:{n}" for n in rungs if n * seconds < 3 * minutes)
 
 
 def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
     """More moves for a longer game, as far as `WORK` allows, to two digits. With `minutes` it is a
     first guess, by which the rounds are sized."""
-    network, width = BothSeats.build_network(config, game, None), config.width or game.num_actions
-    rules = (9000 + 5 * math.prod(game.observation_shape)) * (game.num_actions > SMALL_GAME)
-    each = network.lookups * (config.channels or 0) + _dense_weights(network) / 4 + rules
-    affordable = WORK / (each * (width + 4))
+    network = BothSeats.build_network(config, game, None)
+    width = min(config.width, seen.choices) if config.width else game.num_actions
+    each = network.lookups * (config.channels or 0) + _dense_weights(network) / 4
+    if game.num_actions > MANY_ACTIONS:  # for the rules
+        each += 1000 + 10 * game.num_actions + 2 * math.prod(game.observation_shape)
+    affordable = WORK / (each * (width + 4 + 8 * network.has_policy))
     steps = max(min(2000 * game.horizon**3, affordable), 1e5)
     if config.minutes:
         by_rules = 60 * config.minutes / (width * hosts.as_on_first(seen.move_seconds))

@@ -74,8 +74,7 @@ class ValueIteration(Learner):
         optimizer = self.optimizer(self.scheduled(state))
 
         def update(weights: Weights, batch: Any) -> tuple[Weights, Metrics]:
-            gradient = jax.value_and_grad(self.loss, has_aux=True)
-            (loss, metrics), grads = gradient(weights.params, batch)
+            (loss, metrics), grads = self.gradient(weights.params, batch)
             steps, optimizer_state = optimizer.update(grads, weights.optimizer_state)
             weights = Weights(optax.apply_updates(weights.params, steps), optimizer_state)
             return weights, metrics | {"loss": loss} | self.of_gradient(grads)
@@ -83,6 +82,9 @@ class ValueIteration(Learner):
         weights, metrics = lax.scan(update, state.weights, batches)
         updates = np.int32(len(metrics["loss"]))
         return state._replace(weights=weights), metrics | {"updates": updates}
+
+    def gradient(self, params: Params, batch: Any) -> Any:
+        return jax.value_and_grad(self.loss, has_aux=True)(params, batch)
 
     def of_gradient(self, grads: Params) -> Metrics:
         return {}

@@ -186,6 +186,10 @@ class SelfPlayConfig(RunConfig):
         return Hyperparams(*(np.float32(getattr(self, name)) for name in Hyperparams._fields))
 
     @property
+    def cpu_devices(self) -> int:
+        return self.devices or 2
+
+    @property
     def stops_early(self) -> bool:
         return False
 

@@ -13,7 +13,6 @@ import optax
 from pgx_like.game import Array
 from train.networks.base import Params
 
-OWN = 1.0
 CENTRING = 0.01
 """The weight of `off_centre` in the loss."""
 
@@ -21,7 +20,7 @@ CENTRING = 0.01
 def shared_steps(
     optimizer: optax.GradientTransformation, outline_of: np.ndarray, rate: float
 ) -> optax.GradientTransformation:
-    """`rate` is the size of the shared step, beside a table's own."""
+    """`rate` is the weight of the shared step, where a table's own has 1."""
 
     def with_shared(params: Params) -> Params:
         shared = jax.ops.segment_sum(params["tables"], outline_of, outline_of.max() + 1)
@@ -29,7 +28,7 @@ def shared_steps(
 
     def update(grads: Params, state: Any, params: Params = None) -> tuple[Params, Any]:
         (own, shared), state = optimizer.update(with_shared(grads), state)
-        return own | {"tables": OWN * (own["tables"] + rate * shared[outline_of])}, state
+        return own | {"tables": (own["tables"] + rate * shared[outline_of]) / (1 + rate)}, state
 
     return optax.GradientTransformation(lambda params: optimizer.init(with_shared(params)), update)
 

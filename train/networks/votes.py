@@ -12,9 +12,6 @@ from jax import lax
 from pgx_like.game import Array
 from train.networks.base import Params
 
-SCALE = np.float32(4)
-"""So that the learning rate of the values suits the logits too."""
-
 
 def initial_params(outlines: list[np.ndarray], kinds: int, actions: int) -> Params:
     """Off the board is one more kind."""
@@ -41,4 +38,4 @@ def logits(
             total += jnp.pad(votes[..., i], (*zip(before, after, strict=True), (0, 0)))
     own = jnp.asarray(params["own"]).reshape(2, -1)[player]
     total = lax.optimization_barrier(total)[1:-1, 1:-1].reshape(-1, len(player)).T
-    return SCALE * (own + jnp.pad(total, ((0, 0), (0, own.shape[1] - total.shape[1]))))
+    return own + jnp.pad(total, ((0, 0), (0, own.shape[1] - total.shape[1])))

@@ -31,12 +31,15 @@ WALK = np.dtype([(name, "i4") for name in ("root", "leaf", "edge", "depth", "wid
 """A board's search. Its last walk ended at the node `leaf`, or went on by an `edge` that has no
 node yet. `width` more of the last node's edges are to be valued, and `left` walks are to come."""
 NONE, ALL = -1, 2**30
+EXPLORATION = 0.75
+SOFTNESS = 0.3
+"""An edge that is so far below the best counts for 1/e of its visits."""
 
 type Records = Any
 
 
 def descend(
-    nodes: Records, edges: Records, walks: Records, paths: np.ndarray, width: int, how: np.ndarray
+    nodes: Records, edges: Records, walks: Records, paths: np.ndarray, width: int
 ) -> None:
     """One more walk for each board. Where the search is over, its `leaf` is `NONE`."""
     for board in range(len(walks)):
@@ -48,17 +51,17 @@ def descend(
         if _is_proved(nodes[walk.root]):
             walk.leaf = NONE
         elif walk.left < 0:
-            _check(nodes, edges, walk, paths[board], how)
+            _check(nodes, edges, walk, paths[board])
         else:
-            _walk(nodes, edges, walk, paths[board], width, how)
+            _walk(nodes, edges, walk, paths[board], width)
 
 
 def _walk(
-    nodes: Records, edges: Records, walk: Any, path: np.ndarray, width: int, how: np.ndarray
+    nodes: Records, edges: Records, walk: Any, path: np.ndarray, width: int
 ) -> None:
     while not _is_proved(nodes[walk.leaf]):
         node = nodes[walk.leaf]
-        chosen = _select(edges, node, how)
+        chosen = _select(edges, node)
         if chosen == node.valued:
             walk.width = width
             return
@@ -70,12 +73,12 @@ def _walk(
             walk.edge, walk.width = chosen, width
             return
         walk.leaf = edges[chosen].child
-        _refresh(nodes, edges, nodes[walk.leaf], how)
+        _refresh(nodes, edges, nodes[walk.leaf])
 
 
-def _check(nodes: Records, edges: Records, walk: Any, path: np.ndarray, how: np.ndarray) -> None:
+def _check(nodes: Records, edges: Records, walk: Any, path: np.ndarray) -> None:
     """After the last simulation, every reply to the chosen move is tried, in case one wins."""
-    chosen = _best(edges, nodes[walk.root], how)
+    chosen = _best(edges, nodes[walk.root])
     edge = edges[chosen]
     path[0], walk.depth, walk.width = chosen, 1, ALL
     if _is_proved(edge):
@@ -86,10 +89,10 @@ def _check(nodes: Records, edges: Records, walk: Any, path: np.ndarray, how: np.
         walk.leaf = edge.child if nodes[edge.child].valued < nodes[edge.child].end else NONE
 
 
-def _select(edges: Records, node: Any, how: np.ndarray) -> int:
+def _select(edges: Records, node: Any) -> int:
     """By PUCT. An edge that has no value yet is taken to be worth as little as any that has."""
     chosen, highest, lowest = node.valued, -math.inf, 1.0
-    exploration = how[0] * math.sqrt(node.visits + how[2] * (node.valued - node.first))
+    exploration = EXPLORATION * math.sqrt(node.visits + node.valued - node.first)
     for i in range(node.first, node.valued):
         edge = edges[i]
         if _is_candidate(edge, node):
@@ -115,7 +118,7 @@ def ask(nodes: Records, walks: Records, asked: np.ndarray) -> int:
 
 
 def back_up(
-    nodes: Records, edges: Records, walks: Records, paths: np.ndarray, how: np.ndarray
+    nodes: Records, edges: Records, walks: Records, paths: np.ndarray
 ) -> None:
     for board in range(len(walks)):
         walk = walks[board]
@@ -124,12 +127,12 @@ def back_up(
         if not nodes[walk.leaf].visits:
             _set_priors(edges, nodes[walk.leaf])
             nodes[walk.leaf].visits = 1
-        _refresh(nodes, edges, nodes[walk.leaf], how)
+        _refresh(nodes, edges, nodes[walk.leaf])
         for depth in range(walk.depth - 1, -1, -1):
             edge = edges[paths[board, depth]]
             edge.visits += 1
             nodes[edge.parent].visits += 1
-            _refresh(nodes, edges, nodes[edge.parent], how)
+            _refresh(nodes, edges, nodes[edge.parent])
 
 
 def _set_priors(edges: Records, node: Any) -> None:
@@ -142,7 +145,7 @@ def _set_priors(edges: Records, node: Any) -> None:
         edge.prior = math.exp(edge.logit - highest) / total
 
 
-def _refresh(nodes: Records, edges: Records, node: Any, how: np.ndarray) -> None:
+def _refresh(nodes: Records, edges: Records, node: Any) -> None:
     """A node's value is the mean of its edges', by their visits. An edge counts for less the
     further it is below the best, so that a refuted move does not drag it down."""
     valued, best = edges[node.first : node.valued], -1.0
@@ -159,25 +162,25 @@ def _refresh(nodes: Records, edges: Records, node: Any, how: np.ndarray) -> None
     total, weights = best, 1.0
     for edge in valued:
         if edge.visits:
-            weight = edge.visits * math.exp((edge.value - best) / how[1])
+            weight = edge.visits * math.exp((edge.value - best) / SOFTNESS)
             total, weights = total + weight * edge.value, weights + weight
     node.value = min(max(total / weights, node.least), node.most)
     if _is_proved(node) and len(valued):
-        node.plies = edges[_best(edges, node, how)].plies
+        node.plies = edges[_best(edges, node)].plies
 
 
-def choose(nodes: Records, edges: Records, chosen: np.ndarray, how: np.ndarray) -> None:
+def choose(nodes: Records, edges: Records, chosen: np.ndarray) -> None:
     """The edge to play, for each of the first nodes."""
     for root in range(len(chosen)):
-        chosen[root] = _best(edges, nodes[root], how)
+        chosen[root] = _best(edges, nodes[root])
 
 
-def _best(edges: Records, node: Any, how: np.ndarray) -> int:
+def _best(edges: Records, node: Any) -> int:
     """The quickest win, or the slowest loss; else the move with the most visits."""
     chosen, highest = NONE, -math.inf
     for i in range(node.first, node.valued):
         edge = edges[i]
-        score = edge.value + how[3] * math.log(1 + edge.visits)
+        score = edge.visits + edge.value / 2
         if _is_proved(node) and node.least:
             score = -node.least * edge.plies + edge.guess / 4
         if _is_candidate(edge, node) and score > highest:
@@ -197,14 +200,13 @@ def _is_proved(judged: Any) -> bool:
 @cache
 def compiled() -> tuple[Any, ...]:
     """`descend`, `ask`, `back_up` and `choose`, as machine code."""
-    from numba import float64, from_dtype, int32, int64
+    from numba import from_dtype, int32, int64
 
     nodes, edges, walks = (from_dtype(kind)[::1] for kind in (NODE, EDGE, WALK))
     helpers = _walk, _check, _select, _set_priors, _refresh, _best, _is_candidate, _is_proved
-    how = float64[::1]
     return (
-        machine_code.compiled(descend, helpers, nodes, edges, walks, int32[:, ::1], int64, how),
+        machine_code.compiled(descend, helpers, nodes, edges, walks, int32[:, ::1], int64),
         machine_code.compiled(ask, (), nodes, walks, int32[::1]),
-        machine_code.compiled(back_up, (), nodes, edges, walks, int32[:, ::1], how),
-        machine_code.compiled(choose, (), nodes, edges, int32[::1], how),
+        machine_code.compiled(back_up, (), nodes, edges, walks, int32[:, ::1]),
+        machine_code.compiled(choose, (), nodes, edges, int32[::1]),
     )

@@ -30,7 +30,6 @@ from train.search import graph
 from train.search.graph import ALL, NONE
 from train.search.tree import MAX_SIMULATIONS
 
-HOW = np.array([1.5, 0.3, 1.0, 1.0])
 PRIOR_TEMPERATURE = 0.4
 WIDTH = 4
 """With a policy: how many moves a simulation weighs."""
@@ -123,10 +122,10 @@ class _Search:
         walks["width"], walks["left"] = ALL, simulations - 1
         while (walks["leaf"] != NONE).any():
             self.weigh(asked[: ask(self.nodes, walks, asked)])
-            back_up(self.nodes, self.edges, walks, paths, HOW)
-            descend(self.nodes, self.edges, walks, paths, width, HOW)
+            back_up(self.nodes, self.edges, walks, paths)
+            descend(self.nodes, self.edges, walks, paths, width)
             self.open(np.flatnonzero(walks["edge"] != NONE))
-        choose(self.nodes, self.edges, chosen := np.zeros(self.count, np.int32), HOW)
+        choose(self.nodes, self.edges, chosen := np.zeros(self.count, np.int32))
         roots, edges = self.nodes[: self.count], self.edges[chosen]
         moves = self.edges[: roots["end"].max(initial=0)]
         playable = np.bincount(moves["parent"], moves["most"] > -1, self.count)
