@@ -97,7 +97,9 @@ def gumbel(theirs: Path, runs: list[Path], /, search: int = USUAL, games: int = 
     ours = seconds(Searching(policy, search))
     while not 1 <= (ratio := (taken := seconds(rival)) / ours) <= 1.3:
         rival.simulations = round(rival.simulations * (1.12 / ratio) ** 0.7)
-    print(f"A move takes {ours:.3f} s, and theirs {taken:.3f} s for {rival.simulations} simulations")
+    print(
+        f"A move takes {ours:.3f} s, and theirs {taken:.3f} s for {rival.simulations} simulations"
+    )
     for run in runs:
         score = yardsticks.score(game, Searching(hopjax.load(run), search), rival, count)
         print(f"{run} scores {score:.1%} in {games} games against {theirs}", flush=True)

@@ -115,5 +115,3 @@ def _alpha_beta(
         if alpha >= beta:
             break
     return alpha, chosen
-
-

@@ -24,7 +24,10 @@ from pgx_like.game import Array, Game, Outcome, pack_words
 from pgx_like.geometry.grids import SYMMETRIES
 
 MAX_LETTERS, MAX_SIDE = 20_000, 19
-DIRECTIONS = {8: ("nw", "n", "ne", "w", "e", "sw", "s", "se"), 6: ("nw", "ne", "w", "e", "sw", "se")}
+DIRECTIONS = {
+    8: ("nw", "n", "ne", "w", "e", "sw", "s", "se"),
+    6: ("nw", "ne", "w", "e", "sw", "se"),
+}
 """In Ludax's order, by how many neighbours a cell has."""
 READ_LATER = {
     "previous_actions": "prev_move|last_move_in",
@@ -152,7 +155,9 @@ class LudaxGame(Game):
         if info.action_type == "action_to":
             names = [self._cell_name(*place) for place in np.ndindex(self._cells.shape)]
         else:
-            ends = cells if info.action_type == "action_from_to" else DIRECTIONS[info.num_directions]
+            ends = (
+                cells if info.action_type == "action_from_to" else DIRECTIONS[info.num_directions]
+            )
             names = [f"{cell}-{end}" for cell in cells for end in ends]
         kinds, passes = divmod(self.num_actions, len(names))
         return [x + "'" * kind for kind in range(kinds) for x in names] + ["pass"] * passes
@@ -161,9 +166,13 @@ class LudaxGame(Game):
         """x and o; in capitals, and then by other letters, for further kinds of piece."""
         board, info = np.asarray(position.state.board), self._env.game_info
         kinds = (board >= 0).argmax(axis=0) * (not info.disjoint_asymmetric)
-        letters = np.array([*"xoXOyqYQzp."])[np.where(board.max(axis=0) < 0, -1, 2 * kinds + board.max(axis=0))]
+        letters = np.array([*"xoXOyqYQzp."])[
+            np.where(board.max(axis=0) < 0, -1, 2 * kinds + board.max(axis=0))
+        ]
         rows = np.where(self._cells >= 0, letters[self._cells], " ")
-        lines = [f"{' ' * i * self.is_hexagonal}{i + 1:2} {' '.join(row)}" for i, row in enumerate(rows)]
+        lines = [
+            f"{' ' * i * self.is_hexagonal}{i + 1:2} {' '.join(row)}" for i, row in enumerate(rows)
+        ]
         top = " " * (3 - self.is_hexagonal) + " ".join(ascii_lowercase[: rows.shape[1]])
         return "\n".join(line.rstrip() for line in (top, *lines))
 
@@ -223,7 +232,9 @@ class LudaxGame(Game):
             whole = need("ludax.config").State(state, state.current_player, state.legal_action_mask)
             # Its public `step` adds only what an illegal move costs, in three `cond`s.
             after = self._env._step(whole, jnp.asarray(self._their_actions)[action], None)
-            return jax.tree.map(lambda x, like: x.astype(like.dtype), self._of(after), self._opening)
+            return jax.tree.map(
+                lambda x, like: x.astype(like.dtype), self._of(after), self._opening
+            )
 
         return jax.jit(step)
 

@@ -1,14 +1,15 @@
 """A round robin between players of one game, and their Elo ratings."""
 
 from collections.abc import Callable, Mapping
-from itertools import permutations
+from itertools import combinations
 from typing import Any
 
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.opponent import Player
 from train.configs.base import require_seed
-from train.scoring import elo, openings
+from train.scoring import elo
+from train.scoring.meetings import meet, score_of, seatings
 
 MAX_PLAYERS, MAX_GAMES = 64, 100_000
 
@@ -28,35 +29,28 @@ def rank(
     if not 2 <= games <= MAX_GAMES:
         raise InputError(f"`games` must be from 2 to {MAX_GAMES:,}, not {games}")
     names, each = list(players), list(players.values())
-    seats = [getattr(player, "seat", None) for player in each]
-    pairs = [
-        (a, b) for a, b in permutations(range(len(each)), 2) if seats[a] != 1 and seats[b] != 0
-    ]
+    pairs = [pair for pair in combinations(range(len(each)), 2) if seatings(each, *pair)]
     if not pairs:
         raise InputError(
             "these have all learnt the same seat; add one for the other, such as random"
         )
-    meetings = []
+    meetings: list[elo.Meeting] = []
     for i, (a, b) in enumerate(pairs, start=1):
         on_progress(f"Match {i} of {len(pairs)}: {names[a]} against {names[b]}")
-        count = games // 2 if (b, a) in pairs else games
-        played = openings.play(game, (each[a], each[b]), count, seed, is_varied=True)
-        score = (1 + float(played.results.mean())) / 2
-        meetings.append(elo.Meeting(a, b, score, played.count_distinct()))
+        meetings += meet(game, each, a, b, games, seed)
     ratings = elo.fit(len(each), meetings)
 
     def row(player: int) -> dict[str, Any]:
-        own = [(b, score, n) for a, b, score, n in meetings if a == player]
-        own += [(a, 1 - score, n) for a, b, score, n in meetings if b == player]
-        against = {names[i]: [x for other, x, _ in own if other == i] for i, *_ in own}
+        own = [meeting for meeting in meetings if player in meeting[:2]]
+        rivals = sorted({i for meeting in own for i in meeting[:2]} - {player})
         rating, margin = float(ratings.elo[player]), float(ratings.margin[player])
         return {
             "name": names[player],
             "elo": rating,
             "interval": [rating - margin, rating + margin],
-            "score": sum(score for _, score, _ in own) / len(own),
-            "distinct_games": sum(n for *_, n in own),
-            "against": {name: sum(scores) / len(scores) for name, scores in against.items()},
+            "score": score_of(player, own),
+            "distinct_games": sum(meeting.games for meeting in own),
+            "against": {names[i]: 1 - score_of(i, own) for i in rivals},
         }
 
     rows = sorted(map(row, range(len(each))), key=lambda row: -row["elo"])

@@ -75,7 +75,9 @@ class SelfPlay(BothSeats):
         is_random = is_opening | (rng.uniform(rng.fold(seed, 1), boards.shape) < epsilon)
         weigh = self.layout.by_share(self.weigh, None, 0, 0, 0, 1)
         seeds = rng.bits(rng.fold(seed, 0), boards.shape)
-        actions, legal, priors, values, after = weigh(state.weights.params, positions, is_random, seeds)
+        actions, legal, priors, values, after = weigh(
+            state.weights.params, positions, is_random, seeds
+        )
         chex.assert_shape([values, legal], (None, config.num_envs))
 
         by_rules = np.float32(50) * ((after.most > -1).astype(jnp.float32) + (after.least > 0))
@@ -154,7 +156,9 @@ class SelfPlay(BothSeats):
             logits = jax.nn.log_softmax(jnp.where(lesson.shares > 0, logits, -1e9))
             more += POLICY_WEIGHT * optax.kl_divergence(logits, lesson.shares).mean()
         chances = jnp.stack([1 + returns, 1 - returns]) / 2
-        errors = optax.kl_divergence(jax.nn.log_sigmoid(jnp.stack([2 * outputs, -2 * outputs])), chances, axis=0)
+        errors = optax.kl_divergence(
+            jax.nn.log_sigmoid(jnp.stack([2 * outputs, -2 * outputs])), chances, axis=0
+        )
         return (is_asked * errors).mean() + more, {}
 
 

@@ -58,7 +58,7 @@ class Arguments:
     run_or_file: Positional[Path]
     """A run folder, or a file: .pt, q_data.dat or q_data.dat.gz."""
     game: str | None = None
-    """A game of your own, as FILE.py:Class or module:Class. A run knows any other."""
+    """A game of your own, as FILE.py:Class, module:Class or FILE.ldx. A run knows others."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of a run's policies to play."""
     episodes: int | None = None

@@ -24,7 +24,7 @@ class Arguments:
     run: Positional[Path]
     """A run folder."""
     game: str | None = None
-    """A game of your own, as FILE.py:Class or module:Class. A run knows any other."""
+    """A game of your own, as FILE.py:Class, module:Class or FILE.ldx. A run knows others."""
     checkpoint: Literal["best", "latest"] = "best"
     """Which of the run's policies to write."""
     format: Literal["html", "json", "torch", "safetensors", "onnx", "pickle"] | None = None

@@ -30,6 +30,8 @@ def main(learner: str, argv: list[str]) -> int:
     if resume and run_dir is None:
         raise InputError("--resume needs --run-dir, the folder of the run to continue")
     jax_setup.configure()
+    if not cluster.is_wanted and (name := flags.get("game")) and name not in registry.BUILT_IN:
+        jax_setup.divide_cpu(flags.get("devices") or 2)  # now, as to load the game starts JAX
     with cluster.joined() if cluster.is_wanted else nullcontext():
         game, resumed = games.own(flags.get("game"), plays=not resume), run_dir if resume else None
         learner, suited = (learner, {}) if learner else _method(flags, resumed, game)

@@ -16,6 +16,7 @@ RETURNS = {
     "train/moving_average_return": "training, last 1,000 episodes",
     "play/mean_return": "training",
 }
+ELO = "Elo with no search (a random player has 0)"
 RATES = {"win": "tab:green", "draw": "tab:gray", "loss": "tab:red"}
 
 
@@ -52,21 +53,24 @@ def draw_training(run_dir: Path) -> Path:
 
 
 def draw_strength(run_dir: Path) -> Path:
-    """Of self-play: its score against each player, and any mistake rate, by step."""
+    """Of self-play: its score against each player, any mistake rate, and its Elo, by step."""
     curves = read_scalars(run_dir)
     random = {step: (1 + x) / 2 for step, x in curves.get("greedy/mean_return", {}).items()}
     ladder = {tag[7:]: points for tag, points in curves.items() if tag.startswith("ladder/")}
     panels = {"Score with no search (a draw is half)": {"random": random} | ladder}
     if mistakes := curves.get("score/mistake_rate"):
         panels["Mistakes on the test positions"] = {"no search": mistakes}
+    if ratings := curves.get("score/elo"):
+        panels[ELO] = {"by games against its earlier selves": ratings}
     figure = Figure(figsize=(5 * len(panels), 4), layout="constrained")
     for axes, title in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         for label, points in panels[title].items():
             axes.plot(
                 list(points), list(points.values()), label=label, marker="." * (len(points) < 30)
             )
-        axes.set(title=title, xlabel="Steps", ylim=(0, None))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(title=title, xlabel="Steps", ylim=(min(axes.get_ylim()[0], 0), None))
+        if title != ELO:
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.legend()
         _tidy(axes)
     return _save(figure, run_dir / "curves.png")

@@ -151,11 +151,13 @@ def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
     lines.append(scores(score, last.get("distinct_games", last["games"]), "a random player"))
     if "mistake_rate" in last:
         lines.append(f"  makes a mistake in {percent(last['mistake_rate'])} of the test positions")
+    if "elo" in last:
+        lines.append(
+            f"  is about {round(last['elo'], -1):,.0f} Elo above a random player, by games against its earlier selves"
+        )
     lines.append("A score counts a draw as half a win.")
     if not ladder:
-        lines[-1] += (
-            " Beating a random player says little; to learn more, match it with another run."
-        )
+        lines[-1] += " Beating a random player says little; `hopjax rank` tells more."
     flags = f" --search {usual_simulations(rules)} --episodes 100"
     return Report(size | {"picture": str(picture)}, [*lines, f"The curves are in {picture}"], flags)
 

@@ -1,11 +1,12 @@
 // An interpreter of a network's layers. Arrays are flat, with the last axis changing fastest.
 
-const KINDS = 4;
-const ENTRIES = KINDS ** 4;
+const CLOSE = 1e-4;
 
 export class Network {
-  constructor({ layers, convolutions = [], grid, tuples, tables, playable }) {
+  constructor({ layers, convolutions = [], grid, tuples, tables, playable, ...more }) {
     Object.assign(this, { grid, tuples, playable, tables: tables && decode(tables) });
+    [this.kinds, this.kindPlanes] = [more.kinds, more.kind_planes];
+    this.linear = more.linear && decode(more.linear);
     [this.layers, this.convolutions] = [layers, convolutions].map((list) =>
       list.map(({ kernel, bias }) => ({ kernel: decode(kernel), bias: decode(bias) })),
     );
@@ -29,21 +30,29 @@ export class Network {
     return this.convolutions.reduce((x, layer) => relu(conv3x3(x, layer, rows, columns)), byPlanes);
   }
 
-  /** Each tuple of four cells picks a vector from its table by what the cells hold. */
-  sumTuples(observation, player) {
+  cellKinds(observation) {
     const [rows, columns, planes] = this.grid;
-    const kinds = new Uint8Array(rows * columns);
     const held = (cell) => observation[cell * planes] + 2 * observation[cell * planes + 1];
-    for (let cell = 0; cell < kinds.length; cell++) {
-      const isSupported = cell + columns >= kinds.length || held(cell + columns);
-      kinds[cell] = held(cell) || (this.playable === "drop" && isSupported ? 3 : 0);
-    }
-    const channels = this.tables.length / (this.tuples.length * 2 * ENTRIES);
-    const sums = new Float32Array(channels);
+    const holds = (cell) => (kind) =>
+      this.kindPlanes.every((x, i) => Math.abs(observation[cell * planes + x] - kind[i]) < CLOSE);
+    return new Uint8Array(rows * columns).map((_, cell) => {
+      if (this.kinds) return 1 + this.kinds.findIndex(holds(cell));
+      const isSupported = cell + columns >= rows * columns || held(cell + columns);
+      return held(cell) || (this.playable === "drop" && isSupported ? 3 : 0);
+    });
+  }
+
+  /** Each tuple of cells picks a vector from its table by what the cells hold. */
+  sumTuples(observation, player) {
+    const [kinds, base] = [this.cellKinds(observation), this.kinds ? this.kinds.length + 1 : 4];
+    const entries = base ** this.tuples[0][0].length;
+    const channels = this.tables.length / (this.tuples.length * 2 * entries);
+    let sums = new Float32Array(channels);
+    if (this.linear) sums = dense([...observation, player], { kernel: this.linear, bias: sums });
     this.tuples.forEach((images, table) => {
       for (const cells of images) {
-        const entry = cells.reduceRight((entry, cell) => KINDS * entry + kinds[cell], 0);
-        const first = ((2 * table + player) * ENTRIES + entry) * channels;
+        const entry = cells.reduceRight((entry, cell) => base * entry + kinds[cell], 0);
+        const first = ((2 * table + player) * entries + entry) * channels;
         for (let i = 0; i < channels; i++) sums[i] += this.tables[first + i];
       }
     });

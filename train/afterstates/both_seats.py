@@ -29,7 +29,7 @@ from train.networks.tuples import TupleNetwork
 from train.networks.values import MANY_ACTIONS, DenseValue, ValueNetwork
 from train.runner import hosts
 from train.runner.devices import Footprint, Layout
-from train.runner.learner import EVAL_GAMES, Score, Shown
+from train.runner.learner import EVAL_GAMES, RATING, Score, Shown
 from train.runner.progress import percent
 
 MOST_WIDTH, POLICY_WIDTH = 32, 4
@@ -151,6 +151,7 @@ class BothSeats(ValueIteration):
             "greedy/win_rate": lambda share: f"beats random {percent(share, 0)}",
             "train/loss": "loss {:.3g}".format,
             "score/ladder_score": lambda share: f"ladder {percent(share, 0)}",
+            RATING: "Elo {:,.0f}".format,
             "score/mistake_rate": lambda share: f"mistakes {percent(share)}",
         }
 

@@ -81,9 +81,10 @@ def _network(policy: Policy, network: Portable) -> Data:
     if network.convolutions:
         model |= {"grid": network.card["grid"], "convolutions": _layers(network.convolutions)}
     if network.look_ups:
-        model |= {name: network.card[name] for name in ("grid", "playable")}
-        model["tuples"] = network.look_ups["tuples"].tolist()
-        model["tables"] = _array(network.look_ups["tables"])
+        told = "grid", "playable", "kind_planes", "kinds"
+        model |= {name: network.card[name] for name in told if name in network.card}
+        for name, array in network.look_ups.items():
+            model[name] = array.tolist() if name == "tuples" else _array(array)
     return model
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from pgx_like.extras import need
 from train.export.portable import portable
 from train.networks.base import Portable
-from train.networks.tuples import CELLS, ENTRIES, KINDS
+from train.networks.planes import CLOSE
 from train.search.policy import Policy
 
 OPSET, IR_VERSION = 17, 8
@@ -93,17 +93,20 @@ def _q_values(graph: Graph, network: Portable) -> None:
 
 def _value(graph: Graph, network: Portable) -> None:
     node, player = graph.node, graph.node("Unsqueeze", "player", [1])
+    x = node("Concat", "observation", node("Cast", player, to=graph.kinds.FLOAT), axis=1)
     if network.look_ups:
         tuples, tables = network.look_ups["tuples"], network.look_ups["tables"]
-        kinds = node("Gather", _kinds(graph, network.card), tuples.reshape(-1, CELLS), axis=1)
-        entries = node("MatMul", kinds, KINDS ** np.arange(CELLS, dtype=np.float32))
+        entries, cells = tables.shape[1] // 2, tuples.shape[2]
+        places = round(entries ** (1 / cells)) ** np.arange(cells, dtype=np.float32)
+        kinds = node("Gather", _kinds(graph, network.card), tuples.reshape(-1, cells), axis=1)
+        picked = node("Cast", node("MatMul", kinds, places), to=graph.kinds.INT64)
         firsts = np.repeat(np.arange(len(tuples)) * tables.shape[1], tuples.shape[1])
-        firsts_now = node("Add", node("Mul", player, ENTRIES), firsts)
-        rows = node("Add", node("Cast", entries, to=graph.kinds.INT64), firsts_now)
+        rows = node("Add", picked, node("Add", node("Mul", player, entries), firsts))
         found = node("Gather", tables.reshape(-1, tables.shape[2]), rows)
-        x = node("Relu", node("ReduceSum", found, [1], keepdims=0))
-    else:
-        x = node("Concat", "observation", node("Cast", player, to=graph.kinds.FLOAT), axis=1)
+        sums = node("ReduceSum", found, [1], keepdims=0)
+        if "linear" in network.look_ups:
+            sums = node("Add", sums, node("MatMul", x, network.look_ups["linear"]))
+        x = node("Relu", sums)
     node("Tanh", node("Squeeze", graph.dense(x, network), [1]), name="value")
 
 
@@ -111,6 +114,14 @@ def _kinds(graph: Graph, card: dict[str, Any]) -> str:
     """float32[batch, cells]"""
     node, (rows, columns, planes) = graph.node, card["grid"]
     cells, weights = np.arange(rows * columns), np.array([1, 2, *[0] * (planes - 2)], np.float32)
+    if "kinds" in card:  # [batch, cells, kinds, planes]
+        grid = node("Reshape", "observation", [-1, len(cells), 1, planes])
+        gaps = node(
+            "Sub", node("Gather", grid, card["kind_planes"], axis=3), np.float32(card["kinds"])
+        )
+        is_kind = node("Less", node("ReduceMax", node("Abs", gaps), axes=[3], keepdims=0), CLOSE)
+        numbers = 1 + np.arange(len(card["kinds"]), dtype=np.float32)
+        return node("MatMul", node("Cast", is_kind, to=graph.kinds.FLOAT), numbers)
     kinds = node("MatMul", node("Reshape", "observation", [-1, len(cells), planes]), weights)
     is_empty = node("Equal", kinds, np.float32(0))
     if card["playable"] == "drop":

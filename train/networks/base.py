@@ -28,7 +28,7 @@ class Portable(NamedTuple):
     convolutions: tuple[Layer, ...] = ()
     """Before the layers. A kernel is [outputs, inputs, 3, 3], as PyTorch and ONNX have it."""
     look_ups: dict[str, np.ndarray] | None = None
-    """Of an n-tuple network: its `tuples` and `tables`."""
+    """Of an n-tuple network: its `tuples` and `tables`, and any `linear`."""
     takes_features: bool = False
     """Its one input is `Game.features`, of the position after a move."""
 

@@ -47,7 +47,9 @@ class Planes:
         firsts = np.unique(kinds, return_index=True)[1][1:]
         contents = np.float32(cells.reshape(len(kinds), -1)[firsts][:, taken]).ravel()
         uniform = np.flatnonzero(changes & is_uniform)
-        return cls(observations.shape[1:], *map(tuple, (taken, contents.tolist(), uniform.tolist())))
+        return cls(
+            observations.shape[1:], *map(tuple, (taken, contents.tolist(), uniform.tolist()))
+        )
 
     @property
     def contents(self) -> np.ndarray:
@@ -99,4 +101,6 @@ class Planes:
 def _some(x: Array, planes: Array) -> Array:
     """By slices, so that XLA never makes the planes that are left out."""
     runs = np.split(planes, np.flatnonzero(np.diff(planes) > 1) + 1)
-    return jnp.concat([x[..., run[0] : run[-1] + 1] if len(run) else x[..., :0] for run in runs], axis=-1)
+    return jnp.concat(
+        [x[..., run[0] : run[-1] + 1] if len(run) else x[..., :0] for run in runs], axis=-1
+    )

@@ -33,7 +33,9 @@ def logits(
         for row, column in places:
             entries = entries * (kinds + 1) + grids[row : row + rows, column : column + columns]
         # The barrier keeps XLA from looking each entry up once for each of its cells.
-        votes = lax.optimization_barrier(jnp.asarray(table).at[entries].get(mode="promise_in_bounds"))
+        votes = lax.optimization_barrier(
+            jnp.asarray(table).at[entries].get(mode="promise_in_bounds")
+        )
         for i, (before, after) in enumerate(zip(places, places.max(axis=0) - places, strict=True)):
             total += jnp.pad(votes[..., i], (*zip(before, after, strict=True), (0, 0)))
     own = jnp.asarray(params["own"]).reshape(2, -1)[player]

@@ -1,7 +1,7 @@
 """What the runner asks of a learner, and what it gives every learner in return."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,6 +13,7 @@ from jax import lax
 
 from pgx_like import rng
 from pgx_like.game import Array, Game, Position
+from pgx_like.opponent import Player
 from pgx_like.registry import entry_for
 from train.configs.base import RunConfig
 from train.data import arena, rollout
@@ -30,9 +31,13 @@ EVAL_GAMES = 1024
 """In a sample."""
 LAST_RATE = 0.02
 """The share of the learning rate that is left at the end of a schedule."""
+RATING = "score/elo"
 
 type Metrics = dict[str, Array]
-type Score = Callable[[Policy], dict[str, float]]
+type Rated = tuple[Player, float]
+"""With its Elo."""
+type Score = Callable[[Policy, Sequence[Rated]], dict[str, float]]
+"""From a policy, and the last ones of its run that had a `RATING`, to TensorBoard scalars."""
 type Shown = dict[str, Callable[[float], str]]
 """For each TensorBoard tag, how to write its value."""
 
@@ -111,8 +116,9 @@ class Learner(ABC):
         return []
 
     def scorer(self) -> Score:
-        """For `score`: from a policy to TensorBoard scalars."""
-        return reports.scorer(self.game)
+        """For `score`."""
+        by_solver = reports.scorer(self.game)
+        return lambda policy, earlier: by_solver(policy)
 
     @property
     def progress(self) -> Shown:

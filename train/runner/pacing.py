@@ -138,7 +138,7 @@ def _measure(group: Group, seconds: float, is_filled: bool, is_sweep: bool) -> S
     evaluation = timed(lambda: engine.evaluate(steps))
     policy = Policy(learner.task.game, learner.network, learner.snapshot(engine.params_of(0)))
     # About half of the first time is compiling. A sweep scores so often that it pays to know.
-    scores = [timed(lambda: group.score and group.score(policy)) for _ in range(1 + is_sweep)]
+    scores = [timed(lambda: group.score and group.score(policy, ())) for _ in range(1 + is_sweep)]
     engine.state = None
     return Speed(sum(later) / len(later), evaluation, scores[1] if is_sweep else scores[0] / 2)
 

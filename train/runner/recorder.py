@@ -11,8 +11,8 @@ import jax
 
 from train.data.arena import Games
 from train.runner import checkpoints, edits, hosts, run_folder, saved
-from train.runner.events import EventLog
-from train.runner.learner import EVAL_GAMES, ChunkMetrics, Learner, Score
+from train.runner.events import EventLog, read_scalars
+from train.runner.learner import EVAL_GAMES, RATING, ChunkMetrics, Learner, Rated, Score
 from train.runner.pacing import Pace
 from train.runner.progress import percent, say
 from train.runner.tracker import Tracker
@@ -36,6 +36,7 @@ class Recorder(Tracker):
         self.deadline = pace.deadline
         self._is_ranked = bool(hparams)  # in a sweep, by its last agent
         self._last: Any = None
+        self._selves: list[Rated] = []
         self._score, self._score_due, event_sizes = score, 0.0, {}
         if pace.score_seconds:
             self._score_due = time.perf_counter() + learner.scoring_pace * pace.score_seconds
@@ -51,6 +52,8 @@ class Recorder(Tracker):
             record = run_folder.write_config(folder, self.config, device, own)
             self._events = EventLog(folder, self.result.steps, event_sizes)
             self._events.code_block(self.result.steps, "config", record)
+            if checkpoint and learner.reports_score and (past := read_scalars(folder).get(RATING)):
+                self._selves = [(self._policy(learner.params(self._state)), past[max(past)])]
             if hparams:
                 self._events.hparams(self.result.steps, hparams, str(folder.resolve()))
         saved.copy_opponent(self.config, learner.task, folder)
@@ -66,8 +69,9 @@ class Recorder(Tracker):
         learner, scalars = self.learner, super().record(metrics, games, settled, params, seconds)
         if scalars and self._score and (self.finished or self._is_time_to_score()):
             began = time.perf_counter()
-            policy = Policy(learner.task.game, learner.network, learner.snapshot(params()))
-            scalars |= self._score(policy)
+            scalars |= self._score(policy := self._policy(params()), self._selves)
+            if RATING in scalars:
+                self._selves = [*self._selves[-1:], (policy, scalars[RATING])]
             # The first time is mostly compiling, and says little of the next.
             wait = learner.scoring_pace if self._score_due else 1.5
             self._score_due = began + wait * (time.perf_counter() - began)
@@ -83,6 +87,9 @@ class Recorder(Tracker):
         if scalars and self._events:
             self._events.scalars(self.result.steps, scalars)
         return scalars
+
+    def _policy(self, params: Any) -> Policy:
+        return Policy(self.learner.task.game, self.learner.network, self.learner.snapshot(params))
 
     def _is_time_to_score(self) -> bool:
         """A sweep's seeds are all scored at the same steps: whenever the count of chunks has

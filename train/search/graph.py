@@ -38,9 +38,7 @@ SOFTNESS = 0.3
 type Records = Any
 
 
-def descend(
-    nodes: Records, edges: Records, walks: Records, paths: np.ndarray, width: int
-) -> None:
+def descend(nodes: Records, edges: Records, walks: Records, paths: np.ndarray, width: int) -> None:
     """One more walk for each board. Where the search is over, its `leaf` is `NONE`."""
     for board in range(len(walks)):
         walk = walks[board]
@@ -56,9 +54,7 @@ def descend(
             _walk(nodes, edges, walk, paths[board], width)
 
 
-def _walk(
-    nodes: Records, edges: Records, walk: Any, path: np.ndarray, width: int
-) -> None:
+def _walk(nodes: Records, edges: Records, walk: Any, path: np.ndarray, width: int) -> None:
     while not _is_proved(nodes[walk.leaf]):
         node = nodes[walk.leaf]
         chosen = _select(edges, node)
@@ -117,9 +113,7 @@ def ask(nodes: Records, walks: Records, asked: np.ndarray) -> int:
     return count
 
 
-def back_up(
-    nodes: Records, edges: Records, walks: Records, paths: np.ndarray
-) -> None:
+def back_up(nodes: Records, edges: Records, walks: Records, paths: np.ndarray) -> None:
     for board in range(len(walks)):
         walk = walks[board]
         if walk.leaf == NONE:
@@ -190,7 +184,9 @@ def _best(edges: Records, node: Any) -> int:
 
 def _is_candidate(edge: Any, node: Any) -> bool:
     """Unless another move is proved to be at least as good."""
-    return edge.most > node.least or (edge.least == node.least and (node.least > -1 or node.most == -1))
+    return edge.most > node.least or (
+        edge.least == node.least and (node.least > -1 or node.most == -1)
+    )
 
 
 def _is_proved(judged: Any) -> bool:

@@ -129,7 +129,9 @@ class _Search:
         roots, edges = self.nodes[: self.count], self.edges[chosen]
         moves = self.edges[: roots["end"].max(initial=0)]
         playable = np.bincount(moves["parent"], moves["most"] > -1, self.count)
-        return Found(edges["action"], edges["value"], roots["least"] == roots["most"], playable == 1)
+        return Found(
+            edges["action"], edges["value"], roots["least"] == roots["most"], playable == 1
+        )
 
     def open(self, boards: np.ndarray) -> None:
         """A position that its search has met at this depth costs no simulation."""
@@ -138,8 +140,12 @@ class _Search:
         edges, walks = self.walks["edge"][boards], self.walks
         keys, *opened = self.call(self.programs.open, self.moves, edges)
         children, new = [], list[int]()
-        for i, place in enumerate(zip(boards.tolist(), walks["depth"][boards].tolist(), strict=True)):
-            children.append(self.known.setdefault((*place, keys[i].tobytes()), self.size + len(new)))
+        for i, place in enumerate(
+            zip(boards.tolist(), walks["depth"][boards].tolist(), strict=True)
+        ):
+            children.append(
+                self.known.setdefault((*place, keys[i].tobytes()), self.size + len(new))
+            )
             new += [i] * (children[-1] == self.size + len(new))
         self.edges["child"][edges] = walks["leaf"][boards] = children
         if len(new) < len(boards):
@@ -150,7 +156,9 @@ class _Search:
     def weigh(self, edges: np.ndarray) -> None:
         if len(edges):
             facts = self.call(self.programs.weigh, self.moves, edges)
-            for name, column in zip(("guess", "least", "most", "sign", "plies"), facts.T, strict=True):
+            for name, column in zip(
+                ("guess", "least", "most", "sign", "plies"), facts.T, strict=True
+            ):
                 self.edges[name][edges] = column
             self.edges["value"][edges] = facts[:, 0]
             if not self.agent.searched_network.has_policy:
