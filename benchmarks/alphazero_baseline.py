@@ -1,8 +1,8 @@
 """Gumbel AlphaZero (Danihelka and others, 2022) on mctx, sized for a small CPU.
 
-It takes only the game from hopjax. Each round plays some moves on every board by Gumbel search, and then
-fits the policy to the search's improved policy and the value to the games' results, from a replay
-of the last games, on a random one of the board's symmetries.
+It takes only the game from hopjax. Each round plays some moves on every board by Gumbel search, and
+then fits the policy to the search's improved policy and the value to the games' results, from a
+replay of the last games, on a random one of the board's symmetries.
 """
 
 import pickle

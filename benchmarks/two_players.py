@@ -6,18 +6,18 @@ Train them by `hopjax train --game G --minutes 4`. All search as `play` does, un
 import pickle
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import numpy as np
 import tyro
 import yardsticks
-from more_games import DotsAndBoxes
+from more_games import Breakthrough, DotsAndBoxes
 
 import hopjax
 from pgx_like import user_games
 from pgx_like.blocks import at
-from pgx_like.opponent import Choice
+from pgx_like.opponent import Choice, RandomPlayer
 from pgx_like.problems import Labelled
 from train import match
 from train.mcts import MCTS
@@ -26,14 +26,33 @@ from train.scoring.mistakes import mistake_rate
 from train.search.puct import USUAL, Searching
 
 
-def dots(runs: list[Path], /, count: int = 3000, searches: tuple[int, ...] = (0, USUAL)) -> None:
-    """Mistakes in Dots and Boxes."""
-    labelled = Labelled(*yardsticks.dots_positions(count, seed=1), [""] * count)
+def mistakes(
+    game: Literal["dots", "breakthrough"],
+    runs: list[Path],
+    /,
+    count: int = 3000,
+    searches: tuple[int, ...] = (0, USUAL),
+) -> None:
+    """In the games of more_games.py, by solvers that share no code with hopjax."""
+    positions = getattr(yardsticks, f"{game}_positions")(count, seed=1)
+    labelled = Labelled(*positions, [""] * count)
     for run in runs:
-        policy = hopjax.load(run, game=DotsAndBoxes())
+        policy = hopjax.load(run, game=DotsAndBoxes() if game == "dots" else Breakthrough())
         for search in searches:
             rate = mistake_rate(policy, labelled, search)["mistake_rate"]
             print(f"{run}, search {search}: {rate:.2%} of {count:,} positions", flush=True)
+
+
+def together(run: Path, /) -> None:
+    """The time for a move, in batches of some positions of random games."""
+    policy = hopjax.load(run)
+    played = openings.play(policy.game, [RandomPlayer()] * 2, 100, 0, keep_positions=True)
+    for size, batches in (1, 10), (10, 1), (100, 1):
+        for _ in range(2):  # the first time compiles
+            began = time.perf_counter()
+            for first in range(0, size * batches, size):
+                policy.best_actions(at(played.positions, (slice(first, first + size), 6)))
+        print(f"{size} together: {(time.perf_counter() - began) / size / batches:.4f} s each")
 
 
 def onitama(game: str, runs: list[Path], /, depth: int = 4, games: int = 50) -> None:
@@ -107,5 +126,5 @@ def gumbel(theirs: Path, runs: list[Path], /, search: int = USUAL, games: int = 
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {f.__name__: f for f in (dots, onitama, mcts, sizes, gumbel)}
+        {f.__name__: f for f in (mistakes, together, onitama, mcts, sizes, gumbel)}
     )

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numba
 import numpy as np
-from more_games import SIDES, Paper
+from more_games import COLUMNS, ROWS, SIDES, Board, Paper
 
 from pgx_like.game import Game
 from pgx_like.opponent import Choice
@@ -64,6 +64,62 @@ def dots_positions(count: int, seed: int = 0) -> tuple[Paper, np.ndarray]:
         if wins.any() and not wins.all():
             is_drawn, keeps = ~np.isin(range(24), free), np.isin(range(24), free[wins])
             found.append((Paper(is_drawn, boxes, np.int32(player)), keeps))
+    return jax.tree.map(lambda *x: np.array(x), *found)
+
+
+@numba.njit
+def _after(own: int, other: int, action: int) -> tuple[int, int]:
+    """Breakthrough's pawns as bits, as the other player then sees them; or (0, 0) if illegal."""
+    start, side = action // 3, action % 3 - 1
+    end = start - COLUMNS + side
+    if not own >> start & 1 or not 0 <= start % COLUMNS + side < COLUMNS:
+        return 0, 0
+    if own >> end & 1 or (other >> end & 1 and not side):
+        return 0, 0
+    own, other, first, second = own ^ 1 << start | 1 << end, other & ~(1 << end), 0, 0
+    for cell in range(ROWS * COLUMNS):
+        first, second = 2 * first + (other >> cell & 1), 2 * second + (own >> cell & 1)
+    return first, second
+
+
+@numba.njit
+def _wins(known: Any, own: int, other: int) -> bool:
+    if not own or other >> COLUMNS * (ROWS - 1):
+        return False
+    if own % 2 ** (2 * COLUMNS):  # it is a step from the end
+        return True
+    if (key := own << 32 | other) not in known:
+        wins = False
+        for action in range(3 * COLUMNS, 3 * ROWS * COLUMNS):
+            theirs, ours = _after(own, other, action)
+            wins = wins or (ours != 0 and not _wins(known, theirs, ours))
+        known[key] = wins
+    return known[key]
+
+
+def breakthrough_positions(count: int, seed: int = 0) -> tuple[Board, np.ndarray]:
+    """As `dots_positions`, after 0 to 19 moves."""
+    known, luck, found = (
+        numba.typed.Dict.empty(numba.int64, numba.bool_),
+        np.random.default_rng(seed),
+        list[Any](),
+    )
+    cells, rank = np.arange(ROWS * COLUMNS), 4**COLUMNS - 1
+    while len(found) < count:
+        own, other = rank << COLUMNS * (ROWS - 2), rank
+        for made in range((wanted := luck.integers(20)) + 1):
+            moves = {
+                a: x for a in range(3 * COLUMNS, 3 * len(cells)) if (x := _after(own, other, a))[1]
+            }
+            keeps = [action for action, after in moves.items() if not _wins(known, *after)]
+            if made == wanted and 0 < len(keeps) < len(moves):
+                pawns = np.int8((own >> cells & 1) - (other >> cells & 1)).reshape(ROWS, COLUMNS)
+                found.append(
+                    (Board(pawns, np.int32(made % 2)), np.isin(range(3 * len(cells)), keeps))
+                )
+            own, other = moves[luck.choice(keeps if keeps and luck.random() < 0.5 else [*moves])]
+            if not own or other >> COLUMNS * (ROWS - 1):
+                break
     return jax.tree.map(lambda *x: np.array(x), *found)
 
 

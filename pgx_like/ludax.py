@@ -129,7 +129,7 @@ class LudaxGame(Game):
         if info.move_type == "move" and set(info.forward_directions) == {"up", "down"}:
             grid = jnp.where(mover == 1, grid[::-1, ::-1], grid)
         more = []
-        if self._says(READ_LATER["scores"]) and not self._says("set_score"):
+        if self._says(READ_LATER["scores"]):
             scores = jnp.roll(state.scores, mover)
             more += [*(scores / (abs(scores) + 8))]
         if self._period > 2:
@@ -141,8 +141,8 @@ class LudaxGame(Game):
 
     def key(self, position: Play) -> Array:
         """Ludax keeps the last moves and more, whether or not the rules read them."""
-        names = "board", "legal_action_mask", "current_player", "phase_idx", "phase_step_count"
-        names += tuple(name for name, words in READ_LATER.items() if self._says(words))  # type: ignore[assignment]
+        names = ["board", "legal_action_mask", "current_player", "phase_idx", "phase_step_count"]
+        names += [name for name, words in READ_LATER.items() if self._says(words)]
         return pack_words(([getattr(position.state, name, ()) for name in names], position[1:]))
 
     # Text
@@ -241,8 +241,7 @@ class LudaxGame(Game):
     def _of(self, whole: Any) -> Play:
         """Where the rules leave a player with no move and no result, the game is drawn."""
         state = jax.tree.map(jnp.asarray, whole.game_state)
-        if not self._says("extra_turn") or len(self._orders) == 1:
-            state = state._replace(phase_step_count=state.phase_step_count % self._period)
+        state = state._replace(phase_step_count=state.phase_step_count % self._period)
         is_stuck = ~state.legal_action_mask.any()
         return Play(state, jnp.asarray(whole.rewards), whole.terminated | is_stuck)
 

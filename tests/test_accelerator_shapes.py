@@ -78,8 +78,7 @@ def test_networks_and_their_search_give_the_same_values(shaped):
         for policy in map(untrained, ("triangle", "jumpin by kind", "tuples")):
             found.append(policy.values_at(random_positions(policy.game, 64)))
         start = jax.tree.map(lambda x: x[:4], random_positions(policy.game, 64))
-        search = jax.jit(puct.search, static_argnums=(0, 1, 2))
-        return [*found, search(policy.game, policy.network, 20, policy.params, start).preference]
+        return [*found, puct.search(policy, 20, start).value]
 
     theirs = answers()
     shaped("cpu")
@@ -136,12 +135,3 @@ def test_a_run_keeps_its_sizes_when_it_resumes_on_a_cpu(shaped, tmp_path):
     shaped("cpu")
     assert dqn.train(replace(config, total_steps=70_000), tmp_path, resume=True).updates
     assert run_folder.read_config(tmp_path).batch_size == 256
-
-
-def test_the_search_of_one_board_never_copies_its_tree():
-    config = SelfPlayConfig(rows=4, columns=5)
-    learner = build_learner(settled(config))
-    game, search = learner.game, jax.jit(puct.search, static_argnums=(0, 1, 2))
-    lowered = search.lower(game, learner.network, 1001, learner.initial_params(), game.starts)
-    text = lowered.compile().as_text()
-    assert "f32[5005,5]" in text and not re.search(r"f32\[5005,5\]\S* copy\(", text)

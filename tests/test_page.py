@@ -35,6 +35,9 @@ NETWORKS = {
     "jumpin by slot": presets.dqn("fast", game="jumpin", slides=True, afterstate=False),
     "convolutions": presets.dqn("fast", **FOUR, conv_channels=(4, 3)),
     "tuples": SelfPlayConfig(rows=6, columns=7),
+    "tuples of planes": SelfPlayConfig(
+        kind_planes=(0, 1), kinds=(0, 1, 1, 0, 2, 2, 3, 3), playable="none"
+    ),
     "dense values": SelfPlayConfig(approximator="mlp"),
 }
 ASK = """async (positions) => {

@@ -32,8 +32,8 @@ from train.data import arena
 from train.data.rollout import Transition
 from train.export import onnx as onnx_export
 from train.export import torch as torch_export
-from train.networks.agent import Rescaled
 from train.networks.dense import MLP
+from train.networks.planes import Planes
 from train.networks.tuples import TupleNetwork
 from train.networks.values import DenseValue
 from train.runner import checkpoints, setup
@@ -59,6 +59,8 @@ def learnt(tmp_path_factory):
 def test_it_learns_both_seats_and_logs_its_strength(hopjax, learnt):
     curves = read_scalars(learnt)
     mistakes = list(curves["score/mistake_rate"].values())
+    ratings = list(curves["score/elo"].values())
+    assert ratings[-1] > max(ratings[0], 200)
     assert (
         mistakes[-1] < min(mistakes[0] / 2, 0.2) and [*curves["ladder/random"].values()][-1] > 0.85
     )
@@ -200,8 +202,8 @@ def test_an_mlp_learns_a_game_with_extra_turns_and_a_resumed_run_is_the_same(tmp
     policy = api.load(tmp_path / "whole", game=Nim())
     assert ((policy.q_values(positions) > 0) == truth).all()
     blank = replace(policy, params=policy.network.initial_params(Nim(), 0))
-    found = jax.jit(lambda: puct.search(Nim(), blank.network, 3000, blank.params, positions))()
-    assert found.is_proved.all() and (found.value.max(axis=1) == 2 * truth.any(axis=1) - 1).all()
+    found = puct.search(blank, 600, positions)
+    assert found.is_proved.all() and (found.value == 2 * truth.any(axis=1) - 1).all()
 
 
 def test_lambda_returns_follow_the_game_until_they_are_cut():
@@ -225,24 +227,17 @@ def test_moves_are_drawn_by_their_softmax_and_never_an_illegal_one():
 @pytest.mark.parametrize("agent", ["tuples", "one seat"])
 def test_what_the_search_proves_is_true_and_it_acts_on_it(agent):
     positions = stacked(random_positions(SMALL, 300))
-    network = (
-        TupleNetwork((4, 5), (), "drop", MLP((4, 1)))
-        if agent == "tuples"
-        else Rescaled(Arbitrary(), 50, -50)
-    )
+    network = TupleNetwork((4, 5), (), "drop", MLP((4, 1))) if agent == "tuples" else Arbitrary()
     game = SMALL if agent == "tuples" else Versus(SMALL, RandomPlayer())
-    params = network.initial_params(SMALL, 0)
-    found = jax.device_get(jax.jit(lambda: puct.search(game, network, 300, params, positions))())
+    found = puct.search(Policy(game, network, network.initial_params(SMALL, 0)), 300, positions)
     truth = np.asarray(column_scores(SMALL, positions))
-    played = truth[
-        range(300), np.where(found.is_candidate, found.preference, -np.inf).argmax(axis=1)
-    ]
-    best, proved = np.sign(truth.max(axis=1)), found.is_proved
+    played, best, proved = (
+        truth[range(300), found.action],
+        np.sign(truth.max(axis=1)),
+        found.is_proved,
+    )
     assert 90 < proved.sum() < 300 and set(best[proved]) == {-1, 0, 1}
-    assert (found.value.max(axis=1) == best)[proved].all() and (np.sign(played) == best)[
-        proved
-    ].all()
-    assert ((np.sign(truth) == best[:, None]) & found.is_candidate).any(axis=1).all()
+    assert (found.value == best)[proved].all() and (np.sign(played) == best)[proved].all()
     wins_now = truth.max(axis=1) == 20 - np.bitwise_count(positions.filled)
     assert (played == truth.max(axis=1))[wins_now].all()
 
@@ -256,8 +251,8 @@ class Mirrored(TicTacToe):
 
 
 def test_tuples_and_symmetries_come_from_the_games_shape_and_declarations():
-    assert survey(SMALL)[3:] == (True, "drop", ("left-right",))
-    assert survey(Mirrored())[3:] == (True, "none", ("left-right",))
+    assert survey(SMALL)[3:] == (True, "drop", ("left-right",), None, False)
+    assert survey(Mirrored())[3:] == (True, "none", ("left-right",), None, True)
     # 69 lines of four and 30 squares, where a mirror pairs all but the centre column's 3 lines.
     tuples = TupleNetwork((6, 7), ("left-right",), "drop", MLP((1, 1))).tuples
     assert len({frozenset(x) for x in tuples.reshape(-1, 4).tolist()}) == 69 + 30
@@ -268,7 +263,7 @@ def test_a_wide_hexagonal_game_gets_rhombi_that_hold_each_bridge_and_learn_toget
     given = SelfPlayConfig(game="pgx:hex", td_lambda=0.6)
     learner = setup.build_learner(setup.settle(SelfPlayConfig, given, None, None, None))
     config, network = learner.config, learner.network
-    assert (config.td_lambda, config.width) == (0.6, 12) and config.shared_rate
+    assert (config.td_lambda, config.width) == (0.6, 4) and config.shared_rate and config.policy
     held = {frozenset(x) for x in network.tuples.reshape(-1, 4).tolist()}
     near = [60 + step for step in (-11, -10, 1, 11, 10, -1)]  # round the centre
     assert all(
@@ -282,7 +277,9 @@ def test_a_wide_hexagonal_game_gets_rhombi_that_hold_each_bridge_and_learn_toget
     steps = jax.jit(lambda: optimizer.update(grads, optimizer.init(params))[0])()
     expected = config.shared_rate * (network.outline_of == network.outline_of[5])
     expected[5] += 1  # RMSProp's first step is 1
-    np.testing.assert_allclose(steps["tables"][:, 7, 0], expected, rtol=1e-4)
+    np.testing.assert_allclose(
+        steps["tables"][:, 7, 0], expected / (1 + config.shared_rate), rtol=1e-4
+    )
     assert np.count_nonzero(steps["tables"]) == np.count_nonzero(expected) < len(expected) / 2
 
 
@@ -293,11 +290,14 @@ def documented_value():
     return scope["value"]
 
 
-@pytest.mark.parametrize("kind", ["drop", "legal", "mlp"])
+@pytest.mark.parametrize("kind", ["drop", "legal", "mlp", "planes"])
 def test_exports_give_the_networks_values(kind):
     game = make("tic_tac_toe") if kind == "legal" else SMALL
     if kind == "mlp":
         network = DenseValue(MLP((41, 8, 1), True))
+    elif kind == "planes":
+        planes = Planes((4, 5, 2), (0, 1), (0, 1, 1, 0, 2, 2, 3, 3), ())
+        network = TupleNetwork((4, 5), (), "none", MLP((4, 8, 1)), planes=planes)
     else:
         symmetries = SYMMETRIES if kind == "legal" else ("left-right",)
         network = TupleNetwork(game.observation_shape[:2], symmetries, kind, MLP((4, 8, 1)))

@@ -12,18 +12,17 @@ It is `afterstates.learner` for two players, with no replay.
 from functools import partial, reduce
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax import lax
 
 from pgx_like import backend, rng
 from pgx_like.game import Array, Position
-from train.afterstates import backup
+from train.afterstates import backup, proposals
 from train.afterstates.backup import Move
 from train.afterstates.both_seats import BothSeats
 from train.afterstates.learner import State, in_batches
@@ -40,17 +39,6 @@ from train.runner.learner import Metrics
 
 MARGIN = 0.15
 """A move that is worth this much less than the best cuts the return."""
-KEPT, TRUST = 0.7, 10.0
-"""A policy's target is so much of its logits, plus so many times its moves' values, before tanh."""
-POLICY_WEIGHT = 0.3
-"""Of its loss."""
-
-
-class Lesson(NamedTuple):
-    """For a policy: [boards, width]."""
-
-    actions: Array
-    shares: Array  # 0 for a move that is not legal
 
 
 class SelfPlay(BothSeats):
@@ -75,19 +63,15 @@ class SelfPlay(BothSeats):
         is_random = is_opening | (rng.uniform(rng.fold(seed, 1), boards.shape) < epsilon)
         weigh = self.layout.by_share(self.weigh, None, 0, 0, 0, 1)
         seeds = rng.bits(rng.fold(seed, 0), boards.shape)
-        actions, legal, priors, values, after = weigh(
-            state.weights.params, positions, is_random, seeds
-        )
+        given = state.weights.params, positions, is_random, seeds
+        actions, legal, priors, values, after = weigh(*given)
         chex.assert_shape([values, legal], (None, config.num_envs))
 
-        by_rules = np.float32(50) * ((after.most > -1).astype(jnp.float32) + (after.least > 0))
-        logits, lesson = values / hyperparams.temperature, None
+        scores, lesson = values, None
         if priors is not None:
-            improved = KEPT * priors + TRUST * jnp.arctanh(0.99 * values)
-            logits = improved / (TRUST * hyperparams.temperature)
-            shares = jax.nn.softmax(improved, axis=0, where=legal)
-            lesson = Lesson(actions.T, jnp.where(legal, shares + 1e-30, 0).T)
-        logits = jnp.where(is_random, by_rules, logits)
+            scores, lesson = proposals.improve(actions, legal, priors, values)
+        by_rules = np.float32(50) * ((after.most > -1).astype(jnp.float32) + (after.least > 0))
+        logits = jnp.where(is_random, by_rules, scores / hyperparams.temperature)
         move = draw(jnp.where(legal, logits, -jnp.inf), rng.fold(seed, 2))
 
         def of_move(x: Array) -> Array:
@@ -116,11 +100,8 @@ class SelfPlay(BothSeats):
         priors = network.logits(game, params, positions) if network.has_policy else None
         actions = lookahead.every_action(game, len(legal)).T
         if (width := self.config.width or game.num_actions) < game.num_actions:
-            tickets = jax.vmap(rng.uniform, (0, None))(seeds, legal.shape[1:])
-            if priors is not None:  # the Gumbel-top-k trick draws by the softmax, with no repeats
-                tickets = priors * ~is_random[:, None] - jnp.log(-jnp.log(tickets + 1e-30))
-            tickets, actions = lax.top_k(jnp.where(legal, tickets, -jnp.inf), width)
-            legal = tickets > -jnp.inf
+            leaning = None if priors is None else priors * ~is_random[:, None]
+            actions, legal = proposals.draw(legal, leaning, width, seeds)
 
         def value(positions: Position, actions: Array) -> tuple[Array, Successors]:
             after = lookahead.successors(game, positions, actions)
@@ -151,14 +132,9 @@ class SelfPlay(BothSeats):
             outputs, more = self.network.outputs(self.game, params, positions), 0
         chex.assert_equal_shape([outputs, returns])
         if lesson is not None:
-            logits = self.network.logits(self.game, params, positions)
-            logits = jnp.take_along_axis(logits, lesson.actions, axis=1)
-            logits = jax.nn.log_softmax(jnp.where(lesson.shares > 0, logits, -1e9))
-            more += POLICY_WEIGHT * optax.kl_divergence(logits, lesson.shares).mean()
-        chances = jnp.stack([1 + returns, 1 - returns]) / 2
-        errors = optax.kl_divergence(
-            jax.nn.log_sigmoid(jnp.stack([2 * outputs, -2 * outputs])), chances, axis=0
-        )
+            more += proposals.loss(self.network.logits(self.game, params, positions), lesson)
+        predicted = jax.nn.log_sigmoid(jnp.stack([2 * outputs, -2 * outputs]))
+        errors = optax.kl_divergence(predicted, jnp.stack([1 + returns, 1 - returns]) / 2, axis=0)
         return (is_asked * errors).mean() + more, {}
 
 

@@ -64,7 +64,7 @@ class BothSeats(ValueIteration):
                 f"cells are of up to {MOST_KINDS} kinds; use mlp"
             )
         if config.policy and not seen.is_placed:
-            raise InputError("`policy` needs a game whose actions put a piece on each cell in turn")
+            raise InputError("`policy` needs a game in which action i puts a piece on cell i")
         if hides_lead(game.rules):
             raise InputError(
                 "this game pays along the way, and self-play must see who leads; show the scores "
@@ -74,7 +74,7 @@ class BothSeats(ValueIteration):
             grid_symmetries.confirmed(game.rules, config.symmetries)
         config = _filled_in(config, _network_for(config, game, seen))
         is_small = game.num_actions <= MANY_ACTIONS
-        if not (config.start_from or (is_small and config.approximator == "tuples")):
+        if not (is_small and config.approximator == "tuples"):
             config = config.fitted(_recipe(config, seen), kept="fitted")
         width = POLICY_WIDTH if config.policy else min(round(2 * seen.choices), MOST_WIDTH)
         fitted: dict[str, Any] = {
@@ -109,6 +109,8 @@ class BothSeats(ValueIteration):
         mlp = MLP((config.channels or 1, *hidden, 1))
         told = config.kind_planes or (), config.kinds or (), config.uniform_planes or ()
         reading = Planes((rows, columns, planes), *told) if config.kinds else None
+        if reading and config.playable not in (None, "none"):
+            raise InputError("`playable` needs an observation of two planes of pieces")
         return TupleNetwork((rows, columns), *how, mlp, *more, reading, bool(config.policy))
 
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
@@ -211,18 +213,17 @@ def _network_for(config: SelfPlayConfig, game: Game, seen: Survey) -> dict[str, 
     is_small = game.num_actions <= MANY_ACTIONS
     if config.approximator == "mlp" or not seen.is_grid:
         return {"approximator": "mlp", "hidden_sizes": (128, 64) if is_small else (256, 128)}
-    if config.start_from:  # its network is settled, even where it has no setting
-        return {}
     found: dict[str, Any] = {
         "approximator": "tuples",
         "outlines": "both" if game.is_hexagonal else "lines",
         "symmetries": seen.symmetries,
         "playable": seen.playable,
-        "policy": seen.is_placed and seen.choices > MANY_CHOICES,
         "shared_rate": 0.0 if is_small else 4.0,
     }
-    if seen.planes:
-        found |= {name: x for name, x in vars(seen.planes).items() if name != "grid"}
+    if not config.start_from:  # whose network is settled, even where it lacks these
+        found["policy"] = seen.is_placed and seen.choices > MANY_CHOICES
+        found |= vars(seen.planes) if seen.planes else {}
+        found.pop("grid", None)
     lookups = BothSeats.build_network(_filled_in(config, found), game, None).lookups
     # More only where a run has the moves to fill them, or they serve the other planes too.
     most = 64 if seen.planes or not is_small else 32 if game.horizon > 24 else 16

@@ -18,6 +18,7 @@ from train.configs.base import MAX_SIZE, MAX_STEPS, RunConfig, Unused, budget, i
 network = partial(setting, "Network")
 exploration = partial(setting, "Exploration")
 learning = partial(setting, "Learning")
+FOUND = "tuples: what random games showed of the planes; see `networks.planes`."
 
 
 class Hyperparams(NamedTuple):
@@ -33,7 +34,7 @@ class Hyperparams(NamedTuple):
 class SelfPlayConfig(RunConfig):
     """Train one agent for both seats of a two-player game, by TD(λ) on its own games.
 
-    A wide game, with more than 32 legal moves on a grid, has other defaults: see docs/self-play.md.
+    Any game but a small grid has other defaults, by what it is: see docs/self-play.md.
 
     examples:
       hopjax train-selfplay --rows 6 --columns 7
@@ -87,19 +88,19 @@ class SelfPlayConfig(RunConfig):
     )
     devices: int | None = rounds(
         None,
-        "Share the boards among so many devices. None: one for each 256 boards.",
+        "Share the boards among so many devices. None: one for each 256; on a CPU, two.",
         1,
         MAX_SIZE,
     )
 
     approximator: Literal["tuples", "mlp"] | None = network(
-        None, "None: tuples where the observation is a grid of the two players' pieces, else mlp."
+        None, "None: tuples where the observation is a grid, else mlp."
     )
     channels: int | None = network(
-        None, "tuples: numbers in each entry of a table. None: 16 or 32.", 1, MAX_SIZE
+        None, "tuples: numbers in each entry of a table. None: 16 to 64.", 1, MAX_SIZE
     )
     hidden_sizes: tuple[int, ...] | None = network(
-        None, "Widths of the dense layers. None: 16 or 32 after tuples, else 128 64.", 1, MAX_SIZE
+        None, "Widths of the dense layers. None: by the game's size.", 1, MAX_SIZE
     )
     outlines: Literal["lines", "rhombi", "both"] | None = network(
         None, "tuples: those beside the squares. None: both on a hexagonal grid, else lines."
@@ -117,13 +118,13 @@ class SelfPlayConfig(RunConfig):
         "tuples: also learn which moves are worth weighing. None: where the actions are cells, and "
         "over 16 are legal as a rule.",
     )
-    kind_planes: tuple[int, ...] | None = network(None, "tuples: see `Planes`.", 0, MAX_SIZE)
-    kinds: tuple[float, ...] | None = network(None, "tuples: see `Planes`.")
-    uniform_planes: tuple[int, ...] | None = network(None, "tuples: see `Planes`.", 0, MAX_SIZE)
+    kind_planes: tuple[int, ...] | None = network(None, FOUND, 0, MAX_SIZE)
+    kinds: tuple[float, ...] | None = network(None, FOUND)
+    uniform_planes: tuple[int, ...] | None = network(None, FOUND, 0, MAX_SIZE)
 
     opening_moves: int | None = exploration(
         None,
-        "Boards open with from 0 to so many random moves. None: a random game's length, up to 24.",
+        "Boards open with from 0 to so many random moves. None: by a game's length, up to 24.",
         0,
         MAX_SIZE,
     )
@@ -131,8 +132,8 @@ class SelfPlayConfig(RunConfig):
     temperature: float = exploration(0.05, "Of the softmax over the moves' values.", 1e-6)
     width: int | None = exploration(
         None,
-        "In training, weigh at most so many legal moves, drawn at random. None: all in a small "
-        "game, 12 in a wide one, else twice the usual number, up to 32.",
+        "In training, weigh at most so many legal moves, drawn at random or by the policy. None: "
+        "all in a small game, 4 with a policy, else twice the usual number, up to 32.",
         1,
         MAX_SIZE,
     )
@@ -145,8 +146,8 @@ class SelfPlayConfig(RunConfig):
     )
     shared_rate: float | None = learning(
         None,
-        "tuples: each table also takes this many times the step of all those of its outline "
-        "together. None: 4 in a wide game, else 0.",
+        "tuples: a table's step is a mean of its own and, with this weight, that of all the "
+        "tables of its outline. None: 0 in a small game, else 4.",
         0,
     )
     td_lambda: float = learning(0.6, "λ: 0 learns from the next position, 1 from the end.", 0, 1)

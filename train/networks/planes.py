@@ -12,6 +12,7 @@ from typing import Self
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.errors import InputError
 from pgx_like.game import Array
 
 MOST_KINDS = 16
@@ -27,6 +28,12 @@ class Planes:
     """What a cell of kind 1 holds in those planes, then one of kind 2, and so on. Else it is 0."""
     uniform_planes: tuple[int, ...]
     """Those that are the same in every cell, such as a card in hand. Each is one input."""
+
+    def __post_init__(self) -> None:
+        kinds, spare = divmod(len(self.kinds), len(self.kind_planes) or len(self.kinds) + 1)
+        last = max(self.kind_planes + self.uniform_planes, default=0)
+        if spare or kinds >= MOST_KINDS or last >= self.grid[2]:
+            raise InputError("`kinds` and their planes do not fit this game; leave them out")
 
     @classmethod
     def found_in(cls, observations: np.ndarray) -> Self | None:

@@ -41,8 +41,8 @@ PIECES = (
     "if it is `playable` (drop: over a piece, or in the last row; legal: its move is); else 0. "
 )
 PLANES = (
-    "Each cell of `grid` has a kind: k + 1 if its `kind_planes` hold kinds[k]; else 0. Multiply the "
-    "flat observation, with the number of the player to move after it, by `linear`. "
+    "Each cell of `grid` has a kind: k + 1 if its `kind_planes` hold kinds[k]; else 0. Multiply "
+    "the flat observation, with the number of the player to move after it, by `linear`. "
 )
 WORDS = (
     "For each tuple t and each image in tuples[t], take tables[t, {} * player + the sum over its "

@@ -32,6 +32,7 @@ WALK = np.dtype([(name, "i4") for name in ("root", "leaf", "edge", "depth", "wid
 node yet. `width` more of the last node's edges are to be valued, and `left` walks are to come."""
 NONE, ALL = -1, 2**30
 EXPLORATION = 0.75
+"""PUCT's c."""
 SOFTNESS = 0.3
 """An edge that is so far below the best counts for 1/e of its visits."""
 

@@ -31,14 +31,17 @@ from train.search.graph import ALL, NONE
 from train.search.tree import MAX_SIMULATIONS
 
 PRIOR_TEMPERATURE = 0.4
+"""Without a policy, the priors are a softmax of the moves' values."""
 WIDTH = 4
 """With a policy: how many moves a simulation weighs."""
 USUAL = 600
 """Simulations for a move, unless told otherwise."""
-MOST_BYTES = 2**27
-"""About how much the graphs of the boards that are searched together may hold."""
+MOST_BYTES, NODE_BYTES = 2**27, 200
+"""About how much the boards that are searched together may hold; and a node's own share."""
 BATCHES = {False: (1, 8, 64, 256), True: (64, 4096)}
 """The sizes that are compiled, for a CPU and for an accelerator."""
+WEIGHED = "guess", "least", "most", "sign", "plies"
+"""What is learnt of an edge when it is weighed."""
 
 
 class Found(NamedTuple):
@@ -87,14 +90,17 @@ def require_searchable(game: Game, simulations: Any) -> None:
 def search(agent: Agent, simulations: int, positions: Position) -> Found:
     """The first simulation weighs all the root's moves. Equal positions are searched once."""
     boards = expansion.look(without_opponent(agent.game), positions)
+    if not len(boards.over):
+        return Found(*(np.zeros(0, kind) for kind in "if??"))
     _, firsts, places = np.unique(boards.codes * ~boards.over, True, True)
     position_bytes = sum(x[:1].nbytes for x in jax.tree.leaves(boards.positions))
-    node_bytes = 2 * position_bytes + graph.EDGE.itemsize * boards.legal.sum(axis=1).max(initial=1)
-    blocks = min(len(firsts), 1 + len(firsts) * simulations * node_bytes // MOST_BYTES)
+    moves = boards.legal.sum(axis=1).max(initial=1)
+    tree_bytes = simulations * (NODE_BYTES + 3 * position_bytes + moves * graph.EDGE.itemsize)
+    blocks = min(len(firsts), 1 + len(firsts) * tree_bytes // MOST_BYTES)
     with precision.rounded():
         found = [
             _Search(agent, at(boards, block)).run(simulations)
-            for block in np.array_split(firsts, max(blocks, 1))
+            for block in np.array_split(firsts, blocks)
         ]
     return at(joined(found), places)
 
@@ -140,13 +146,10 @@ class _Search:
         edges, walks = self.walks["edge"][boards], self.walks
         keys, *opened = self.call(self.programs.open, self.moves, edges)
         children, new = [], list[int]()
-        for i, place in enumerate(
-            zip(boards.tolist(), walks["depth"][boards].tolist(), strict=True)
-        ):
-            children.append(
-                self.known.setdefault((*place, keys[i].tobytes()), self.size + len(new))
-            )
-            new += [i] * (children[-1] == self.size + len(new))
+        for i, (board, depth) in enumerate(walks[["root", "depth"]][boards].tolist()):
+            unused = self.size + len(new)
+            children.append(self.known.setdefault((board, depth, keys[i].tobytes()), unused))
+            new += [i] * (children[-1] == unused)
         self.edges["child"][edges] = walks["leaf"][boards] = children
         if len(new) < len(boards):
             walks["left"][np.delete(boards, new)] += 1
@@ -155,14 +158,12 @@ class _Search:
 
     def weigh(self, edges: np.ndarray) -> None:
         if len(edges):
-            facts = self.call(self.programs.weigh, self.moves, edges)
-            for name, column in zip(
-                ("guess", "least", "most", "sign", "plies"), facts.T, strict=True
-            ):
+            facts = self.call(self.programs.weigh, self.moves, edges).T
+            for name, column in zip(WEIGHED, facts, strict=True):
                 self.edges[name][edges] = column
-            self.edges["value"][edges] = facts[:, 0]
+            self.edges["value"][edges] = facts[0]
             if not self.agent.searched_network.has_policy:
-                self.edges["logit"][edges] = facts[:, 0] / PRIOR_TEMPERATURE
+                self.edges["logit"][edges] = facts[0] / PRIOR_TEMPERATURE
 
     def add_nodes(self, positions: Position, legal: np.ndarray, logits: np.ndarray | None) -> None:
         rows, actions = np.nonzero(legal)

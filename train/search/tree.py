@@ -1,4 +1,4 @@
-"""What the tree searches share: a tree for each board, all grown in step, in flat arrays.
+"""For `mcts:N`: a tree for each board, all grown in step, in flat arrays.
 
 Each simulation adds a node, and node 0 is the root. An edge's index is by (node, action, board).
 Nodes hold no positions, as playing the moves again on the way down is quicker than fetching them.
