@@ -38,9 +38,11 @@ def confirmed(game: Game, symmetries: tuple[str, ...]) -> tuple[str, ...]:
     as no start looks like a start's image."""
     if is_ours(game) and set(symmetries) <= set(game.grid_symmetries):
         return symmetries
-    if not symmetries or not game.deterministic or len(game.observation_shape) != 3:
+    if not symmetries or not game.deterministic or len(game.observation_shape) not in (2, 3):
         return ()
     states, found = random_games(Env(game)).states, []
+    grids = states.observation
+    states = states._replace(observation=grids.reshape(*grids.shape[:4], -1))
     for name in symmetries:
         if name not in SYMMETRIES:
             raise InputError(f"{name!r:.40} is no symmetry; they are {', '.join(SYMMETRIES)}")
@@ -103,7 +105,7 @@ def _follow(game: Game, positions: Position, wanted: View) -> tuple[Position, Ar
         return moved, View(game.observe(moved), rewards, terminated, player, choices)
 
     def is_close(found: Array, wanted: Array) -> Array:
-        return (jnp.abs(jnp.float32(found) - jnp.float32(wanted)) <= TIE).all()
+        return (jnp.abs(jnp.float32(found).ravel() - jnp.float32(wanted).ravel()) <= TIE).all()
 
     def on_board(position: Position, wanted: View) -> tuple[Position, Array]:
         def fits(action: Array) -> Any:

@@ -73,6 +73,8 @@ class LudaxGame(Game):
 
     def __post_init__(self) -> None:
         info, orders = self._env.game_info, self._orders
+        if self._says("connected") and info.board_size > 127:  # it numbers groups in an int8
+            raise InputError(f"{self.name}: Ludax gets `connected` wrong on over 127 cells")
         is_filled = info.move_type == "place" and not self._says("capture|force_pass|occupied")
         vars(self).update(
             alternates=set(orders) == {("P1", "P2")} and not self._says("extra_turn"),
@@ -143,6 +145,8 @@ class LudaxGame(Game):
         """Ludax keeps the last moves and more, whether or not the rules read them."""
         names = ["board", "legal_action_mask", "current_player", "phase_idx", "phase_step_count"]
         names += [name for name, words in READ_LATER.items() if self._says(words)]
+        if self._says(r"\w*custodial|connected") and self._says(r"force_pass|mover:\s*\w+"):
+            names.append("previous_actions")  # these start from a player's last move
         return pack_words(([getattr(position.state, name, ()) for name in names], position[1:]))
 
     # Text

@@ -97,6 +97,8 @@ def test_kinds_are_found_in_any_planes_and_the_linear_layer_sees_the_rest():
     expected = planes.inputs(grids, player) @ kernel
     np.testing.assert_allclose(flat @ planes.plain_kernel(kernel), expected, atol=1e-4)
     assert Planes.found_in(grids[..., :2]) is None
+    heights = np.float32(pieces / 10 + 1e-7 * (noise > 0.5))[..., None]
+    assert (np.moveaxis(Planes.found_in(heights).kinds_in(heights), 2, 0) == pieces).all()
 
 
 def test_a_vote_that_is_learnt_in_one_place_holds_in_all():

@@ -79,6 +79,15 @@ def test_a_text_that_is_cut_short_or_too_large_is_refused(refusal, text, words):
     assert words in refusal("count", "a.ldx")
 
 
+@pytest.mark.slow
+def test_connection_is_refused_on_a_board_where_ludax_would_get_it_wrong(refusal):
+    text = TINY.replace("square 3", "square 12").replace(
+        '(line "stone" 3)', '(connected "stone" (edges))'
+    )
+    Path("a.ldx").write_text(text)
+    assert "127" in refusal("count", "a.ldx")
+
+
 def test_what_is_missing_is_named(refusal, monkeypatch):
     assert "yavalath" in refusal("count", "ludax:chess")
     assert "no file" in refusal("count", "none.ldx")

@@ -277,9 +277,7 @@ def test_a_wide_hexagonal_game_gets_rhombi_that_hold_each_bridge_and_learn_toget
     steps = jax.jit(lambda: optimizer.update(grads, optimizer.init(params))[0])()
     expected = config.shared_rate * (network.outline_of == network.outline_of[5])
     expected[5] += 1  # RMSProp's first step is 1
-    np.testing.assert_allclose(
-        steps["tables"][:, 7, 0], expected / (1 + config.shared_rate), rtol=1e-4
-    )
+    np.testing.assert_allclose(steps["tables"][:, 7, 0], expected * config.table_rate, rtol=1e-4)
     assert np.count_nonzero(steps["tables"]) == np.count_nonzero(expected) < len(expected) / 2
 
 

@@ -46,8 +46,7 @@ class Arguments(PositionArguments):
     """With two players: whether you are X, who moves first. None: the side to move, or the one a
     trained opponent leaves you."""
     search: int | None = None
-    """With two players: a trained opponent's simulations for each move. None: 600 in connect-four,
-    and fewer in a game with more moves."""
+    """With two players: a trained opponent's simulations for each move. None: 600."""
     seed: int | None = None
     """Fixes whatever is left to chance. None: a new game every time."""
 

@@ -30,16 +30,27 @@ def main(learner: str, argv: list[str]) -> int:
     if resume and run_dir is None:
         raise InputError("--resume needs --run-dir, the folder of the run to continue")
     jax_setup.configure()
+    resumed = run_dir if resume else None
     if not cluster.is_wanted and (name := flags.get("game")) and name not in registry.BUILT_IN:
-        jax_setup.divide_cpu(flags.get("devices") or 2)  # now, as to load the game starts JAX
+        jax_setup.divide_cpu(_devices(flags, kind, resumed) or 2)  # to load the game starts JAX
     with cluster.joined() if cluster.is_wanted else nullcontext():
-        game, resumed = games.own(flags.get("game"), plays=not resume), run_dir if resume else None
+        game = games.own(flags.get("game"), plays=not resume)
         learner, suited = (learner, {}) if learner else _method(flags, resumed, game)
         config = _config(learners.config_class(learner), suited, flags, resumed, game)
         if not cluster.is_wanted:
             jax_setup.divide_cpu(config.cpu_devices)
         _train(config, run_dir, bool(resume), game, bool(as_json), since)
     return 0
+
+
+def _devices(flags: dict[str, Any], kind: Any, resumed: Path | None) -> int | None:
+    """That one setting, before there is a game to settle the others by."""
+    path = flags.get("config")
+    if file := _stored(path) or (resumed and not path and resumed / run_folder.CONFIG):
+        written = vars(run_folder.read_config_file(file, None, None)) if file.is_file() else {}
+    else:
+        written = read_toml(path, kind) if path else {}
+    return (written | flags).get("devices")
 
 
 def _method(

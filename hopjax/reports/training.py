@@ -152,7 +152,7 @@ def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
     if "mistake_rate" in last:
         lines.append(f"  makes a mistake in {percent(last['mistake_rate'])} of the test positions")
     if "elo" in last:
-        elo = f"about {round(last['elo'], -1):,.0f} Elo"
+        elo = f"about {round(last['elo'], -1):,.0f} Elo or more"
         lines.append(f"  is {elo} above a random player, by games against its earlier selves")
     lines.append("A score counts a draw as half a win.")
     if not ladder:

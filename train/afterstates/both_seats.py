@@ -41,7 +41,7 @@ ENOUGH_GAMES = 100
 """Against a random player, to report on."""
 MOST_ADDED = 4200
 """About how many numbers an n-tuple network may add up for a position, which sets its channels."""
-WORK, WORK_MINUTES = 4.7e12, 8
+WORK, WORK_MINUTES = 6.4e12, 9
 """About the most arithmetic that a run does unless told, and how long that takes on two cores."""
 LEAST_ROUNDS, LEAST_ENVS = 200, 32
 """A run against the clock has fewer boards, down to so many, if its rounds would be too few."""
@@ -105,7 +105,7 @@ class BothSeats(ValueIteration):
         if config.playable == "legal" and game.num_actions < rows * columns:
             raise InputError("`playable` legal needs an action for each cell")
         how = config.symmetries or (), config.playable or "none"
-        more = config.outlines or "lines", config.shared_rate or 0.0
+        more = config.outlines or "lines", config.shared_rate or 0.0, config.table_rate
         mlp = MLP((config.channels or 1, *hidden, 1))
         told = config.kind_planes or (), config.kinds or (), config.uniform_planes or ()
         reading = Planes((rows, columns, planes), *told) if config.kinds else None
@@ -237,6 +237,7 @@ def _recipe(config: SelfPlayConfig, seen: Survey) -> dict[str, Any]:
     recipe["epsilon"] = float(f"{min(3 / seen.length, config.epsilon):.1g}")
     if config.approximator == "mlp":
         return recipe | {"optimizer": "muon", "temperature": 0.1}
+    recipe["table_rate"] = 1 / (1 + (config.shared_rate or 0))
     if config.policy:
         return recipe | {"steps_per_round": 32, "opening_moves": 6, "temperature": 0.02}
     return recipe
@@ -260,7 +261,7 @@ def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlay
     if game.num_actions > MANY_ACTIONS:  # for the rules
         each += 1000 + 10 * game.num_actions + 2 * math.prod(game.observation_shape)
     affordable = WORK / (each * (width + 4 + 8 * network.has_policy))
-    steps = max(min(2000 * game.horizon**3, affordable), 1e5)
+    steps = max(min(2200 * game.horizon**3, affordable), 1e5)
     if config.minutes:
         by_rules = 60 * config.minutes / (width * hosts.as_on_first(seen.move_seconds))
         in_time = min(affordable * config.minutes / WORK_MINUTES, by_rules)

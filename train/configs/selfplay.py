@@ -146,10 +146,11 @@ class SelfPlayConfig(RunConfig):
     )
     shared_rate: float | None = learning(
         None,
-        "tuples: a table's step is a mean of its own and, with this weight, that of all the "
-        "tables of its outline. None: 0 in a small game, else 4.",
+        "tuples: each table also takes this many times the step of all those of its outline "
+        "together. None: 0 in a small game, else 4.",
         0,
     )
+    table_rate: float = learning(1.0, "With `shared_rate`: it scales the tables' steps.", 0)
     td_lambda: float = learning(0.6, "λ: 0 learns from the next position, 1 from the end.", 0, 1)
 
     def __post_init__(self) -> None:
@@ -177,7 +178,7 @@ class SelfPlayConfig(RunConfig):
         if self.approximator == "tuples":
             return self._unused("nearly all of the weights of tuples are in tables", "optimizer")
         of_tuples = "channels", "outlines", "symmetries", "playable", "shared_rate", "policy"
-        return self._unused("the `approximator` is mlp", *of_tuples)
+        return self._unused("the `approximator` is mlp", *of_tuples, "table_rate")
 
     def describe_outputs(self, game: Game) -> str:
         return "the expected result for the player to move, from -1 for a loss to 1 for a win"

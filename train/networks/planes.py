@@ -17,6 +17,7 @@ from pgx_like.game import Array
 
 MOST_KINDS = 16
 CLOSE = np.float32(1e-4)
+"""Values that differ by less are one, as floats round."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Planes:
         taken, kinds = list[int](), np.zeros(cells[..., 0].size, np.intp)
         for plane in np.flatnonzero(changes & ~is_uniform).tolist():
             values, which = np.unique(cells[..., plane].ravel(), return_inverse=True)
-            found, finer = np.unique(kinds * len(values) + which, return_inverse=True)
+            which = np.cumsum(np.diff(np.float32(values), prepend=0) > 3 * CLOSE)[which]
+            found, finer = np.unique(kinds * (len(values) + 1) + which, return_inverse=True)
             most = min(max(kinds.max() + 2, 4), MOST_KINDS) if taken else MOST_KINDS
             if kinds.max() + 1 < len(found) <= most:
                 taken, kinds = [*taken, plane], finer

@@ -18,9 +18,9 @@ CENTRING = 0.01
 
 
 def shared_steps(
-    optimizer: optax.GradientTransformation, outline_of: np.ndarray, rate: float
+    optimizer: optax.GradientTransformation, outline_of: np.ndarray, rate: float, scale: float
 ) -> optax.GradientTransformation:
-    """`rate` is the weight of the shared step, where a table's own has 1."""
+    """`rate` is the size of the shared step, beside a table's own, and `scale` applies to both."""
 
     def with_shared(params: Params) -> Params:
         shared = jax.ops.segment_sum(params["tables"], outline_of, outline_of.max() + 1)
@@ -28,7 +28,7 @@ def shared_steps(
 
     def update(grads: Params, state: Any, params: Params = None) -> tuple[Params, Any]:
         (own, shared), state = optimizer.update(with_shared(grads), state)
-        return own | {"tables": (own["tables"] + rate * shared[outline_of]) / (1 + rate)}, state
+        return own | {"tables": scale * (own["tables"] + rate * shared[outline_of])}, state
 
     return optax.GradientTransformation(lambda params: optimizer.init(with_shared(params)), update)
 

@@ -59,6 +59,7 @@ class TupleNetwork(ValueNetwork):
     """Its inputs are the channels of an entry."""
     outlines: Outlines = "lines"
     shared_rate: float = 0.0
+    table_rate: float = 1.0
     """See `translation`."""
     planes: Planes | None = None
     """None: the observation is two planes of pieces, and any others add nothing to them."""
@@ -148,7 +149,9 @@ class TupleNetwork(ValueNetwork):
     def sharing_steps(self, optimizer: Any) -> Any:
         if not self.shared_rate:
             return optimizer
-        return translation.shared_steps(optimizer, self.outline_of, self.shared_rate)
+        return translation.shared_steps(
+            optimizer, self.outline_of, self.shared_rate, self.table_rate
+        )
 
     def outputs(self, game: Game, params: Params, positions: Position) -> Array:
         return self.head(params, self.sums(game, params, positions))

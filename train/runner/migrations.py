@@ -37,6 +37,8 @@ def upgrade_config(record: dict[str, Any], game: Game | None) -> dict[str, Any]:
     record = record | {"config": _OFF_UNLESS_STORED.get(record["learner"], {}) | record["config"]}
     if record["format_version"] < 3 and record["learner"] == "qtable":
         record["config"]["sees_hidden"] = True
+    if record["config"].get("approximator") == "tuples":
+        record["config"].setdefault("policy", False)
     if record["format_version"] > 1:
         return record
     own, config = record.get("own") or {}, record["config"] | {"give_up_steps": None}
