@@ -105,13 +105,15 @@ class BothSeats(ValueIteration):
         if config.playable == "legal" and game.num_actions < rows * columns:
             raise InputError("`playable` legal needs an action for each cell")
         how = config.symmetries or (), config.playable or "none"
-        more = config.outlines or "lines", config.shared_rate or 0.0, config.table_rate
+        outlines, rates = config.outlines or "lines", (config.shared_rate or 0.0, config.table_rate)
         mlp = MLP((config.channels or 1, *hidden, 1))
         told = config.kind_planes or (), config.kinds or (), config.uniform_planes or ()
         reading = Planes((rows, columns, planes), *told) if config.kinds else None
         if reading and config.playable not in (None, "none"):
             raise InputError("`playable` needs an observation of two planes of pieces")
-        return TupleNetwork((rows, columns), *how, mlp, *more, reading, bool(config.policy))
+        return TupleNetwork(
+            (rows, columns), *how, mlp, outlines, *rates, reading, bool(config.policy)
+        )
 
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
         """Greedy games against a random player, in each seat by turns. Results are the agent's."""

@@ -48,7 +48,7 @@ class Planes:
             values, which = np.unique(cells[..., plane].ravel(), return_inverse=True)
             which = np.cumsum(np.diff(np.float32(values), prepend=0) > 3 * CLOSE)[which]
             found, finer = np.unique(kinds * (len(values) + 1) + which, return_inverse=True)
-            most = min(max(kinds.max() + 2, 4), MOST_KINDS) if taken else MOST_KINDS
+            most = min(max(int(kinds.max()) + 2, 4), MOST_KINDS) if taken else MOST_KINDS
             if kinds.max() + 1 < len(found) <= most:
                 taken, kinds = [*taken, plane], finer
         if not taken:
@@ -56,9 +56,7 @@ class Planes:
         firsts = np.unique(kinds, return_index=True)[1][1:]
         contents = np.float32(cells.reshape(len(kinds), -1)[firsts][:, taken]).ravel()
         uniform = np.flatnonzero(changes & is_uniform)
-        return cls(
-            observations.shape[1:], *map(tuple, (taken, contents.tolist(), uniform.tolist()))
-        )
+        return cls(observations.shape[1:], (*taken,), (*contents.tolist(),), (*uniform.tolist(),))
 
     @property
     def contents(self) -> np.ndarray:

@@ -172,8 +172,8 @@ class TupleNetwork(ValueNetwork):
             total = precision.dot(inputs, params["linear"])
 
         def entries_of(tuples: Array) -> Array:
-            weights = enumerate(np.uint8(self.num_kinds ** np.arange(self.num_cells)))
-            return sum(_rows(kinds, tuples[..., i]) * weight for i, weight in weights)
+            cells = (_rows(kinds, tuples[..., i]) for i in range(self.num_cells))
+            return sum(kind * np.uint8(self.num_kinds**i) for i, kind in enumerate(cells))
 
         if backend.is_accelerator():  # one gather and one sum
             tables = np.arange(len(self.tuples))[:, None, None]

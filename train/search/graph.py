@@ -71,6 +71,7 @@ def _walk(nodes: Records, edges: Records, walk: Any, path: np.ndarray, width: in
             return
         walk.leaf = edges[chosen].child
         _refresh(nodes, edges, nodes[walk.leaf])
+    walk.left += 1  # another line has proved this node, and to say so is free
 
 
 def _check(nodes: Records, edges: Records, walk: Any, path: np.ndarray) -> None:

@@ -227,4 +227,4 @@ def _programs(game: Game, network: Any) -> _Programs:
         plies = 2.0 - jax.vmap(rules.outcome)(after.positions).terminated[None]
         return jnp.concatenate([values, after.least, after.most, after.sign, plies]).T
 
-    return _Programs(*map(jax.jit, (policy, open_, weigh)))
+    return _Programs(jax.jit(policy), jax.jit(open_), jax.jit(weigh))
