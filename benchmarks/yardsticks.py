@@ -88,7 +88,8 @@ def _wins(known: Any, own: int, other: int) -> bool:
         return False
     if own % 2 ** (2 * COLUMNS):  # it is a step from the end
         return True
-    if (key := own << 32 | other) not in known:
+    key = own << 32 | other
+    if key not in known:
         wins = False
         for action in range(3 * COLUMNS, 3 * ROWS * COLUMNS):
             theirs, ours = _after(own, other, action)
