@@ -35,6 +35,7 @@ def test_its_tic_tac_toe_has_the_known_count_and_is_solved_from_moves(hopjax):
     assert answer["value"] == 1
 
 
+@pytest.mark.slow
 def test_a_file_is_trained_ranked_played_and_exported(hopjax, refusal, monkeypatch):
     Path("tiny.ldx").write_bytes(("\ufeff" + TINY).replace("\n", "\r\n").encode())
     flags = "--schedule-steps", 100_000, "--num-envs", 128, "--no-score", "--run-dir", "run"

@@ -164,10 +164,11 @@ def test_a_false_symmetry_is_refused(refusal):
     assert "diagonal is no symmetry" in refusal("train-selfplay", *flags)
 
 
-@pytest.mark.parametrize(("name", "approximator"), [("WithTurn", "tuples"), ("WithSecret", "mlp")])
-def test_the_default_network_sees_every_plane_that_says_something(name, approximator):
-    config = setup.settle(SelfPlayConfig, None, None, getattr(odd_games, name)(), None)
-    assert config.approximator == approximator
+@pytest.mark.parametrize(("name", "reads_planes"), [("WithTurn", False), ("WithSecret", True)])
+def test_the_default_network_sees_every_plane_that_says_something(name, reads_planes):
+    game = getattr(odd_games, name)()
+    learner = setup.build_learner(setup.settle(SelfPlayConfig, None, None, game, None), game)
+    assert "tables" in (params := learner.initial_params()) and ("linear" in params) == reads_planes
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])
