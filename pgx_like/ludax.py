@@ -203,6 +203,8 @@ class LudaxGame(Game):
                 f"{self.name} is too large: a game has up to {MAX_LETTERS:,} characters, and its "
                 f"board up to {MAX_SIDE} cells a side"
             )
+        # All its games share this dict, and one whose pieces find no shape left in it fails.
+        need("ludax.game_info").RenderingInfo.piece_shape_mapping.clear()
         try:
             return ludax.LudaxEnvironment(game_str=self.text)
         except Exception as error:  # Ludax raises many kinds

@@ -35,6 +35,11 @@ def test_its_tic_tac_toe_has_the_known_count_and_is_solved_from_moves(hopjax):
     assert answer["value"] == 1
 
 
+def test_one_process_reads_more_kinds_of_piece_than_ludax_has_shapes():
+    games = [ludax.LudaxGame(TINY.replace("stone", name), name) for name in "abcdef"]
+    assert len({game.text for game in games if game.num_actions == 9}) == 6
+
+
 @pytest.mark.slow
 def test_a_file_is_trained_ranked_played_and_exported(hopjax, refusal, monkeypatch):
     Path("tiny.ldx").write_bytes(("\ufeff" + TINY).replace("\n", "\r\n").encode())
