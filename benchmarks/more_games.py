@@ -94,3 +94,39 @@ class Breakthrough(Game):
     def outcome(self, board):
         is_lost = (board.pawns[-1] < 0).any() | ~(board.pawns > 0).any()
         return Outcome(is_lost * jnp.where(np.arange(2) == board.player, -1.0, 1.0), is_lost)
+
+
+@dataclass(frozen=True)
+class Pig(Game):
+    """A position is int32[4]: the mover's score, the other's, the turn's total, and the mover."""
+
+    goal_score: int = 100
+    num_players, deterministic, time_limit = 2, False, 1000
+    num_actions, action_names, observation_shape = 2, ("roll", "hold"), (3,)
+
+    def start(self, key=None):
+        return np.zeros(4, np.int32)
+
+    def current_player(self, position):
+        return position[3]
+
+    def legal_action_mask(self, position):
+        return jnp.ones(2, bool)
+
+    def apply(self, position, action, key=None):
+        own, other, turn, mover = position
+        die = jax.random.randint(key, (), 1, 7, jnp.int32)
+        passed = jnp.stack([other, own + turn * (action == 1), 0, 1 - mover])
+        goes_on = (action == 0) & (die > 1)
+        return jnp.where(goes_on, jnp.stack([own, other, turn + die, mover]), passed)
+
+    def observe(self, position):
+        return jnp.minimum(position[:3].astype(np.float32) / self.goal_score, 1)
+
+    def outcome(self, position):
+        has_won = position[0] + position[2] >= self.goal_score
+        return Outcome(jnp.float32([1, -1]) * (1 - 2 * position[3]) * has_won, has_won)
+
+    def to_text(self, position):
+        own, other, turn, mover = position.tolist()
+        return f"X {(own, other)[mover]:3}   O {(other, own)[mover]:3}   this turn {turn:3}"

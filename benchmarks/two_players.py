@@ -23,7 +23,8 @@ from train import match
 from train.mcts import MCTS
 from train.scoring import openings
 from train.scoring.mistakes import mistake_rate
-from train.search.puct import USUAL, Searching
+from train.search.puct import USUAL
+from train.search.searching import Searching
 
 
 def mistakes(

@@ -31,7 +31,7 @@ def gather(arguments: Any, seated: list[tuple[str, int | None]]) -> "tuple[Game,
     from pgx_like.opponent import without_opponent
     from train.runner import saved
     from train.search.policy import Policy
-    from train.search.puct import Searching
+    from train.search.searching import Searching
 
     policy = saved.trained_player(run, *size, own)
     games.require_learnt(arguments.game, policy.game, run)

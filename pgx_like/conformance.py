@@ -3,6 +3,8 @@
 Run each with pytest: `@pytest.mark.parametrize("check", CHECKS)`, then `check(Env(my_game))`.
 """
 
+import random
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -16,8 +18,9 @@ from pgx_like import grid_symmetries, rng
 from pgx_like.blocks import at
 from pgx_like.core import Env, State, auto_reset, position_shapes, safe_apply, select
 from pgx_like.errors import InputError
-from pgx_like.game import Outcome, is_plain_puzzle, is_scrambled, uses_key
+from pgx_like.game import Game, Outcome, is_plain_puzzle, is_scrambled, uses_key
 from pgx_like.random_games import keys_for, random_games
+from pgx_like.rolls import some_moves
 
 
 class BrokenRule(AssertionError):
@@ -52,6 +55,8 @@ def the_rules_give_the_documented_shapes(env: Env) -> None:
     def traced(method: str, *more: Any) -> Any:
         return jax.eval_shape(getattr(game, method), position, *more)
 
+    if game.has_afterstates:
+        _require_two_parts(game, position)
     after = traced("apply", action, key)
     start, moved = (jax.tree.map(_type_of, x) for x in (position, after))
     _require(start == moved, "apply", f"apply must give {start}, as start does, not {moved}")
@@ -82,6 +87,38 @@ def the_rules_give_the_documented_shapes(env: Env) -> None:
     _require(is_sound, "goal", "goal is for a puzzle with no chance and nothing hidden")
     is_random = game.deterministic and uses_key(game.apply, position, action)
     _require(not is_random, "apply", "apply uses its key, so set deterministic = False")
+
+
+def _require_two_parts(game: Game, position: Any) -> None:
+    def luck() -> Any:
+        return random.getstate(), str(np.random.get_state()[1:3])
+
+    before = luck()
+    program, shapes = jax.make_jaxpr(game.afterstate, return_shape=True)(position, np.int32(0))
+    start, moved = (jax.tree.map(_type_of, x) for x in (position, shapes))
+    problem = f"afterstate must give {start}, as start does, not {moved}"
+    _require(start == moved, "afterstate", problem)
+    is_sure = before == luck() and not re.search("random_|threefry|callback", str(program))
+    _require(is_sure, "afterstate", "afterstate draws random numbers; leave that to chance")
+    _require(uses_key(game.chance, position), "chance", "chance ignores its key")
+
+
+def a_move_is_its_two_parts(env: Env) -> None:
+    if not (game := env.game).has_afterstates:
+        return
+
+    @jax.jit
+    @partial(jax.vmap, in_axes=(None, None, 0))
+    @partial(jax.vmap, in_axes=(0, 0, None))
+    def both_ways(position: Any, action: Any, key: Any) -> Any:
+        afterstate = game.afterstate(position, action)
+        return game.apply(position, action, key), game.chance(afterstate, key)
+
+    whole, parts = jax.device_get(both_ways(*some_moves(game, 512), rng.keys(0, 64)))
+    is_same = jax.tree.all(jax.tree.map(np.allclose, whole, parts))
+    _require(is_same, "afterstate", "apply is not afterstate and then chance; leave apply out")
+    varies = any((x != x[0]).any() for x in jax.tree.leaves(parts))
+    _require(varies, "chance", "chance ignores its key: in random games, all keys gave one result")
 
 
 def random_play_meets_nothing_amiss(env: Env) -> None:
@@ -124,7 +161,7 @@ def states_have_the_documented_shapes(env: Env) -> None:
 
 def legal_play_ends_within_the_horizon(env: Env) -> None:
     states = random_games(env).states
-    has_ended = (states.terminated | states.truncated)[env.game.horizon].all()
+    has_ended = (states.terminated | states.truncated)[-1].all()
     _require(has_ended, "horizon", "a game of legal moves goes on past the horizon")
     assert not (states.terminated & states.truncated).any()
 
@@ -144,7 +181,7 @@ def a_finished_state_stays_and_pays_nothing(env: Env) -> None:
 
 def an_illegal_action_is_forfeited_and_moves_nothing(env: Env) -> None:
     states = random_games(env).states
-    for state in (at(states, 0), at(states, env.game.horizon // 2)):
+    for state in (at(states, 0), at(states, (len(states.terminated) - 1) // 2)):
         running = ~(state.terminated | state.truncated)
         mask = state.legal_action_mask
         masked = np.where(mask.all(axis=-1), -1, mask.argmin(axis=-1))
@@ -237,6 +274,7 @@ def x64_changes_nothing(env: Env) -> None:
 RULE_CHECKS: tuple[Callable[[Env], None], ...] = (
     the_rules_give_the_documented_shapes,
     random_play_meets_nothing_amiss,
+    a_move_is_its_two_parts,
     legal_play_ends_within_the_horizon,
     keys_tell_positions_apart_exactly,
     symmetries_commute_with_the_rules,

@@ -189,6 +189,11 @@ def safe_step(
     return game.step(*_playable(game, position, action), key)
 
 
+def safe_afterstate(game: Game, position: Position, action: Array) -> Position:
+    """`game.afterstate`, likewise."""
+    return game.afterstate(*_playable(game, position, action))
+
+
 def _playable(game: Game, position: Position, action: Array) -> tuple[Position, Array]:
     """The move itself, or a legal one in its place.
 
@@ -228,9 +233,9 @@ def _first_move(game: Game) -> tuple[Position, Array]:
     return computed(first)
 
 
-def computed(function: Callable[[], Any]) -> Any:
+def computed(function: Callable[..., Any], *arguments: Any) -> Any:
     """Its result in NumPy, even in the middle of a trace, where `jit` would give tracers."""
-    return jax.device_get(jax.jit(function).lower().compile()())
+    return jax.device_get(jax.jit(function).lower(*arguments).compile()(*arguments))
 
 
 def codes_of(batch: Any) -> np.ndarray:

@@ -8,6 +8,7 @@ which differs between devices and between versions of JAX.
 import zlib
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import jax
@@ -47,23 +48,29 @@ def has_changed(game: Game, stored: Fingerprint) -> bool:
     return not is_same and (stored.dice is None or stored.dice == _dice())
 
 
-def _evidence(game: Game) -> list[Any]:
+def _evidence(game: Game) -> list[tuple[Any, int]]:
+    """Arrays, each with how many more times its last row follows."""
     states, _, won = random_games(Env(game))
     starts = jax.device_get(game.starts) if game.has_fixed_starts else ()
-    return jax.tree.leaves(([[game.time_limit]], tuple(states), won, starts))
+    parts = ([game.time_limit], 0), ((tuple(states), won), game.horizon + 1 - len(won)), (starts, 0)
+    return [(x, more) for part, more in parts for x in jax.tree.leaves(part)]
 
 
-def _digest(arrays: Iterable[Any]) -> tuple[int, list[float], list[float]]:
+def _digest(arrays: Iterable[tuple[Any, int]]) -> tuple[int, list[float], list[float]]:
     checksum, sums, norms = 0, [], []
-    for array in map(np.atleast_1d, arrays):
+    for given, more in arrays:
+        array = np.atleast_1d(given)
         if array.dtype.kind in "biu":
-            for row in array:
-                checksum = zlib.crc32(np.asarray(row, "<i8").tobytes(), checksum)
+            rows = (np.asarray(row, "<i8").tobytes() for row in array)
+            for row in chain(rows, repeat(np.asarray(array[-1:], "<i8").tobytes(), more)):
+                checksum = zlib.crc32(row, checksum)
         else:
-            rows = np.nan_to_num(array, posinf=0, neginf=0).reshape(len(array), -1)
-            down, along = (np.cos(np.arange(size) ** 2.0) for size in rows.shape)
-            sums.append(float(np.einsum("ij,i,j->", rows, down, along)))
-            norms.append(float(np.einsum("ij,ij->", rows, rows, dtype=float) ** 0.5))
+            flat = np.nan_to_num(array, posinf=0, neginf=0).reshape(len(array), -1)
+            down, along = (np.cos(np.arange(n) ** 2.0) for n in (len(flat) + more, flat.shape[1]))
+            down = np.add.reduceat(down, np.arange(len(flat)))
+            squares = np.einsum("ij,ij->i", flat, flat, dtype=float)
+            sums.append(float(np.einsum("ij,i,j->", flat, down, along)))
+            norms.append(float((squares.sum() + more * squares[-1]) ** 0.5))
     return checksum, sums, norms
 
 
@@ -79,4 +86,4 @@ def _dice() -> int:
             random.categorical(key, np.log(odds), shape=(16,)),
         ]
 
-    return _digest(computed(draw))[0]
+    return _digest((x, 0) for x in computed(draw))[0]

@@ -125,7 +125,21 @@ class Game(ABC):
         """A solved position. With `is_reversible`, the game's starts are then scrambles of it."""
         raise NotImplementedError(f"{type(self).__name__} does not define goal")
 
+    def afterstate(self, position: Position, action: Array) -> Position:
+        """A move's first part, which leaves nothing to chance. With `chance`, it makes `apply`."""
+        raise NotImplementedError(f"{type(self).__name__} does not define afterstate")
+
+    def chance(self, afterstate: Position, key: Array) -> Position:
+        """Its second part: the roll, the deal or the new tile."""
+        raise NotImplementedError(f"{type(self).__name__} does not define chance")
+
+    @property
+    def has_afterstates(self) -> bool:
+        return _has_two_parts(type(self))
+
     def __init_subclass__(cls) -> None:
+        if _has_two_parts(cls) and cls.apply is Game.apply:
+            cls.apply, cls.deterministic = _in_two_parts, False  # type: ignore[method-assign, assignment]
         if cls.is_reversible and callable(cls.goal) and cls.goal is not Game.goal:
             cls.start = scramble  # type: ignore[method-assign, assignment]
             if cls.practice_start is Game.practice_start:
@@ -269,6 +283,15 @@ class Game(ABC):
     def rules(self) -> "Game":
         """The game itself, without any wrapper such as an opponent."""
         return self
+
+
+def _has_two_parts(kind: type[Game]) -> bool:
+    parts = (kind.afterstate, Game.afterstate), (kind.chance, Game.chance)
+    return all(callable(own) and own is not default for own, default in parts)
+
+
+def _in_two_parts(game: Game, position: Position, action: Array, key: Array = None) -> Position:
+    return game.chance(game.afterstate(position, action), key)
 
 
 def repeats_exactly(game: Game) -> bool:

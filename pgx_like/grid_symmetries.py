@@ -2,7 +2,8 @@
 
 Each of some random games is played again in the mirror: from a start that looks like the image of
 its own, by moves whose results look like the images of its moves'. If the symmetry is true, those
-moves exist and pay the same.
+moves exist and pay the same. With chance, each move is tried with many keys. The right one may
+still be missed, so only the first moves are followed, and most of the games must hold.
 """
 
 from functools import lru_cache, partial
@@ -20,6 +21,7 @@ from pgx_like.geometry.grids import SYMMETRIES, image_of, is_group
 from pgx_like.random_games import random_games
 
 GAMES = 32
+KEYS, CHANCE_MOVES = 256, 8
 
 
 class View(NamedTuple):
@@ -35,10 +37,10 @@ class View(NamedTuple):
 @lru_cache(maxsize=8)
 def confirmed(game: Game, symmetries: tuple[str, ...]) -> tuple[str, ...]:
     """Those that play bears out. It refuses a false one, and leaves out one that cannot be tried,
-    as no start looks like a start's image."""
+    as no start looks like a start's image. With chance that is usual, and it is taken on trust."""
     if is_ours(game) and set(symmetries) <= set(game.grid_symmetries):
         return symmetries
-    if not symmetries or not game.deterministic or len(game.observation_shape) not in (2, 3):
+    if not symmetries or len(game.observation_shape) not in (2, 3):
         return ()
     states, found = random_games(Env(game)).states, []
     grids = states.observation
@@ -49,6 +51,7 @@ def confirmed(game: Game, symmetries: tuple[str, ...]) -> tuple[str, ...]:
         if _image(states.observation[0], name).shape != states.observation[0].shape:
             raise InputError(f"the symmetry {name} needs a square board")
         if not (pairs := _mirrored_starts(states, name)):
+            found += [name] * (not game.deterministic)
             continue
         # The second player may see the board turned, and then has another name for the same image.
         views = ((name, other) for other in dict.fromkeys((name, *SYMMETRIES)))
@@ -79,7 +82,8 @@ def _holds(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> b
         return False
     games, twins = pairs.T
     positions = jax.tree.map(lambda x: x[0, twins], states.position)
-    for move in range(1, len(states.terminated)):
+    is_lost = np.zeros(len(games), bool)
+    for move in range(1, len(states.terminated))[: None if game.deterministic else CHANCE_MOVES]:
         if (was_over := states.terminated[move - 1, games]).all():
             break
         now = jax.tree.map(lambda x, move=move: x[move, games], states)
@@ -89,7 +93,8 @@ def _holds(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> b
         )
         facts = now.rewards, now.terminated, now.current_player, now.legal_action_mask.sum(axis=1)
         positions, is_found = _follow(game, positions, View(image, *facts))
-        if not (np.asarray(is_found) | was_over).all():
+        is_lost |= ~(np.asarray(is_found) | was_over)
+        if is_lost.mean() > (0 if game.deterministic else 0.5):
             return False
     return True
 
@@ -98,8 +103,11 @@ def _holds(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> b
 def _follow(game: Game, positions: Position, wanted: View) -> tuple[Position, Array]:
     """On each board, the result of a legal move that looks as wanted, and whether there is one."""
 
-    def after(position: Position, action: Array) -> tuple[Position, View]:
-        moved, (rewards, terminated, _) = safe_step(game, position, action, rng.key_of(0))
+    seeds = np.arange(1 if game.deterministic else KEYS, dtype=np.uint32)
+    actions = np.arange(game.num_actions, dtype=np.int32)
+
+    def after(position: Position, action: Array, seed: Array) -> tuple[Position, View]:
+        moved, (rewards, terminated, _) = safe_step(game, position, action, rng.key_of(seed))
         choices = (game.legal_action_mask(moved) | terminated).sum()
         player = game.current_player(moved)
         return moved, View(game.observe(moved), rewards, terminated, player, choices)
@@ -108,10 +116,12 @@ def _follow(game: Game, positions: Position, wanted: View) -> tuple[Position, Ar
         return (jnp.abs(jnp.float32(found).ravel() - jnp.float32(wanted).ravel()) <= TIE).all()
 
     def on_board(position: Position, wanted: View) -> tuple[Position, Array]:
-        def fits(action: Array) -> Any:
-            return jnp.stack(jax.tree.map(is_close, after(position, action)[1], wanted)).all()
+        def fits(*move: Array) -> Any:
+            return jnp.stack(jax.tree.map(is_close, after(position, *move)[1], wanted)).all()
 
-        fitting = game.legal_action_mask(position) & jax.vmap(fits)(jnp.arange(game.num_actions))
-        return after(position, fitting.argmax())[0], fitting.any()
+        fitting = jax.lax.map(lambda seed: jax.vmap(fits, (0, None))(actions, seed), seeds)
+        fitting &= game.legal_action_mask(position)
+        seed, action = jnp.divmod(fitting.argmax(), game.num_actions)
+        return after(position, action, seed)[0], fitting.any()
 
     return jax.vmap(on_board)(positions, wanted)

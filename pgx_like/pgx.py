@@ -30,7 +30,7 @@ WITHOUT_CHANCE = {
 }
 """The most moves that each can last. Their two players take turns."""
 GRID_SYMMETRIES = {"hex": ("half-turn",), "connect_four": ("left-right",)} | dict.fromkeys(
-    ("tic_tac_toe", "othello"), SYMMETRIES
+    ("tic_tac_toe", "othello", "2048"), SYMMETRIES
 )
 HIDDEN_CARDS = "its cards are hidden, and hopjax's opponents and searches see the whole position"
 REFUSED = {
@@ -61,6 +61,8 @@ class PgxGame(Game):
             has_goal=self._env.num_players == 2,
             deterministic=is_board_game,
             alternates=is_board_game,
+            # MinAtar's observations leave out its timers, and the last action, which may stick.
+            has_perfect_information=not self.name.startswith("minatar"),
             grid_symmetries=GRID_SYMMETRIES.get(self.name, ()),
             is_hexagonal=self.name == "hex",
             time_limit=(WITHOUT_CHANCE | WITH_CHANCE)[self.name],

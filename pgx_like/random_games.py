@@ -11,12 +11,17 @@ import jax
 import numpy as np
 
 from pgx_like import rng
+from pgx_like.blocks import at, joined
 from pgx_like.core import Env, State, computed
 from pgx_like.game import Array
 
+BLOCK = 513
+"""Moves that are played before it is asked whether all the games are over."""
+
 
 class RandomGames(NamedTuple):
-    """In NumPy, [horizon + 1, games]. A finished game stays as it is."""
+    """In NumPy, [horizon + 1, games]. A finished game stays as it is, and where the horizon is far
+    off, rows that would only repeat the last are left out."""
 
     states: State
     actions: Array  # int32, taken in each state
@@ -32,13 +37,22 @@ def random_games(env: Env) -> RandomGames:
             state, action, won
         )
 
-    def play_all() -> RandomGames:
-        seeds = np.arange(env.game.horizon + 1, dtype=np.uint32)
-        return jax.lax.scan(play, jax.vmap(env.init)(keys_for(env)), seeds)[1]
+    def play_on(state: State, seeds: Array) -> tuple[State, RandomGames]:
+        return jax.lax.scan(play, state, seeds)
 
+    length, parts = env.game.horizon + 1, list[RandomGames]()
+    seeds = np.arange(min(length, BLOCK), dtype=np.uint32)
     with jax.default_matmul_precision("highest"):
-        games: RandomGames = computed(play_all)
-    return games
+        if length <= BLOCK:
+            return computed(lambda: play_on(jax.vmap(env.init)(keys_for(env)), seeds)[1])  # type: ignore[no-any-return]
+        state = computed(lambda: jax.vmap(env.init)(keys_for(env)))
+        program = jax.jit(play_on).lower(state, seeds).compile()
+    for first in range(0, length, BLOCK):
+        state, part = jax.device_get(program(state, first + seeds))
+        parts.append(part)
+        if (part.states.terminated | part.states.truncated)[-2].all():
+            break
+    return at(joined(parts), slice(length))  # type: ignore[no-any-return]
 
 
 def keys_for(env: Env, move: Array = 0) -> Array:

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like.core import Env, safe_step
+from pgx_like.core import Env, safe_afterstate, safe_step
 from pgx_like.game import Array, Game, Outcome, Position, is_ours, result_of
 from pgx_like.random_games import random_games
 from pgx_like.wrappers import Wrapper
@@ -61,6 +61,14 @@ class Tallied(Wrapper):
 
     def apply(self, position: Tally, action: Array, key: Array = None) -> Tally:
         return self.step(position, action, key)[0]
+
+    @property
+    def has_afterstates(self) -> bool:
+        return self.inner.has_afterstates
+
+    def afterstate(self, position: Tally, action: Array) -> Tally:
+        after = safe_afterstate(self.inner, position.inner_position, action)
+        return position._replace(inner_position=after)
 
     def rewards(self, position: Tally, action: Array, after: Tally) -> Array:
         return after.returns_so_far - position.returns_so_far

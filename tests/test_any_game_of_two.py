@@ -27,6 +27,7 @@ from train.runner.events import read_scalars
 from train.scoring import openings
 from train.search import puct
 from train.search.policy import Policy
+from train.search.searching import Searching
 
 WINDOWS = np.lib.stride_tricks.sliding_window_view(np.arange(36).reshape(6, 6), (4, 4))
 FOURS = np.concatenate(
@@ -115,7 +116,7 @@ def test_with_a_policy_it_weighs_few_moves_and_still_beats_a_tree_search(tmp_pat
     config = SelfPlayConfig(schedule_steps=150_000, num_envs=64, updates_per_round=4, score=False)
     selfplay.train(config, tmp_path, game=(game := FourAnywhere()))
     policy = saved.load(tmp_path, game=game)
-    assert yardsticks.score(game, puct.Searching(policy, 8), MCTS(100), 16, 2) > 0.75
+    assert yardsticks.score(game, Searching(policy, 8), MCTS(100), 16, 2) > 0.75
     boards = after_random_moves(game, 12, 400)
     roots = expansion.look(game, boards)
     wins, (rows, actions) = np.zeros(roots.legal.shape, bool), roots.moves()

@@ -72,7 +72,7 @@ def timed(monkeypatch):
         ("solitaire", "dqn", "any position"),
         ("jumpin", "qtable", "few positions"),
         ("connect-four", "selfplay", "two players"),
-        ("pgx:2048", "dqn", "chance"),
+        ("pgx:2048", "selfplay", "chance"),
         (TicTacToe(), "selfplay", "nothing hidden"),
         (odd_games.Fist(), "dqn", "hidden information"),
         (odd_games.Blind(), "dqn", "does not show"),

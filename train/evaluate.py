@@ -14,7 +14,7 @@ from pgx_like.registry import entry_for
 from train.data import arena
 from train.scoring import reports
 from train.search.policy import Policy
-from train.search.puct import require_searchable
+from train.search.searching import require_searchable
 
 SCORED_STARTS = 1000
 
@@ -37,14 +37,14 @@ def evaluate(
     The problems are by default the game's starts. A puzzle is played once from each, greedily or
     by a beam of this width; with chance or random starts, 2,000 times in all, or 200 by a beam.
     On a large Connect Four board, the solver judges as many moves as it can in `seconds`.
-    In a game of two, each of the policy's moves may have `search` simulations. Each game
-    opens with `opening_moves` random ones; None is none, unless all games would then be the same.
+    With two players or chance, each of the policy's moves may have `search` simulations. A game
+    of two opens with `opening_moves` random ones; None is none, unless all would be the same.
     With `score`, a puzzle's games are set beside the exact solver's, by default from many starts.
     """
     game = policy.game
     problems = problems or (solvable_problems(game, seed) if score else None)
     is_exact = game.deterministic if problems else repeats_exactly(game)
-    require_searchable(game, search)
+    require_searchable(policy, search)
     if seat not in (None, *SEATS):
         raise InputError(f"`seat` must be first or second, not {seat!r}")
     if beam is not None and not (game.deterministic and game.has_goal and game.num_players == 1):
@@ -60,7 +60,7 @@ def evaluate(
         return reports.from_each_start(policy, episodes, problems, beam, score)
     if problems:
         raise InputError("`positions` is for a puzzle without chance, or for two players")
-    return reports.from_a_sample(policy, episodes, seed, beam)
+    return reports.from_a_sample(policy, episodes, seed, beam, search)
 
 
 def solvable_problems(game: Game, seed: int = 0) -> list[Problem]:

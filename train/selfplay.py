@@ -6,7 +6,8 @@
         learn   move each position's value toward its λ-return, which follows the game for as long
                 as the moves were nearly the best (Watkins's Q(λ))
 
-It is `afterstates.learner` for two players, with no replay.
+It is `afterstates.learner` with no replay. With chance, a move's value is that of its afterstate
+(see `networks.chance`), and there may be one player, whose values are the returns to come.
 """
 
 from functools import partial, reduce
@@ -22,7 +23,7 @@ import optax
 
 from pgx_like import backend, rng
 from pgx_like.game import Array, Position
-from train.afterstates import backup, proposals
+from train.afterstates import backup, proposals, with_chance
 from train.afterstates.backup import Move
 from train.afterstates.both_seats import BothSeats
 from train.afterstates.learner import State, in_batches
@@ -31,11 +32,13 @@ from train.data import rollout
 from train.data.rollout import EnvState, Transition
 from train.networks import legal_moves, lookahead, translation
 from train.networks.base import Params
-from train.networks.lookahead import Successors
+from train.networks.chance import ChanceValue
+from train.networks.tables import Tables
 from train.networks.tuples import TupleNetwork
 from train.networks.values import MANY_ACTIONS
 from train.runner import run
-from train.runner.learner import Metrics
+from train.runner.devices import Layout
+from train.runner.learner import EVAL_GAMES, Learner, Metrics, Shown
 
 MARGIN = 0.15
 """A move that is worth this much less than the best cuts the return."""
@@ -48,9 +51,12 @@ class SelfPlay(BothSeats):
         env_state, moved, moves = rollout.collect(
             self.game, state.env_state, lambda _: starts, choose, seed, *length
         )
-        unpaid = moved._replace(reward=jnp.zeros_like(moves.guess))  # a guess holds any result
-        returns = backup.back_up(unpaid, moves, gamma=1, highest=1).values
-        examples = moved.position, returns, moves.weight, moves.lesson
+        if isinstance(self.network, ChanceValue):
+            examples: Any = with_chance.examples(self.network, self.game, moved, moves)
+        else:
+            unpaid = moved._replace(reward=jnp.zeros_like(moves.guess))  # a guess holds any result
+            returns = backup.back_up(unpaid, moves, gamma=1, highest=1).values
+            examples = moved.position, returns, moves.weight, moves.lesson
         batches = in_batches(examples, self.config.updates_per_round or 1)
         return state._replace(env_state=env_state), moved, batches
 
@@ -77,20 +83,22 @@ class SelfPlay(BothSeats):
         def of_move(x: Array) -> Array:
             return jnp.take_along_axis(x, move[None], axis=0, mode="clip")[0]
 
-        best, chosen = values.max(axis=0, where=legal, initial=-1), of_move(values)
-        is_followed = of_move(after.least < after.most) & (chosen >= best - MARGIN)
+        lowest, margin = -1 if self.game.num_players == 2 else -np.inf, config.value_unit or 1
+        best, chosen = values.max(axis=0, where=legal, initial=lowest), of_move(values)
+        is_followed = of_move(after.least < after.most) & (chosen >= best - MARGIN * margin)
         # In a small game the rules see a win in one for themselves, unless it takes an extra turn.
         is_asked = (best < 1) | (legal & (after.sign > 0) & (after.least > 0)).any(axis=0)
         is_asked |= self.game.num_actions > lookahead.MAX_REPLIES
         return Move(
-            of_move(actions),
+            action := of_move(actions),
             guess=chosen,
             trace=hyperparams.td_lambda * is_followed,
-            rest=-jnp.ones_like(best),
+            rest=jnp.full_like(best, lowest),
             regret=best - chosen,
             sign=of_move(after.sign),
             weight=is_asked,
             lesson=lesson,
+            afterstate=self.network.afterstate(self.game, positions, action),
         )
 
     def weigh(self, params: Params, positions: Position, is_random: Array, seeds: Array) -> Any:
@@ -103,10 +111,7 @@ class SelfPlay(BothSeats):
             leaning = None if priors is None else priors * ~is_random[:, None]
             actions, legal = proposals.draw(legal, leaning, width, seeds)
 
-        def value(positions: Position, actions: Array) -> tuple[Array, Successors]:
-            after = lookahead.successors(game, positions, actions)
-            values = after.values(network.values(game, params, after.positions))
-            return values, after._replace(positions=None)
+        value = partial(network.weigh, game, params)
 
         def value_one(board: tuple[Position, Array], which: Array) -> Any:
             action = jnp.take_along_axis(board[1], which[:, None], axis=1, mode="clip")
@@ -136,6 +141,52 @@ class SelfPlay(BothSeats):
         predicted = jax.nn.log_sigmoid(jnp.stack([2 * outputs, -2 * outputs]))
         errors = optax.kl_divergence(predicted, jnp.stack([1 + returns, 1 - returns]) / 2, axis=0)
         return (is_asked * errors).mean() + more, {}
+
+
+class Alone(SelfPlay):
+    """One player, against chance."""
+
+    evaluate, final_games = Learner.evaluate, EVAL_GAMES  # type: ignore[assignment]
+    network: ChanceValue
+    slowing = 1.2  # as the games grow longer, and tables outgrow the cache
+
+    def loss(self, params: Params, batch: Any) -> tuple[Array, Metrics]:
+        views, returns, is_known, _ = batch
+        errors = self.network.outputs(self.game, params, views) - returns
+        return (is_known * optax.l2_loss(errors / (self.config.value_unit or 1))).mean(), {}
+
+    def learn(self, state: State, batches: Any) -> tuple[State, Metrics]:
+        """Tables need no gradient, which would be as large as they are."""
+        if not isinstance(tables := self.network.inner, Tables):
+            return super().learn(state, batches)
+        rate = self.scheduled(state).learning_rate
+
+        def update(params: Params, batch: Any) -> tuple[Params, Array]:
+            views, returns, is_known, _ = batch
+            params, errors = tables.toward(params, views.observations, returns, is_known, rate)
+            return params, (is_known * abs(errors)).mean()
+
+        params, errors = jax.lax.scan(update, state.weights.params, batches)
+        state = state._replace(weights=state.weights._replace(params=params))
+        return state, {"td_error": errors, "updates": np.int32(len(errors))}
+
+    def choose_layout(self) -> Layout:
+        """Copies of a table would each need every update. XLA's threads share the look-ups."""
+        if self.network.lookups:
+            return Layout.choose(self.config.num_envs, self.config.num_envs, 1)
+        return super().choose_layout()
+
+    def optimizer(self, hyperparams: Any) -> optax.GradientTransformation:
+        return optax.identity() if self.network.lookups else super().optimizer(hyperparams)
+
+    @property
+    def eval_games(self) -> int:
+        """Few, if they may grow long."""
+        return min(max(self.judged_steps // self.game.horizon, 8), EVAL_GAMES)
+
+    @property
+    def progress(self) -> Shown:
+        return {"play/mean_return": lambda x: f"return {x:,.{2 * (abs(x) < 100)}f}"}
 
 
 def draw(logits: Array, seed: Array) -> Array:

@@ -95,7 +95,8 @@ class Arguments:
     seat: Literal["first", "second"] | None = None
     """With two players: the policy's. None: the one it learnt, or else the next to move."""
     search: int = 0
-    """With two players: simulations for each of the policy's moves. 0: it plays greedily."""
+    """With two players or chance: positions to open for each of the policy's moves. 0: it plays
+    greedily."""
     opening_moves: int | None = None
     """With two players: random moves that begin each game. None: none, unless the games would all
     be the same."""
@@ -124,7 +125,7 @@ def main(argv: list[str]) -> int:
     text = arguments.positions and read_text(arguments.positions)
     jax_setup.configure()
     jax_setup.fall_back_on_cpu()
-    from train.search.puct import require_searchable
+    from train.search.searching import require_searchable
 
     path, own = arguments.run_or_file, games.own(arguments.game)
     size = {"rows": arguments.rows, "columns": arguments.columns}
@@ -133,11 +134,11 @@ def main(argv: list[str]) -> int:
     if arguments.positions:
         source = source_name(arguments.positions)
         problems = problems_for(policy.game, text or "", source, arguments.peg or arguments.first)
-    require_searchable(policy.game, arguments.search)
+    require_searchable(policy, arguments.search)
     has_best = any("best" in row for row in read_table(text or "", "moves").values())
     wants_games = arguments.opponent or arguments.seat or arguments.render or arguments.episodes
     wants_games = wants_games or arguments.opening_moves is not None
-    is_test = problems and (has_best or policy.seat is None)
+    is_test = problems and (has_best or policy.seat is None) and policy.game.rules.deterministic
     is_test = is_test or (arguments.score and not arguments.beam)
     if policy.game.rules.num_players == 2 and is_test and not wants_games:
         return _count_mistakes(policy, problems, text or "", arguments)
@@ -250,7 +251,7 @@ def _alone(
     from train.evaluate import evaluate
 
     given = arguments.episodes, problems, arguments.beam, arguments.seed
-    report = evaluate(policy, *given, score=arguments.score)
+    report = evaluate(policy, *given, search=arguments.search, score=arguments.score)
     how = f"A beam of {arguments.beam:,}" if arguments.beam else "Greedy play"
     if "optimal" in report["games"][0]:
         each, is_drawn = (
@@ -260,9 +261,9 @@ def _alone(
         return report, describe_lengths(each, how, not is_drawn)
     count = len(report["games"])
     labels = LABELS | ({"win_rate": "On the finish"} if is_stock(policy.game, "solitaire") else {})
-    lines = [
-        f"{'Beam games' if arguments.beam else 'Greedy games':<15}{count:,}{repeats(report, count)}"
-    ]
+    played = "Beam games" if arguments.beam else "Games" if arguments.search else "Greedy games"
+    lines = [f"{played:<15}{count:,}{repeats(report, count)}"]
+    lines[0] += f", {_how(arguments)}" * bool(arguments.search)
     for name in (name for name in labels if name in report):
         shown = out_of(report[name], count) if name.endswith("_rate") else f"{report[name]:,.1f}"
         if name == "mean_return" and (error := report.get("return_standard_error")) is not None:
@@ -328,7 +329,7 @@ def _render_one(policy: "Policy", versus: "Versus | None", arguments: Arguments)
 
     from pgx_like.opponent import without_opponent
     from train.data import arena
-    from train.search.puct import Searching
+    from train.search.searching import Searching
 
     game, players = without_opponent(policy.game), [versus.opponent] if versus else []
     player: Player = Searching(policy, arguments.search) if arguments.search else policy

@@ -46,7 +46,8 @@ class Arguments(PositionArguments):
     """With two players: whether you are X, who moves first. None: the side to move, or the one a
     trained opponent leaves you."""
     search: int | None = None
-    """With two players: a trained opponent's simulations for each move. None: 600."""
+    """Positions that a trained opponent opens for a move, or a --run for a hint in a game of
+    chance. None: 600, or with chance 100."""
     seed: int | None = None
     """Fixes whatever is left to chance. None: a new game every time."""
 
@@ -147,14 +148,18 @@ def _versus(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
 
 
 def _alone(arguments: Arguments, own: Game | None) -> tuple[Problem, Session]:
-    if arguments.opponent or arguments.seat or arguments.search is not None:
-        raise InputError("--opponent, --seat and --search are for a game of two players")
+    if arguments.opponent or arguments.seat:
+        raise InputError("--opponent and --seat are for a game of two players")
     policy = arguments.policy(arguments.run) if arguments.run else None
+    if arguments.search is not None:
+        if policy is None:
+            raise InputError("--search is for a trained player; name its --run")
+        import_module("train.search.searching").require_searchable(policy, arguments.search)
     problems = arguments.read_problems(policy.game if policy else None, arguments.seed)
     problem = only_one(problems) if arguments.file or arguments.name else problems[0]
     if is_plain_puzzle(problem.game):
         return problem, PuzzleSession(problem, arguments.memory_gb, arguments.warn, policy)
-    return problem, Session(problem, policy, arguments.seed)
+    return problem, Session(problem, policy, arguments.seed, arguments.search)
 
 
 def _prompt() -> str:

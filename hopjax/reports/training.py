@@ -27,7 +27,7 @@ from train.runner import hosts, saved
 from train.runner.progress import percent, say
 from train.runner.result import Result
 from train.scoring.reports import describe_games, from_a_sample
-from train.search.puct import usual_simulations
+from train.search.searching import usual_simulations
 
 BEAM, BEAM_GAMES = 1024, 8
 """A quick look at an agent that has learnt from scrambles."""
@@ -42,7 +42,8 @@ class Report(NamedTuple):
 def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
     """Raises `GoalError` afterwards, if the run gave up."""
     if hosts.is_first():
-        kind = _strength if config.plays_both_seats else _each_start if result.lines else _sample
+        kind = _each_start if result.lines else _sample
+        kind = _strength if config.plays_both_seats and rules.num_players == 2 else kind
         report, lines, flags = (_by_beam if config.unscrambles else kind)(result, config, rules)
         advice = advise(result, config, rules, report.get("beam", {}).get("win_rate"))
         advice = advice if is_content(config, result) else advice._replace(lines=[])
@@ -115,7 +116,7 @@ def _sample(result: Result, config: RunConfig, rules: Game) -> Report:
     else:
         lines.append(f"{_outcome(best)}.")
     lines += [*_if_best_is_earlier(result), f"The curves are in {picture}"]
-    return Report(size | {"picture": str(picture)}, lines, "")
+    return Report(size | {"picture": str(picture)}, lines, _search_flags(config, rules))
 
 
 def _by_beam(result: Result, config: RunConfig, rules: Game) -> Report:
@@ -157,8 +158,12 @@ def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
     lines.append("A score counts a draw as half a win.")
     if not ladder:
         lines[-1] += " Beating a random player says little; `hopjax rank` tells more."
-    flags = f" --search {usual_simulations(rules)} --episodes 100"
+    flags = _search_flags(config, rules)
     return Report(size | {"picture": str(picture)}, [*lines, f"The curves are in {picture}"], flags)
+
+
+def _search_flags(config: RunConfig, rules: Game) -> str:
+    return f" --search {usual_simulations(rules)} --episodes 100" * config.plays_both_seats
 
 
 def _if_best_is_earlier(result: Result) -> list[str]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from rich.text import Text
 
 from hopjax.terminal.formatting import plain_console, wrap_moves
 from pgx_like.errors import InputError
@@ -22,15 +23,20 @@ class Session:
 
     COMMANDS: tuple[str, ...] = "hint", "moves", "undo", "restart"
     _a_move = "a move"
+    _with_luck = ""
     shows_start = False
     """Whether `begin` draws the board."""
 
     def __init__(
-        self, problem: Problem, policy: "Policy | None" = None, seed: int | None = None
+        self,
+        problem: Problem,
+        policy: "Policy | None" = None,
+        seed: int | None = None,
+        search: int | None = None,
     ) -> None:
         self._game, self._policy, self._luck = problem.game, policy, random.Random(seed)
         self._start, self._entry = problem.position, entry_for(problem.game)
-        self._positions, self._rewards = [problem.position], [0.0]
+        self._positions, self._rewards, self._search = [problem.position], [0.0], search
         self._console, self._progress = plain_console(), ProgressLine(quiet_seconds=0.5)
 
     def begin(self) -> None:
@@ -103,7 +109,16 @@ class Session:
 
     def _step(self, action: int) -> tuple[Position, float]:
         after, outcome = self._compiled_step(self._position, np.int32(action), self._seeds()[0])
+        if self._game.has_perfect_information and not self._game.deterministic:
+            from hopjax.terminal import luck  # here, as it imports JAX
+
+            self._with_luck = luck.describe(self._game, self._position, action, after)
         return after, float(outcome.rewards[0])
+
+    def _draw(self, marked: str = "") -> None:
+        """With what chance did in the last move, unless that was shown already."""
+        drawn, self._with_luck = Text(self._with_luck), ""
+        self._console.print(drawn or self._entry.draw_text(self._game, self._position, marked))
 
     @cached_property
     def _compiled_step(self) -> Any:
@@ -118,13 +133,13 @@ class Session:
 
         assert self._policy is not None
         with self._progress:
-            return int(self._policy.best_actions(batch_of_one(self._position))[0])
+            return int(self._policy.best_actions(batch_of_one(self._position), self._search)[0])
 
     def _seeds(self) -> Array:
         return np.array([self._luck.getrandbits(32)], np.uint32)
 
     def _show(self, marked: str = "") -> None:
-        self._console.print(self._entry.draw_text(self._game, self._position, marked))
+        self._draw(marked)
         print(f"After move {len(self._positions) - 1}: {self._summary()}")
         if self._game.outcome(self._position).won:
             print("You win!")

@@ -12,7 +12,7 @@ from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.two_players import Solver
 from train.mcts import MCTS, objection_to
 from train.search.policy import Policy
-from train.search.puct import require_searchable, usual_simulations
+from train.search.searching import require_searchable
 
 HINT_SECONDS = 2.0
 
@@ -21,9 +21,8 @@ class Replying:
     """A trained policy as a player of one board, which moves as `best_move` does."""
 
     def __init__(self, policy: Policy, search: int | None) -> None:
-        self._policy = policy
-        self._search = usual_simulations(policy.game) if search is None else search
-        require_searchable(policy.game, self._search)
+        self._policy, self._search = policy, policy.usual_search if search is None else search
+        require_searchable(policy, self._search)
 
     def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
         return Choice(self._policy.replies(positions, self._search), None)
@@ -96,6 +95,8 @@ class VersusSession(Session):
         self._moves_before[kept] = self._moves_before.get(kept - 1, -1) + 1
         while not self._is_over and self._game.current_player(self._position) != self._seat:
             self._moves_before[kept] += 1
+            if self._with_luck:
+                self._draw()
             action = self._choose(self._opponent)
             marked, self._positions[-1] = self._name(action), self._step(action)[0]
             print(f"{self._players[1 - self._seat]} plays {self._entry.move_noun} {marked}.")
@@ -106,7 +107,7 @@ class VersusSession(Session):
         return int(player.choose(self._game, batch_of_one(self._position), self._seeds()).action[0])
 
     def _show(self, marked: str = "") -> None:
-        self._console.print(self._entry.draw_text(self._game, self._position, marked))
+        self._draw(marked)
         more = " Type undo, restart or quit." * self._is_over
         print(f"You are {self._players[self._seat]}; {self._summary()}.{more}")
 

@@ -35,6 +35,7 @@ class Move(NamedTuple):
     is_cut: Array = None  # whether the episode ends here, over or not
     weight: Array = None  # of its position, in a loss
     lesson: Any = None  # for a policy
+    afterstate: Any = None  # in a game of chance
 
 
 class Backup(NamedTuple):
@@ -42,6 +43,7 @@ class Backup(NamedTuple):
 
     targets: Array  # of the moves
     values: Array  # of the positions that they were made from
+    followed: Array  # the moves' targets with a trace of 1, where play goes on or the game is over
 
 
 def back_up(moved: Transition, moves: Move, gamma: Array, highest: float = np.inf) -> Backup:
@@ -52,7 +54,7 @@ def back_up(moved: Transition, moves: Move, gamma: Array, highest: float = np.in
         followed = reward + jnp.where(terminated, 0, gamma * move.sign * later)
         target = (1 - trace) * move.guess + trace * followed
         value = jnp.clip(target + move.regret, move.rest, highest)
-        return value, Backup(target, value)
+        return value, Backup(target, value, followed)
 
     goes_on = moved.terminated | ~jnp.asarray(moved.done).at[-1].set(True)
     steps = moved.reward, moved.terminated, moves.trace * goes_on, moves

@@ -15,7 +15,7 @@ from pgx_like.game import Array, Game
 from pgx_like.geometry.grids import image_of
 from pgx_like.opponent import Choice, RandomPlayer
 from pgx_like.tally import hides_lead, tallied
-from train.afterstates import strength
+from train.afterstates import strength, with_chance
 from train.afterstates.learner import ValueIteration
 from train.afterstates.survey import Survey, survey
 from train.configs.selfplay import SelfPlayConfig
@@ -40,7 +40,8 @@ MOST_OPENING = 24
 ENOUGH_GAMES = 100
 """Against a random player, to report on."""
 MOST_ADDED = 4200
-"""About how many numbers an n-tuple network may add up for a position, which sets its channels."""
+"""About how many numbers an n-tuple network may add up for a position, which sets its channels.
+Twice as many, if the actions are few."""
 WORK, WORK_MINUTES = 6.4e12, 9
 """About the most arithmetic that a run does unless told, and how long that takes on two cores."""
 LEAST_ROUNDS, LEAST_ENVS = 200, 32
@@ -58,32 +59,16 @@ class BothSeats(ValueIteration):
     def complete(config: SelfPlayConfig, game: Game) -> SelfPlayConfig:
         _require_self_play(game)
         seen = survey(game := tallied(game))
-        if config.approximator == "tuples" and not seen.is_grid:
-            raise InputError(
-                "`approximator` tuples needs an observation of [rows, columns, planes], whose "
-                f"cells are of up to {MOST_KINDS} kinds; use mlp"
-            )
-        if config.policy and not seen.is_placed:
-            raise InputError("`policy` needs a game in which action i puts a piece on cell i")
-        if hides_lead(game.rules):
+        if game.num_players == 2 and hides_lead(game.rules):
             raise InputError(
                 "this game pays along the way, and self-play must see who leads; show the scores "
                 "in observe, and pay either move by move or once, in the last outcome"
             )
-        if config.symmetries and set(config.symmetries) != set(seen.symmetries):
-            grid_symmetries.confirmed(game.rules, config.symmetries)
-        config = _filled_in(config, _network_for(config, game, seen))
-        is_small = game.num_actions <= MANY_ACTIONS
-        if not (is_small and config.approximator == "tuples"):
-            config = config.fitted(_recipe(config, seen), kept="fitted")
+        config = (_fitted if game.deterministic else with_chance.fitted)(config, game, seen)
         width = POLICY_WIDTH if config.policy else min(round(2 * seen.choices), MOST_WIDTH)
-        fitted: dict[str, Any] = {
-            "opening_moves": min(round(seen.length / (1 if is_small else 2)), MOST_OPENING),
-            "width": None if is_small else width,
-            "ladder": _ladder(config, game, seen),
-        }
-        config = _filled_in(config, fitted).without_unused(game, False)
-        config = _with_schedule(config, game, seen)
+        is_whole = game.num_actions <= MANY_ACTIONS
+        config = config.filled_in({"width": None if is_whole else width})
+        config = _with_schedule(config.without_unused(game, False), game, seen)
         rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
         steps = config.steps_per_round
         updates = (n for n in range(1, steps + 1) if not steps % n and n * rounds >= UPDATES)
@@ -91,10 +76,12 @@ class BothSeats(ValueIteration):
             "updates_per_round": next(updates, steps),
             "rounds_per_chunk": min(max(rounds // 100, 1), 32),
         }
-        return _filled_in(config, fitted)
+        return config.filled_in(fitted)
 
     @staticmethod
     def build_network(config: SelfPlayConfig, game: Game, module: Any) -> ValueNetwork:
+        if not game.deterministic:
+            return with_chance.build_network(config, game)
         hidden = config.hidden_sizes or ()
         if config.approximator != "tuples":
             return DenseValue(MLP((math.prod(game.observation_shape) + 1, *hidden, 1), True))
@@ -125,7 +112,7 @@ class BothSeats(ValueIteration):
             is_own = jax.vmap(game.current_player)(now) == seat
             return select(is_own, own, RandomPlayer().choose(game, now, seeds))
 
-        games = arena.play(game, [choose] * 2, self.task.eval_starts(~seed, count), seed)
+        games = arena.play(game, [choose] * 2, self.task.eval_starts(~seed, count), seed, False)
         wins, losses = (games.metrics[name] for name in ("win_rate", "loss_rate"))
         wins, losses = jnp.where(seat, losses, wins), jnp.where(seat, wins, losses)
         own = {"win_rate": wins, "loss_rate": losses, "mean_return": 1.0 * wins - losses}
@@ -187,28 +174,42 @@ class BothSeats(ValueIteration):
         held = config.num_envs * (
             (config.width or self.game.num_actions) + 2 * config.steps_per_round
         )
+        if config.approximator == "tables":  # which have neither
+            return Footprint(self.params_size(), held * each, "`tuple_cells`")
         return Footprint(
             2 * self.params_size() + config.num_envs * board, self.params_size() + held * each
         )
 
 
 def _require_self_play(game: Game) -> None:
-    if game.num_players != 2:
-        raise InputError("self-play needs a game of two players; for one, use train-dqn")
-    if not game.deterministic:
-        raise InputError(
-            "self-play looks one move ahead by the rules, so it needs a game without chance; "
-            "use train-dqn against an `opponent`"
-        )
+    if game.num_players != 2 and game.deterministic:
+        raise InputError("self-play needs a game of two players, or of chance; use train-dqn")
     if not game.has_perfect_information:
         raise InputError(
             "self-play looks one move ahead by the rules, and would see what this game hides; "
-            "use train-dqn against an `opponent`"
+            f"use train-dqn{' against an `opponent`' * (game.num_players == 2)}"
         )
 
 
-def _filled_in(config: SelfPlayConfig, fitted: dict[str, Any]) -> SelfPlayConfig:
-    return config.fitted({k: x for k, x in fitted.items() if getattr(config, k) is None}, kept=None)
+def _fitted(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
+    """For a game without chance."""
+    if config.approximator == "tables":
+        raise InputError("`approximator` tables is for one player and chance; use tuples or mlp")
+    if config.approximator == "tuples" and not seen.is_grid:
+        raise InputError(
+            "`approximator` tuples needs an observation of [rows, columns, planes], whose "
+            f"cells are of up to {MOST_KINDS} kinds; use mlp"
+        )
+    if config.policy and not seen.is_placed:
+        raise InputError("`policy` needs a game in which action i puts a piece on cell i")
+    if config.symmetries and set(config.symmetries) != set(seen.symmetries):
+        grid_symmetries.confirmed(game.rules, config.symmetries)
+    config = config.filled_in(_network_for(config, game, seen))
+    is_small = game.num_actions <= MANY_ACTIONS
+    if not (is_small and config.approximator == "tuples"):
+        config = config.fitted(_recipe(config, seen), kept="fitted")
+    opening = min(round(seen.length / (1 if is_small else 2)), MOST_OPENING)
+    return config.filled_in({"opening_moves": opening, "ladder": _ladder(config, game, seen)})
 
 
 def _network_for(config: SelfPlayConfig, game: Game, seen: Survey) -> dict[str, Any]:
@@ -226,10 +227,11 @@ def _network_for(config: SelfPlayConfig, game: Game, seen: Survey) -> dict[str, 
         found["policy"] = seen.is_placed and seen.choices > MANY_CHOICES
         found |= vars(seen.planes) if seen.planes else {}
         found.pop("grid", None)
-    lookups = BothSeats.build_network(_filled_in(config, found), game, None).lookups
+    lookups = BothSeats.build_network(config.filled_in(found), game, None).lookups
     # More only where a run has the moves to fill them, or they serve the other planes too.
-    most = 64 if seen.planes or not is_small else 32 if game.horizon > 24 else 16
-    channels = min(max(2 ** int(math.log2(MOST_ADDED / lookups)), 32 if seen.planes else 16), most)
+    most = 64 if seen.planes or not is_small or game.horizon > 36 else 16 << (game.horizon > 24)
+    added = MOST_ADDED * (2 if is_small else 1)
+    channels = min(max(2 ** int(math.log2(added / lookups)), 32 if seen.planes else 16), most)
     return found | {"channels": channels, "hidden_sizes": (channels,)}
 
 
@@ -259,7 +261,10 @@ def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlay
     first guess, by which the rounds are sized."""
     network = BothSeats.build_network(config, game, None)
     width = min(config.width, seen.choices) if config.width else game.num_actions
-    each = network.lookups * (config.channels or 0) + _dense_weights(network) / 4
+    each = network.lookups * (0.8 * (config.channels or 0) + 6) + _dense_weights(network) / 4
+    if config.chance:
+        each += network.lookups * (160 if config.chance == "pair" else 32)  # they miss the cache
+        each *= len(config.rolls or ()) if config.chance == "mean" else 1
     if game.num_actions > MANY_ACTIONS:  # for the rules
         each += 1000 + 10 * game.num_actions + 2 * math.prod(game.observation_shape)
     affordable = WORK / (each * (width + 4 + 8 * network.has_policy))
@@ -271,7 +276,7 @@ def _with_schedule(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlay
         config = config.fitted({"num_envs": min(config.num_envs, 2 ** round(math.log2(envs)))})
         if "minutes" in config.chosen():
             return config.fitted({"schedule_steps": math.ceil(in_time)}, kept=None)
-    return _filled_in(config, {"schedule_steps": int(float(f"{steps:.2g}"))})
+    return config.filled_in({"schedule_steps": int(float(f"{steps:.2g}"))})
 
 
 def _dense_weights(network: Any) -> int:

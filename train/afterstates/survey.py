@@ -1,4 +1,4 @@
-"""What some random games show of a two-player game: its length, its choices, and its grid."""
+"""What some random games show of a game: its length, its choices, and its grid."""
 
 import time
 from functools import lru_cache, partial
@@ -47,7 +47,14 @@ def survey(game: Game) -> Survey:
     grids = observations.reshape(*observations.shape[:3], -1)
     is_plain, (_, rows, columns, _) = _is_plain(grids, players), grids.shape
     planes = None if is_plain or min(rows, columns) < 3 else Planes.found_in(grids)
-    if not (is_plain or planes):
+    imaged = (
+        name
+        for name in SYMMETRIES
+        for image in images
+        if np.array_equal(image_of(_planes_first(grids), name), _planes_first(image))
+    )
+    found = found._replace(symmetries=tuple(dict.fromkeys(imaged)))
+    if not (game.deterministic and (is_plain or planes)):
         return found
 
     cells = grids[..., list(planes.kind_planes[:2] if planes else (0, 1))]
@@ -57,15 +64,8 @@ def survey(game: Game) -> Survey:
     playable: Playable = "drop" if is_plain and game.num_actions == columns else "none"
     if is_plain and has_cells and (cells.any(axis=2) == may_place).any():
         playable = "legal"
-    imaged = (
-        name
-        for name in SYMMETRIES
-        for image in images
-        if np.array_equal(image_of(_planes_first(grids), name), _planes_first(image))
-    )
     declared = grid_symmetries.confirmed(game.rules, game.rules.grid_symmetries)
-    symmetries = declared or tuple(dict.fromkeys(imaged))
-    return Survey(*found[:3], True, playable, symmetries, planes, bool(is_placed))
+    return Survey(*found[:3], True, playable, declared or found.symmetries, planes, bool(is_placed))
 
 
 def _planes_first(observations: np.ndarray) -> np.ndarray:

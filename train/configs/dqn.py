@@ -236,7 +236,7 @@ class DQNConfig(RunConfig):
         of_backup = "exploring_starts", "cut_outside", "memory_slots"
         if not game.deterministic or game.rules.num_players > 1:
             reason = "this game has chance or an opponent"
-            reason += " (train-selfplay values afterstates)" * game.rules.deterministic
+            reason += " (train-selfplay values afterstates)" * game.has_perfect_information
             found |= self._unused(reason, "afterstate", "tree_backup", *of_backup)
         elif self.tree_backup:
             found |= self._unused(

@@ -25,7 +25,7 @@ LEARNERS = {
     "selfplay": Listing(
         "train.configs.selfplay:SelfPlayConfig",
         "train.selfplay:SelfPlay",
-        "train both seats of a two-player game by self-play",
+        "train for a game of two, or of chance, by self-play",
     ),
 }
 

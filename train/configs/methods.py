@@ -14,6 +14,7 @@ STEPS_AN_ENTRY = 80
 SELF_PLAY = "one network learns both seats by self-play, valuing the position after each move"
 TABLE = "a Q-table learns a value for each move in each of them"
 AFTERSTATES = "a network learns to value the position after each move, by tree backup and Muon"
+CHANCE = "it learns by TD(λ) to value each move as it stands before chance"
 SCRAMBLES = "a network learns to undo random walks from the goal, to guide a beam search"
 DQN = "a Double DQN learns from what the player sees"
 
@@ -34,12 +35,12 @@ def for_game(name: str, own: Game | None = None, has_opponent: bool = False) -> 
     if entry.name in registry.BUILT_IN and entry is registry.BUILT_IN[entry.name]:
         return _for_built_in(entry.name)
     game = own or entry.build()
-    obstacles = ["chance"] * (not game.deterministic)
-    obstacles += ["hidden information"] * (not game.has_perfect_information)
     if game.num_players == 2:
-        return _for_two(game, obstacles)
-    if obstacles:
-        return Method("dqn", {}, f"has one player, and {' and '.join(obstacles)}", DQN)
+        return _for_two(game)
+    if not game.has_perfect_information:
+        return Method("dqn", {}, "has one player, and hidden information", DQN)
+    if not game.deterministic:
+        return Method("selfplay", {}, "has one player, chance and nothing hidden", CHANCE)
     kind = "is a puzzle" if game.has_goal else "is played alone for a score"
     if count := count_for_a_table(game):
         steps = max(STEPS_AN_ENTRY * count * game.num_actions, 1_000_000)
@@ -70,14 +71,17 @@ def _for_built_in(name: str) -> Method:
     }[name]
 
 
-def _for_two(game: Game, obstacles: list[str]) -> Method:
+def _for_two(game: Game) -> Method:
     from pgx_like.tally import hides_lead  # here, as it imports JAX
 
-    if not obstacles and hides_lead(game):
-        obstacles = ["a score that its observation does not show"]
-    if not obstacles:
-        return Method("selfplay", {}, "has two players, no chance and nothing hidden", SELF_PLAY)
-    game_is = f"has two players, and {' and '.join(obstacles)}, which rules out self-play"
+    if not game.has_perfect_information:
+        obstacle = "hidden information"
+    elif hides_lead(game):
+        obstacle = "a score that its observation does not show"
+    else:
+        game_is = f"has two players, {'no ' * game.deterministic}chance and nothing hidden"
+        return Method("selfplay", {}, game_is, SELF_PLAY)
+    game_is = f"has two players, and {obstacle}, which rules out self-play"
     return Method("dqn", {}, game_is, f"{DQN}, in one seat, against one opponent")
 
 

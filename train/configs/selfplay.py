@@ -1,10 +1,11 @@
 """The settings of self-play. Those left as None are fitted to the game as a run begins."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Hyperparams(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class SelfPlayConfig(RunConfig):
-    """Train one agent for both seats of a two-player game, by TD(λ) on its own games.
+    """Train one agent for both seats of a game of two, or for a game of chance, by TD(λ).
 
     Any game but a small grid has other defaults, by what it is: see docs/self-play.md.
 
@@ -40,6 +41,7 @@ class SelfPlayConfig(RunConfig):
       hopjax train-selfplay --rows 6 --columns 7
       hopjax train-selfplay --game my_game.py:MyGame
       hopjax train-selfplay --game pgx:othello --schedule-steps 5000000
+      hopjax train-selfplay --game pgx:2048 --tuple-cells 5 --minutes 1
       hopjax train-selfplay --num-seeds 3 --sweep td-lambda=0.4,0.8
       hopjax train-selfplay --run-dir logs/RUN --resume
     """
@@ -50,6 +52,7 @@ class SelfPlayConfig(RunConfig):
     of_network: ClassVar = (
         *("approximator", "channels", "hidden_sizes", "outlines", "symmetries", "playable"),
         *("policy", "kind_planes", "kinds", "uniform_planes"),
+        *("chance", "rolls", "roll_shares", "levels", "tuple_cells", "gamma", "value_unit"),
     )
     measured: ClassVar = (
         *of_network,
@@ -59,7 +62,7 @@ class SelfPlayConfig(RunConfig):
     hidden_flags: ClassVar = (
         *("opponent", "seat", "payoffs", "goal", "fixed_starts"),
         *("board", "diagonal", "start", "finish", "peg", "puzzles", "slides"),
-        *("kind_planes", "kinds", "uniform_planes"),
+        *("kind_planes", "kinds", "uniform_planes", "rolls", "roll_shares", "levels"),
     )
 
     game: str = setting("Boards and puzzles", "connect-four", GAME_HELP)
@@ -93,8 +96,10 @@ class SelfPlayConfig(RunConfig):
         MAX_SIZE,
     )
 
-    approximator: Literal["tuples", "mlp"] | None = network(
-        None, "None: tuples where the observation is a grid, else mlp."
+    approximator: Literal["tuples", "tables", "mlp"] | None = network(
+        None,
+        "None: tuples for a grid without chance; tables for one player and a grid of many values; "
+        "else mlp.",
     )
     channels: int | None = network(
         None, "tuples: numbers in each entry of a table. None: 16 to 64.", 1, MAX_SIZE
@@ -106,7 +111,7 @@ class SelfPlayConfig(RunConfig):
         None, "tuples: those beside the squares. None: both on a hexagonal grid, else lines."
     )
     symmetries: tuple[Symmetry, ...] | None = network(
-        None, "tuples: those that share the tables. None: those that the game declares."
+        None, "Those that share a table. None: those that the game declares."
     )
     playable: Literal["drop", "legal", "none"] | None = network(
         None,
@@ -121,6 +126,20 @@ class SelfPlayConfig(RunConfig):
     kind_planes: tuple[int, ...] | None = network(None, FOUND, 0, MAX_SIZE)
     kinds: tuple[float, ...] | None = network(None, FOUND)
     uniform_planes: tuple[int, ...] | None = network(None, FOUND, 0, MAX_SIZE)
+    tuple_cells: int | None = network(
+        None, "tables: cells in a tuple. None: as many as fit in 268 MB.", 2, 6
+    )
+    chance: Literal["afterstate", "mean", "pair"] | None = network(
+        None,
+        "With chance, value a move by its afterstate, by the mean over all that may follow, or by "
+        "a pair of fixed rolls. None: the first of these that the game allows.",
+    )
+    rolls: tuple[int, ...] | None = network(None, "See `pgx_like.rolls`.", 0, 2**32 - 1)
+    roll_shares: tuple[float, ...] | None = network(None, "Likewise.", 1e-9, 1)
+    levels: tuple[float, ...] | None = network(None, "See `networks.tables` and `thermometer`.")
+    value_unit: float | None = network(
+        None, "mlp, with one player: the return that an output of 1 stands for.", 1e-12
+    )
 
     opening_moves: int | None = exploration(
         None,
@@ -152,6 +171,9 @@ class SelfPlayConfig(RunConfig):
     )
     table_rate: float = learning(1.0, "With `shared_rate`: it scales the tables' steps.", 0)
     td_lambda: float = learning(0.6, "λ: 0 learns from the next position, 1 from the end.", 0, 1)
+    gamma: float | None = learning(
+        None, "With one player: the discount. None: 1, or 0.99 where a game may not end.", 1e-3, 1
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -173,14 +195,36 @@ class SelfPlayConfig(RunConfig):
     def unused(self, game: Game, has_own_network: bool) -> dict[str, Unused]:
         if has_own_network:
             raise InputError("self-play takes no network of your own; set `hidden_sizes`")
+        found: dict[str, Unused] = {}
+        if game.deterministic:
+            found |= self._unused("this game has no chance", "chance")
+        if game.num_players == 2:
+            found |= self._unused("this game has two players", "gamma", "value_unit")
+        else:
+            reason = "this game has one player"
+            found |= self._unused(reason, "ladder") | {"score": Unused(False, reason)}
         if self.approximator is None:
-            return {}
-        if self.approximator == "tuples":
-            return self._unused("nearly all of the weights of tuples are in tables", "optimizer")
-        of_tuples = "channels", "outlines", "symmetries", "playable", "shared_rate", "policy"
-        return self._unused("the `approximator` is mlp", *of_tuples, "table_rate")
+            return found
+        of_tuples = "channels", "outlines", "playable", "shared_rate", "policy", "table_rate"
+        others = {
+            "tuples": ("optimizer", "tuple_cells"),
+            "tables": (*of_tuples, "optimizer", "hidden_sizes", "value_unit", "devices"),
+            "mlp": (*of_tuples, "symmetries", "tuple_cells"),
+        }
+        reason = f"the `approximator` is {self.approximator}"
+        return found | self._unused(reason, *others[self.approximator])
+
+    def filled_in(self, found: Mapping[str, Any]) -> Self:
+        """With these for the settings that are None."""
+        return self.fitted({k: x for k, x in found.items() if getattr(self, k) is None}, kept=None)
+
+    @property
+    def other_learner(self) -> str | None:
+        return "train.selfplay:Alone" if self.gamma else None
 
     def describe_outputs(self, game: Game) -> str:
+        if game.num_players == 1:
+            return "the return to come" + f", discounted by {self.gamma} a move" * (self.gamma != 1)
         return "the expected result for the player to move, from -1 for a loss to 1 for a win"
 
     @property

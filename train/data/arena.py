@@ -21,6 +21,9 @@ from train.data.rollout import EnvState
 from train.networks.agent import NO_MOVE, greedy
 from train.networks.base import Network
 
+TELLING_TURNS = 1024
+"""Enough to tell games apart."""
+
 type Chooser = Callable[[EnvState, Array], Choice]
 """From the boards, and a uint32 seed for each, to a move on each. `NO_MOVE` ends a game."""
 
@@ -87,8 +90,11 @@ def interval(rate: float, games: float) -> list[float]:
     return [float(low), float(high)]
 
 
-def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array) -> Games:
-    """A game from each start, with a chooser for each player, as one loop to call under `jit`."""
+def play(
+    game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array, keeps_moves: bool = True
+) -> Games:
+    """A game from each start, with a chooser for each player, as one loop to call under `jit`.
+    Unless it `keeps_moves`, the record of a very long game has only its beginning."""
 
     def take_turns(carry: tuple[Array, EnvState, Array, Choice]) -> tuple[Any, ...]:
         turn, env_state, is_over, record = carry
@@ -102,13 +108,14 @@ def play(game: Game, choosers: Sequence[Chooser], starts: Position, seed: Array)
         return turn, env_state, is_over, record
 
     is_over = jax.vmap(game.outcome)(starts).terminated
-    shape = _turns(game), len(is_over)
+    turns = _turns(game)
+    shape = turns if keeps_moves else min(turns, TELLING_TURNS), len(is_over)
     record = Choice(jnp.full(shape, NO_MOVE, jnp.int32), jnp.zeros(shape, jnp.float32))
     _, last, _, record = backend.repeat(
-        lambda carry: (carry[0] < shape[0]) & ~carry[2].all(),
+        lambda carry: (carry[0] < turns) & ~carry[2].all(),
         take_turns,
         (np.int32(0), rollout.begin(game, starts), is_over, record),
-        most=shape[0] // len(choosers),
+        most=turns // len(choosers),
     )
     metrics = rollout.episode_metrics(game, *last)
     return Games(record.action.T, record.value.T, metrics, last.episode_return, last.position, None)
@@ -146,16 +153,21 @@ def play_match(
     return Games(actions, values, metrics, *ends, positions, forced)
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1), static_argnames="keeps_moves")
 def play_greedy(
-    game: Game, network: Network, params: Any, starts: Position, seed: Array = 1
+    game: Game,
+    network: Network,
+    params: Any,
+    starts: Position,
+    seed: Array = 1,
+    keeps_moves: bool = True,
 ) -> Games:
     """An agent plays every seat."""
 
     def choose(env_state: EnvState, seeds: Array) -> Choice:
         return greedy(game, network, params, env_state.position)
 
-    return play(game, [choose] * game.num_players, starts, seed)
+    return play(game, [choose] * game.num_players, starts, seed, keeps_moves)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -163,7 +175,7 @@ def play_randomly(game: Game, count: int, seed: Array = 1) -> Games:
     def choose(env_state: EnvState, seeds: Array) -> Choice:
         return RandomPlayer().choose(game, env_state.position, seeds)
 
-    return play(game, [choose] * game.num_players, draw_starts(game, count, seed), seed)
+    return play(game, [choose] * game.num_players, draw_starts(game, count, seed), seed, False)
 
 
 def play_lines(game: Game, starts: Position, lines: list[list[int]]) -> Games:

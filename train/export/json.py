@@ -14,13 +14,16 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.registry import entry_for
 from pgx_like.tables.patterns import Data
-from train.export.portable import portable
+from train.export.portable import portable, require_room
 from train.networks.base import Layer, Portable
 from train.search.policy import Policy
 
 VERSION = 1
+OF_CHANCE = "chance", "observations", "gamma", "keys"
 MAX_POSITIONS = 3_000_000
 """Of a table. A browser holds them all in memory."""
+MAX_BYTES = 100_000_000
+"""Of weights, which a browser reads as one string."""
 
 
 def write(policy: Policy) -> bytes:
@@ -39,7 +42,7 @@ def describe(policy: Policy) -> Data:
     if policy.network.kind == "table":
         observation, model = None, _table(policy, game, renumbered)
     else:
-        network = portable(policy)
+        require_room(network := portable(policy), MAX_BYTES, "a page or a JSON file holds")
         observation, model = _observation(game, network), _network(policy, network)
     if policy.versus:
         scaled = policy.searched_network
@@ -80,8 +83,9 @@ def _network(policy: Policy, network: Portable) -> Data:
     model |= {name: x for name, x in network.card.items() if name == "adds_reward"}
     if network.convolutions:
         model |= {"grid": network.card["grid"], "convolutions": _layers(network.convolutions)}
+    model |= {name: network.card[name] for name in OF_CHANCE if name in network.card}
     if network.look_ups:
-        told = "grid", "playable", "kind_planes", "kinds"
+        told = "grid", "playable", "kind_planes", "kinds", "plane_weights", "bounds"
         model |= {name: network.card[name] for name in told if name in network.card}
         for name, array in network.look_ups.items():
             model[name] = array.tolist() if name == "tuples" else _array(array)

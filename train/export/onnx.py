@@ -4,7 +4,8 @@ In: `observation` float32[batch, inputs] and `mask` bool[batch, moves].
 Out: `q_values` float32[batch, moves], and `action` int64[batch], the best of those in the mask.
 
 A value network gives `value` float32[batch] alone. Self-play's also takes `player` int64[batch],
-and a puzzle's takes no mask.
+and a puzzle's takes no mask. In a game of chance it takes no mask either, and where it values a
+pair, both observations are in one row, and `player` is int64[batch, 2].
 """
 
 import json
@@ -14,13 +15,14 @@ from typing import Any
 import numpy as np
 
 from pgx_like.extras import need
-from train.export.portable import portable
+from train.export.portable import portable, require_room
 from train.networks.base import Portable
 from train.networks.planes import CLOSE
 from train.search.policy import Policy
 
 OPSET, IR_VERSION = 17, 8
 """Those of ONNX 1.12, so that old runtimes open the file."""
+MAX_BYTES = 2_000_000_000
 
 
 class Graph:
@@ -50,6 +52,7 @@ class Graph:
 
 def write(policy: Policy) -> bytes:
     network, graph = portable(policy), Graph()
+    require_room(network, MAX_BYTES, "an ONNX file holds")
     helper, kinds, moves = graph.onnx.helper, graph.kinds, len(network.card["moves"])
 
     def port(name: str, kind: int, *shape: int) -> Any:
@@ -57,7 +60,13 @@ def write(policy: Policy) -> bytes:
 
     size = math.prod(policy.game.observation_shape)
     inputs = [port("observation", kinds.FLOAT, size), port("mask", kinds.BOOL, moves)]
-    if network.takes_features:
+    if network.views:
+        inputs = [port("observation", kinds.FLOAT, network.views * size)]
+        if has_players := policy.game.num_players == 2:
+            inputs.append(port("player", kinds.INT64, *[2] * (network.views - 1)))
+        _with_chance(graph, network, has_players)
+        outputs = [port("value", kinds.FLOAT)]
+    elif network.takes_features:
         graph.node("Squeeze", graph.dense("observation", network), [1], name="value")
         inputs = [port("observation", kinds.FLOAT, network.card["sizes"][0])]
         outputs = [port("value", kinds.FLOAT)]
@@ -108,6 +117,30 @@ def _value(graph: Graph, network: Portable) -> None:
             sums = node("Add", sums, node("MatMul", x, network.look_ups["linear"]))
         x = node("Relu", sums)
     node("Tanh", node("Squeeze", graph.dense(x, network), [1]), name="value")
+
+
+def _with_chance(graph: Graph, network: Portable, has_players: bool) -> None:
+    node, card, as_float = graph.node, network.card, {"to": graph.kinds.FLOAT}
+    if has_players:
+        players = node("Cast", node("Reshape", "player", [-1, network.views]), **as_float)
+        outputs = node("Tanh", graph.dense(node("Concat", "observation", players, axis=1), network))
+    elif not network.look_ups:
+        outputs = graph.dense("observation", network)
+    else:
+        tuples, tables = network.look_ups["tuples"], network.look_ups["tables"]
+        shape = [-1, network.views, math.prod(card["grid"][:2]), card["grid"][2]]
+        weights = np.float32(card["plane_weights"])[:, None]  # type: ignore[index]
+        held = node("MatMul", node("Reshape", "observation", shape), weights)
+        above = node("Cast", node("Greater", held, np.float32(card["bounds"])), **as_float)
+        both = node("ReduceSum", above, [3], keepdims=0)
+        first, last = (node("Gather", both, np.int64(i), axis=1) for i in (0, -1))
+        kinds = node("Where", node("Equal", first, last), first, np.float32(0))
+        kinds = node("Gather", node("Cast", kinds, to=graph.kinds.INT64), tuples, axis=1)
+        places = (len(card["bounds"]) + 1) ** np.arange(tuples.shape[2], dtype=np.int64)
+        entries = node("ReduceSum", node("Mul", kinds, places), [3], keepdims=0)
+        entries = node("Add", entries, tables.shape[1] * np.arange(len(tables))[:, None])
+        outputs = node("ReduceSum", node("Flatten", node("Gather", tables.ravel(), entries)), [1])
+    node("Squeeze", outputs, [1], name="value")
 
 
 def _kinds(graph: Graph, card: dict[str, Any]) -> str:

@@ -1,5 +1,7 @@
 """An agent's network with the facts of its game. Every format starts here."""
 
+import math
+
 import numpy as np
 
 from pgx_like.errors import InputError
@@ -22,7 +24,7 @@ def portable(policy: Policy) -> Portable:
     card = {"game": entry.name} | options
     card |= network.card | {
         "observation": entry.describe_features(game) if network.takes_features else layout,
-        "sizes": [len(layers[0][0]), *(len(bias) for _, bias in layers)],
+        "sizes": [*(len(kernel) for kernel, _ in layers[:1]), *(len(bias) for _, bias in layers)],
         "outputs": policy.outputs + network.usage,
         "moves": moves,
     }
@@ -33,6 +35,19 @@ def portable(policy: Policy) -> Portable:
         layers[-1] = layers[-1][0][:, order], layers[-1][1][order]
     effects = None if network.effects is None else network.effects[order]
     return network._replace(card=card, effects=effects)
+
+
+def require_room(network: Portable, most: int, format_is: str) -> None:
+    """Only the tables of a game of chance come near a format's limit, in bytes of weights."""
+    tables = network.look_ups["tables"] if network.views and network.look_ups else np.zeros(0)
+    if tables.nbytes > most:
+        kinds = len(network.card["bounds"]) + 1
+        cells = int(math.log(most / 4 / len(tables), kinds))
+        raise InputError(
+            f"these tables take {tables.nbytes / 1e6:,.0f} MB, and {format_is} up to "
+            f"{most / 1e6:,.0f} MB. Export them as safetensors or torch, or train smaller ones, "
+            f"with train-selfplay and `tuple_cells` {cells}"
+        )
 
 
 def state_dict(network: Portable) -> dict[str, np.ndarray]:

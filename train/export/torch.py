@@ -42,7 +42,7 @@ def write(policy: Policy) -> bytes:
         network.card["sizes"][-1] = len(bias)
     weights = {name: torch.tensor(array) for name, array in state_dict(network).items()}
     file = io.BytesIO()
-    is_value = network.takes_features or policy.network.kind == "value_network"
+    is_value = policy.network.kind != "q_network" and network.effects is None
     names = ("value_network",) if is_value else ("q_network", "target_network")
     torch.save(dict.fromkeys(names, weights) | more | network.card, file)
     return file.getvalue()

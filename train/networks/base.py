@@ -31,6 +31,8 @@ class Portable(NamedTuple):
     """Of an n-tuple network: its `tuples` and `tables`, and any `linear`."""
     takes_features: bool = False
     """Its one input is `Game.features`, of the position after a move."""
+    views: int = 0
+    """With chance: how many observations it is given, one after the other."""
 
 
 class Network(Protocol):

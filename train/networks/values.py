@@ -74,10 +74,21 @@ class ValueNetwork(QNetwork):
         """With two players: float32[moves, boards], from -1 to 1."""
         return after.values(self.values(game, params, after.positions))
 
+    def weigh(
+        self, game: Game, params: Params, positions: Position, actions: Array
+    ) -> tuple[Array, lookahead.Successors]:
+        """Those values, and what the rules say of the moves."""
+        after = lookahead.successors(game, positions, actions)
+        values = self.move_values(game, params, positions, actions, after)
+        return values, after._replace(positions=None)
+
+    def afterstate(self, game: Game, positions: Position, actions: Array) -> Any:
+        """With chance: what is valued in each move's place, unless that is positions."""
+        return None
+
     def q_value(self, game: Game, params: Params, positions: Position, actions: Array) -> Array:
         if self.players == 2:
-            successors = lookahead.successors(game, positions, actions[None])
-            return self.move_values(game, params, positions, actions[None], successors)[0]
+            return self.weigh(game, params, positions, actions[None])[0][0]
         after = jax.vmap(partial(safe_apply, game))(positions, actions)
         values = self.outputs(game, params, after)
         if self.adds_reward:
@@ -87,9 +98,9 @@ class ValueNetwork(QNetwork):
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         legal = jax.vmap(game.legal_action_mask)(positions)
         if self.players == 2 and game.num_actions <= MANY_ACTIONS:
-            actions = lookahead.every_action(game, len(legal))
-            after = lookahead.successors(game, positions, actions)
-            return self.move_values(game, params, positions, actions, after).T
+            return self.weigh(game, params, positions, lookahead.every_action(game, len(legal)))[
+                0
+            ].T
         if self.players == 2:
             legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
         return legal_moves.value_each(partial(self.q_value, game, params), positions, legal)

@@ -188,7 +188,6 @@ def _checksum(arrays: dict[str, Any], notes: dict[str, Any]) -> int:
     """Orbax does not notice a changed byte inside an array."""
     checksum = zlib.crc32(json.dumps(notes, sort_keys=True).encode())
     for name in sorted(arrays):
-        checksum = zlib.crc32(
-            hosts.whole(arrays[name]).tobytes(), zlib.crc32(name.encode(), checksum)
-        )
+        data = np.ascontiguousarray(hosts.whole(arrays[name])).reshape(-1).view(np.uint8)
+        checksum = zlib.crc32(data.data, zlib.crc32(name.encode(), checksum))
     return checksum

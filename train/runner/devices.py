@@ -25,6 +25,7 @@ class Footprint(NamedTuple):
 
     state: int
     scratch: int = 0  # the largest temporaries
+    settings: str = "`num_envs`, or the buffer, batch or network size"  # those that would lower it
 
 
 @dataclass(frozen=True)
@@ -123,18 +124,18 @@ def require_memory(needed: Footprint, layout: Layout) -> None:
     working, on_host = 2 * needed.state + needed.scratch, 2 * needed.state
     if stats := jax.local_devices()[0].memory_stats():
         free = stats["bytes_limit"] - stats["bytes_in_use"]
-        _require(working // layout.count, free, f"the {describe()}")
-        _require(on_host + needed.state, _free_on_host(), "the host")  # the state is built there
+        _require(working // layout.count, free, f"the {describe()}", needed.settings)
+        built = on_host + needed.state  # the state is built there
+        _require(built, _free_on_host(), "the host", needed.settings)
     else:
-        _require(working + on_host, _free_on_host(), "the CPU")
+        _require(working + on_host, _free_on_host(), "the CPU", needed.settings)
 
 
-def _require(needed: int, free: int, place: str) -> None:
+def _require(needed: int, free: int, place: str, settings: str) -> None:
     if needed > free:
         raise InputError(
             f"these settings need about {needed / 1e9:,.1f} GB of memory, and {place} has "
-            f"{max(free, 0) / 1e9:,.1f} GB free; "
-            "lower `num_envs`, or the buffer, batch or network size"
+            f"{max(free, 0) / 1e9:,.1f} GB free; lower {settings}"
         )
 
 

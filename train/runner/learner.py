@@ -66,6 +66,8 @@ class Learner(ABC):
     """Scoring takes at most one part in so many of the time."""
     reports_score: ClassVar[bool] = False
     """Whether the last score is a part of the result."""
+    slowing: float = 1.0
+    """How much longer a run's rounds take than its first few."""
     layout = Layout(1)
     """The devices, and the parts of the state that they share out."""
 
@@ -200,7 +202,8 @@ class Learner(ABC):
     def evaluate(self, params: Any, seed: Array, count: int, is_final: bool = False) -> Games:
         """The greedy games that the task judges an agent by."""
         starts = self.task.eval_starts(~seed, count, is_final)
-        games = arena.play_greedy(self.task.game, self.network, params, starts, seed)
+        given = self.network, params, starts, seed
+        games = arena.play_greedy(self.game, *given, keeps_moves=self.task.fixed_starts)
         last = games.last if is_final else None
         return games._replace(values=games.values[:, :1], last=last)
 

@@ -140,7 +140,8 @@ def _measure(group: Group, seconds: float, is_filled: bool, is_sweep: bool) -> S
     # About half of the first time is compiling. A sweep scores so often that it pays to know.
     scores = [timed(lambda: group.score and group.score(policy, ())) for _ in range(1 + is_sweep)]
     engine.state = None
-    return Speed(sum(later) / len(later), evaluation, scores[1] if is_sweep else scores[0] / 2)
+    each = learner.slowing * sum(later) / len(later)
+    return Speed(each, evaluation, scores[1] if is_sweep else scores[0] / 2)
 
 
 def _cost(config: RunConfig, speed: Speed, rounds_per_chunk: int) -> float:

@@ -136,7 +136,8 @@ def _write_new_configs(groups: list[list[Member]], folder: Path, own: run_folder
 def _check(group: list[Member]) -> Any:
     """Refuses what cannot be done, before anything is written. It gives the scorer, if any."""
     learner = group[0].learner
-    needed = devices.Footprint(*(size * len(group) for size in learner.footprint()))
+    state, scratch, settings = learner.footprint()
+    needed = devices.Footprint(state * len(group), scratch * len(group), settings)
     devices.require_memory(needed, learner.layout)
     if learner.config.chunk_steps >= 2**31:
         raise InputError(

@@ -11,7 +11,7 @@ from pgx_like.errors import InputError
 from pgx_like.opponent import without_opponent
 from pgx_like.problems import Labelled
 from train.search.policy import Policy
-from train.search.puct import Searching
+from train.search.searching import Searching
 
 
 def of_own_seat(policy: Policy, labelled: Labelled) -> Labelled:

@@ -28,7 +28,7 @@ from train.scoring import openings
 from train.scoring.players import built_in
 from train.search import beam as beams
 from train.search.policy import Policy
-from train.search.puct import Searching
+from train.search.searching import Searching, through_chance
 
 MAX_GAMES = 100_000
 SAMPLED_GAMES, SAMPLED_BEAMS = 2000, 200
@@ -70,14 +70,19 @@ def from_each_start(
 
 
 def from_a_sample(
-    policy: Policy, episodes: int | None = None, seed: int = 0, beam: int | None = None
+    policy: Policy,
+    episodes: int | None = None,
+    seed: int = 0,
+    beam: int | None = None,
+    search: int = 0,
 ) -> dict[str, Any]:
     """Where one player meets chance. The games can be long, so their moves are left out."""
     count = _episodes_each(episodes, 1, SAMPLED_GAMES if beam is None else SAMPLED_BEAMS)
     game, luck = policy.game, np.uint32(seed)
     starts = arena.draw_starts(game, count, luck)
     if beam is None:
-        played = arena.play_greedy(game, policy.network, policy.device_params, starts, luck)
+        given = through_chance(policy, search), policy.device_params, starts, luck
+        played = arena.play_greedy(game, *given, keeps_moves=False)
     else:
         played = _play_by_beam(policy, jax.device_get(starts), beam)
     games = jax.device_get(played._replace(values=None))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import jax
@@ -21,9 +21,9 @@ from pgx_like.render.svg import Svg
 from pgx_like.solvers.levels import Limits
 from pgx_like.tally import Tally, pays_early, with_tallies
 from train.data import arena
-from train.networks.agent import NO_MOVE, Agent, masked_argmax, scores
+from train.networks.agent import NO_MOVE, Agent, greedy
 from train.networks.base import Network
-from train.search import beam, puct, unscrambling
+from train.search import beam, puct, searching, unscrambling
 from train.search.planner import KnownLines, Planner
 from train.search.solver import BeamSolver
 
@@ -71,7 +71,8 @@ class Policy(Agent):
         In a puzzle, a move is the first of a line that was played out to a win: greedily, or by a
         beam of up to `search` positions. In a game of two, it is the choice of `search`
         simulations, which takes a win in one and allows none that it can prevent. None is as much
-        as suits the game. With `search=0` it is the bare greedy move.
+        as suits the game. With chance, it is the choice of expectimax on `search` positions. With
+        `search=0` it is the bare greedy move.
         """
         positions, games = read_boards(self.game, boards, peg or first)
         return [
@@ -92,16 +93,16 @@ class Policy(Agent):
 
     def best_actions(self, positions: Position, search: int | None = None) -> np.ndarray:
         """int32[batch], as `best_moves` chooses them, with `NO_MOVE` for None."""
-        if self.game.rules.num_players == 2:
+        if self.game.rules.num_players == 2 or searching.sees_through_chance(self):
             if search is None:
-                search = 0 if self._lacks_tally(positions) else puct.usual_simulations(self.game)
-            puct.require_searchable(self.game, search)
+                search = 0 if self._lacks_tally(positions) else self.usual_search
+            searching.require_searchable(self, search)
             positions = self._tallied(positions, search)
         search = self.usual_width if search is None else search
         if not (isinstance(search, int | np.integer) and 0 <= search <= beam.MAX_WIDTH):
             raise InputError(f"search must be from 0 to {beam.MAX_WIDTH:,}, not {search!r:.40}")
         self._require_own_turn(positions)
-        if self.game.rules.num_players == 1:
+        if self.game.rules.num_players == 1 and not searching.sees_through_chance(self):
             if search and self.game.has_goal and is_transparent(self.game):
                 if self.unscrambles:
                     return self._known.winning_actions(positions, self.solver(int(search)))
@@ -118,6 +119,10 @@ class Policy(Agent):
             raise InputError("a beam is for a puzzle with a goal, no chance and nothing hidden")
         width = self.usual_width if width is None else width
         return BeamSolver(self.game, self.guide, width, seconds, limits)
+
+    @property
+    def usual_search(self) -> int:
+        return 0 if searching.objection_to(self) else searching.usual_simulations(self.game)
 
     @property
     def usual_width(self) -> int:
@@ -169,8 +174,8 @@ class Policy(Agent):
 
     @cached_property
     def _planner(self) -> Planner:
-        greedy = partial(in_blocks, self._compiled(_winning_greedy_action))
-        return Planner(self.game, self.guide, greedy)
+        winning = self._compiled(_winning_greedy_action, self.network)
+        return Planner(self.game, self.guide, partial(in_blocks, winning))
 
     @cached_property
     def _known(self) -> KnownLines:
@@ -178,27 +183,36 @@ class Policy(Agent):
 
     def _answer(self, positions: Position, simulations: int) -> tuple[np.ndarray, np.ndarray]:
         """The best move on each board, and whether there is any ground for it."""
-        actions, is_open, has_ground = in_blocks(self._greedy, positions)
-        if simulations:
-            actions, _, is_proved, is_forced = puct.search(self, simulations, positions)
-            has_ground |= is_proved | is_forced
-        return actions, is_open & has_ground
+        if not simulations or searching.sees_through_chance(self):
+            actions, has_ground = in_blocks(self._choosers(simulations), positions)
+            return actions, has_ground
+        actions, _, is_proved, is_forced = puct.search(self, simulations, positions)
+        is_open, is_known = in_blocks(self._knows, positions)
+        return actions, is_open & (is_known | is_proved | is_forced)
 
     @cached_property
-    def _greedy(self) -> Callable[[Position], Any]:
-        return self._compiled(_greedy)
+    def _choosers(self) -> Callable[[int], Callable[[Position], Any]]:
+        return cache(lambda n: self._compiled(_choose, searching.through_chance(self, n)))
 
-    def _compiled(self, function: Callable[..., Any]) -> Callable[[Position], Any]:
+    @cached_property
+    def _knows(self) -> Callable[[Position], Any]:
+        return self._compiled(_knows, self.network)
+
+    def _compiled(self, function: Callable[..., Any], network: Network) -> Callable[..., Any]:
         """With the game and the network as arguments, every call would hash them."""
-        return partial(jax.jit(partial(function, self.game, self.network)), self.device_params)
+        return partial(jax.jit(partial(function, self.game, network)), self.device_params)
 
 
-def _greedy(game: Game, network: Network, params: Any, positions: Position) -> tuple[Array, ...]:
-    """Each board's move, whether its game goes on, and whether the network knows it."""
+def _choose(game: Game, network: Network, params: Any, positions: Position) -> tuple[Array, Array]:
+    """Each board's greedy move, and whether there is any ground for it."""
+    given = game, network, params, positions
+    return greedy(*given).action, _knows(*given)[1]
+
+
+def _knows(game: Game, network: Network, params: Any, positions: Position) -> tuple[Array, Array]:
+    """Whether each board's game goes on, and whether the network also has seen it."""
     is_open = ~jax.vmap(without_opponent(game).outcome)(positions).terminated
-    legal = jax.vmap(game.legal_action_mask)(positions)
-    actions = masked_argmax(scores(game, network, params, positions), legal)
-    return actions, is_open, is_open & network.has_seen(game, params, positions)
+    return is_open, is_open & network.has_seen(game, params, positions)
 
 
 def _winning_greedy_action(game: Game, network: Network, params: Any, positions: Position) -> Array:

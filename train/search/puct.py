@@ -11,7 +11,6 @@ only the moves that are wanted. The rest is bookkeeping on the host: see `graph`
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -21,14 +20,12 @@ import numpy as np
 
 from pgx_like import backend, expansion
 from pgx_like.blocks import at, joined
-from pgx_like.errors import InputError
-from pgx_like.game import Array, Game, Position, is_transparent
-from pgx_like.opponent import Choice, without_opponent
+from pgx_like.game import Array, Game, Position
+from pgx_like.opponent import without_opponent
 from train.networks import lookahead, precision
 from train.networks.agent import Agent
 from train.search import graph
 from train.search.graph import ALL, NONE
-from train.search.tree import MAX_SIMULATIONS
 
 PRIOR_TEMPERATURE = 0.4
 """Without a policy, the priors are a softmax of the moves' values."""
@@ -51,40 +48,6 @@ class Found(NamedTuple):
     value: np.ndarray  # from -1 to 1
     is_proved: np.ndarray
     is_forced: np.ndarray  # whether every other move is proved to lose
-
-
-@dataclass(frozen=True, eq=False)
-class Searching:
-    """A player: an agent, with so many simulations for each move."""
-
-    agent: Agent
-    simulations: int
-
-    is_deterministic = True
-
-    def __post_init__(self) -> None:
-        require_searchable(self.agent.game, self.simulations)
-
-    @property
-    def seat(self) -> int | None:
-        return self.agent.seat
-
-    def choose(self, game: Game, positions: Position, seeds: Array) -> Choice:
-        """Not for use under `jit`."""
-        return Choice(*search(self.agent, self.simulations, positions)[:2])
-
-
-def usual_simulations(game: Game) -> int:
-    return USUAL * is_transparent(game.rules)
-
-
-def require_searchable(game: Game, simulations: Any) -> None:
-    if not (isinstance(simulations, int | np.integer) and 0 <= simulations <= MAX_SIMULATIONS):
-        raise InputError(f"`search` must be from 0 to {MAX_SIMULATIONS:,}, not {simulations!r:.40}")
-    if simulations and game.rules.num_players != 2:
-        raise InputError("`search` is for a game of two players; in a puzzle, use `beam`")
-    if simulations and not is_transparent(game.rules):
-        raise InputError("`search` needs a game without chance or hidden information; leave it out")
 
 
 def search(agent: Agent, simulations: int, positions: Position) -> Found:
