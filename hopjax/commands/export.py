@@ -57,7 +57,11 @@ def main(argv: list[str]) -> int:
     more = {"compress": out.suffix.lower() == ".gz"} if kind == "pickle" else {}
     files = {out: writer.write(policy, **more)}
     if kind == "onnx":  # onnxruntime-web cannot read a model's metadata
-        files[out.with_name(f"{out.name}.json")] = import_module("train.export.json").write(policy)
+        try:
+            beside = import_module("train.export.json").write(policy)
+            files[out.with_name(f"{out.name}.json")] = beside
+        except InputError:
+            print("Note: it is too large for a JSON file beside it.", file=sys.stderr)
     for step in require_replaceable, write_output:
         for path, data in files.items():
             step(path, data, arguments.force)

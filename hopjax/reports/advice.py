@@ -65,7 +65,7 @@ def advise(result: Result, config: RunConfig, rules: Game, by_beam: float | None
 def _beats_random_play(result: Result, config: RunConfig, rules: Game) -> bool:
     """By two standard errors of the mean return."""
     found = result.greedy
-    if config.plays_both_seats and rules.num_players == 2:  # games paid 1, 0 or -1
+    if config.plays_both_seats:  # its games were against a random player, and paid 1, 0 or -1
         variance = found["win_rate"] + found["loss_rate"] - found["mean_return"] ** 2
         return bool(found["mean_return"] > 2 * math.sqrt(max(variance, 0) / found["games"]))
     own = rules if is_users(config.game) else None
@@ -89,7 +89,7 @@ def _is_rising(result: Result) -> bool:
 
 def _longer(result: Result, config: RunConfig) -> str:
     """A schedule's learning rate has fallen, so it is better begun again."""
-    if not getattr(config, "schedule_steps", None) and not config.plays_both_seats:
+    if not getattr(config, "schedule_steps", None) and not config.is_self_play:
         return f"{resume_command(config, result.run_dir)} --total-steps {LONGER * result.steps}"
     return (
         f"hopjax train-{config.learner}{game_flag(config.game)} --start-from "

@@ -33,7 +33,7 @@ def show(summary: Summary, rules: Game, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary.to_json() | {"picture": str(picture), "table": str(table)}))
     else:
-        is_self_play = summary.config.plays_both_seats
+        is_self_play = summary.config.is_self_play and rules.num_players == 2
         headings, row = (STRENGTH, _strength_row) if is_self_play else (HEADINGS, _row)
         print(*aligned([headings, *map(row, names, summary.settings)]), sep="\n")
         print(

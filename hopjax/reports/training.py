@@ -43,7 +43,7 @@ def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
     """Raises `GoalError` afterwards, if the run gave up."""
     if hosts.is_first():
         kind = _each_start if result.lines else _sample
-        kind = _strength if config.plays_both_seats and rules.num_players == 2 else kind
+        kind = _strength if config.plays_both_seats else kind
         report, lines, flags = (_by_beam if config.unscrambles else kind)(result, config, rules)
         advice = advise(result, config, rules, report.get("beam", {}).get("win_rate"))
         advice = advice if is_content(config, result) else advice._replace(lines=[])
@@ -163,7 +163,7 @@ def _strength(result: Result, config: RunConfig, rules: Game) -> Report:
 
 
 def _search_flags(config: RunConfig, rules: Game) -> str:
-    return f" --search {usual_simulations(rules)} --episodes 100" * config.plays_both_seats
+    return f" --search {usual_simulations(rules)} --episodes 100" * config.is_self_play
 
 
 def _if_best_is_earlier(result: Result) -> list[str]:

@@ -67,7 +67,8 @@ class BothSeats(ValueIteration):
         config = (_fitted if game.deterministic else with_chance.fitted)(config, game, seen)
         width = POLICY_WIDTH if config.policy else min(round(2 * seen.choices), MOST_WIDTH)
         is_whole = game.num_actions <= MANY_ACTIONS
-        config = config.filled_in({"width": None if is_whole else width})
+        ladder = _ladder(config, game, seen) if game.num_players == 2 else None
+        config = config.filled_in({"width": None if is_whole else width, "ladder": ladder})
         config = _with_schedule(config.without_unused(game, False), game, seen)
         rounds = max((config.planned_steps or config.schedule_steps or 0) // config.round_steps, 1)
         steps = config.steps_per_round
@@ -209,7 +210,7 @@ def _fitted(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
     if not (is_small and config.approximator == "tuples"):
         config = config.fitted(_recipe(config, seen), kept="fitted")
     opening = min(round(seen.length / (1 if is_small else 2)), MOST_OPENING)
-    return config.filled_in({"opening_moves": opening, "ladder": _ladder(config, game, seen)})
+    return config.filled_in({"opening_moves": opening})
 
 
 def _network_for(config: SelfPlayConfig, game: Game, seen: Survey) -> dict[str, Any]:

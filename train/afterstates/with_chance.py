@@ -22,6 +22,7 @@ from train.configs.selfplay import SelfPlayConfig
 from train.data.rollout import Transition
 from train.networks import chance, tables, thermometer
 from train.networks.chance import ChanceValue, View
+from train.networks.values import MANY_ACTIONS
 
 MOST_OUTCOMES = 40
 """Of all a position's moves together, for each to be valued by itself."""
@@ -93,8 +94,7 @@ def fitted(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
         "rolls": rolls.seeds,
         "roll_shares": rolls.shares,
         "opening_moves": 0,
-        "width": min(round(5 * seen.choices), game.num_actions),
-        "ladder": None if game.num_players == 1 else (),
+        "width": round(5 * seen.choices) if game.num_actions > MANY_ACTIONS else None,
     }
     is_cut = bool(states.truncated.any())
     if grid and config.approximator != "mlp":

@@ -84,7 +84,8 @@ class RunConfig(GameOptions, metaclass=_WithSources):
     """Those that may have been fitted to the device, and that a resumed run keeps on any other."""
     hidden_flags: ClassVar[tuple[str, ...]] = ()
     """Those that this learner has no use for, which its help leaves out."""
-    plays_both_seats: ClassVar[bool] = False
+    is_self_play: ClassVar[bool] = False
+    """Whether the agent takes every seat of its game, and so needs no opponent."""
 
     opponent: str | None = versus(
         None,
@@ -253,6 +254,11 @@ class RunConfig(GameOptions, metaclass=_WithSources):
     def planned_steps(self) -> int | None:
         """How long the run is to be, if that is known in moves."""
         return self.total_steps if self.has_budget else self.give_up_steps
+
+    @property
+    def plays_both_seats(self) -> bool:
+        """Once it is complete."""
+        return False
 
     @property
     def practises(self) -> bool:

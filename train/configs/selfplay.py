@@ -47,7 +47,7 @@ class SelfPlayConfig(RunConfig):
     """
 
     learner: ClassVar[str] = "selfplay"
-    plays_both_seats: ClassVar[bool] = True
+    is_self_play: ClassVar[bool] = True
     traced: ClassVar = Hyperparams._fields
     of_network: ClassVar = (
         *("approximator", "channels", "hidden_sizes", "outlines", "symmetries", "playable"),
@@ -220,7 +220,11 @@ class SelfPlayConfig(RunConfig):
 
     @property
     def other_learner(self) -> str | None:
-        return "train.selfplay:Alone" if self.gamma else None
+        return None if self.plays_both_seats else "train.selfplay:Alone"
+
+    @property
+    def plays_both_seats(self) -> bool:
+        return self.gamma is None
 
     def describe_outputs(self, game: Game) -> str:
         if game.num_players == 1:

@@ -83,7 +83,7 @@ def task_of(
     config: RunConfig, rules: Game, folder: Path | None = None, own: Game | None = None
 ) -> Task:
     """`folder` is the run's, if it has one yet. `own` is the game, if that is a user's."""
-    if config.plays_both_seats:
+    if config.is_self_play:
         return Task.of(config, tallied(rules))
     opponent: Any = config.opponent
     seat = config.seat

@@ -211,7 +211,7 @@ def _continuing(given: RunConfig | None, was: RunConfig, game: Game | None, netw
 
 def _played(config: RunConfig, game: Game | None) -> Game:
     """With a stand-in for a saved opponent, whose run may be gone."""
-    if config.plays_both_seats:
+    if config.is_self_play:
         return game or config.build_game()
     opponent = "random" if _rival(config) else config.opponent
     return players.for_one(game or config.build_game(), opponent, config.seat, config.payoffs)

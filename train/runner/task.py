@@ -37,7 +37,7 @@ class Task:
     @classmethod
     def of(cls, config: RunConfig, game: Game) -> "Task":
         """What the settings leave open is settled by what the game declares."""
-        if config.plays_both_seats or config.unscrambles:
+        if config.is_self_play or config.unscrambles:
             return cls(game, False, "return", False, keeps_latest=True)
         fixed = repeats_exactly(game) if config.fixed_starts is None else config.fixed_starts
         goal = config.goal or ("win" if fixed and game.has_goal else "return")
