@@ -27,16 +27,16 @@ def train(config: RunConfig, run_dir: Path) -> Result:
     """Starts the run, or goes on with it, and shows its result and its curves."""
     resume = (run_dir / run_folder.CONFIG).exists()
     result: Result = import_module(f"train.{config.learner}").train(config, run_dir, resume=resume)
-    draw = curves.draw_strength if config.plays_both_seats else curves.draw_training
+    draw = curves.draw_strength if _plays_both_seats(config, result) else curves.draw_training
     shown = import_module("IPython.display")
     shown.display(shown.HTML(_table(config, result)), shown.Image(draw(run_dir).read_bytes()))
     return result
 
 
 def _table(config: RunConfig, result: Result) -> str:
-    found = result.final | result.greedy if config.plays_both_seats else result.greedy
+    found = result.final | result.greedy if _plays_both_seats(config, result) else result.greedy
     labels = {
-        "win_rate": "Greedy wins" + " against a random player" * config.plays_both_seats,
+        "win_rate": "Greedy wins" + " against a random player" * _plays_both_seats(config, result),
         "mistake_rate": "Mistakes on the test positions",
     } | {tag: f"Score against {tag[7:]}" for tag in found if tag.startswith("ladder/")}
     rows: dict[str, Any] = {
@@ -47,3 +47,7 @@ def _table(config: RunConfig, result: Result) -> str:
     } | {label: percent(found[name]) for name, label in labels.items() if name in found}
     cells = (f"<tr><th>{escape(name)}</th><td>{x}</td></tr>" for name, x in rows.items())
     return f"<table>{''.join(cells)}</table>"
+
+
+def _plays_both_seats(config: RunConfig, result: Result) -> bool:
+    return config.is_self_play and "loss_rate" in result.final

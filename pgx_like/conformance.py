@@ -98,7 +98,7 @@ def _require_two_parts(game: Game, position: Any) -> None:
     start, moved = (jax.tree.map(_type_of, x) for x in (position, shapes))
     problem = f"afterstate must give {start}, as start does, not {moved}"
     _require(start == moved, "afterstate", problem)
-    is_sure = before == luck() and not re.search("random_|threefry|callback", str(program))
+    is_sure = before == luck() and not re.search("= (random_|threefry)", str(program))
     _require(is_sure, "afterstate", "afterstate draws random numbers; leave that to chance")
     _require(uses_key(game.chance, position), "chance", "chance ignores its key")
 

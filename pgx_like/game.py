@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pgx_like.appearance import Appearance
 from pgx_like.errors import InputError
 
 type Array = Any
@@ -138,7 +139,8 @@ class Game(ABC):
         return _has_two_parts(type(self))
 
     def __init_subclass__(cls) -> None:
-        if _has_two_parts(cls) and cls.apply is Game.apply:
+        is_new = {"afterstate", "chance"} & vars(cls).keys() and "apply" not in vars(cls)
+        if _has_two_parts(cls) and (is_new or cls.apply is Game.apply):
             cls.apply, cls.deterministic = _in_two_parts, False  # type: ignore[method-assign, assignment]
         if cls.is_reversible and callable(cls.goal) and cls.goal is not Game.goal:
             cls.start = scramble  # type: ignore[method-assign, assignment]
@@ -157,6 +159,10 @@ class Game(ABC):
     def to_text(self, position: Position) -> str | None:
         """A drawing of a position, whose arrays are NumPy's. None: the observation is shown."""
         return None
+
+    def appearance(self) -> Appearance:
+        """On a web page."""
+        return Appearance()
 
     @property
     def action_names(self) -> list[str]:

@@ -3,7 +3,8 @@
 Each of some random games is played again in the mirror: from a start that looks like the image of
 its own, by moves whose results look like the images of its moves'. If the symmetry is true, those
 moves exist and pay the same. With chance, each move is tried with many keys. The right one may
-still be missed, so only the first moves are followed, and most of the games must hold.
+still be missed, so only the first moves are followed, and the mirror may lose somewhat more games
+than playing them again as they were does.
 """
 
 from functools import lru_cache, partial
@@ -21,7 +22,7 @@ from pgx_like.geometry.grids import SYMMETRIES, image_of, is_group
 from pgx_like.random_games import random_games
 
 GAMES = 32
-KEYS, CHANCE_MOVES = 256, 8
+KEYS, CHANCE_MOVES, CHANCE_GAMES, CHANCE_MARGIN = 256, 8, 12, 0.5
 
 
 class View(NamedTuple):
@@ -50,12 +51,17 @@ def confirmed(game: Game, symmetries: tuple[str, ...]) -> tuple[str, ...]:
             raise InputError(f"{name!r:.40} is no symmetry; they are {', '.join(SYMMETRIES)}")
         if _image(states.observation[0], name).shape != states.observation[0].shape:
             raise InputError(f"the symmetry {name} needs a square board")
-        if not (pairs := _mirrored_starts(states, name)):
+        if len(pairs := _mirrored_starts(states, name)) < (
+            1 if game.deterministic else CHANCE_GAMES
+        ):
             found += [name] * (not game.deterministic)
             continue
         # The second player may see the board turned, and then has another name for the same image.
         views = ((name, other) for other in dict.fromkeys((name, *SYMMETRIES)))
-        if not any(_holds(game, states, np.resize(pairs, (GAMES, 2)), x) for x in views):
+        twins, most = np.resize(pairs, (GAMES, 2)), 0.0
+        if not game.deterministic:
+            most = CHANCE_MARGIN + _lost(game, states, twins[:, [0, 0]], ("identity",) * 2)
+        if not any(_lost(game, states, twins, x) <= most for x in views):
             raise InputError(
                 f"{name} is no symmetry of this game: the {name} image of a game does not go as "
                 "the game does. Leave it out"
@@ -76,10 +82,11 @@ def _mirrored_starts(states: State, name: str) -> list[tuple[int, int]]:
     return [(i, place[image]) for i, image in enumerate(images) if image in place]
 
 
-def _holds(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> bool:
-    """`names` are of the image as the first player to move sees it, and as the other does."""
+def _lost(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> float:
+    """The share of games that cannot be followed. `names` are of the image as the first player to
+    move sees it, and as the other does."""
     if _image(states.observation[0], names[1]).shape != states.observation[0].shape:
-        return False
+        return np.inf
     games, twins = pairs.T
     positions = jax.tree.map(lambda x: x[0, twins], states.position)
     is_lost = np.zeros(len(games), bool)
@@ -94,9 +101,9 @@ def _holds(game: Game, states: State, pairs: Array, names: tuple[str, str]) -> b
         facts = now.rewards, now.terminated, now.current_player, now.legal_action_mask.sum(axis=1)
         positions, is_found = _follow(game, positions, View(image, *facts))
         is_lost |= ~(np.asarray(is_found) | was_over)
-        if is_lost.mean() > (0 if game.deterministic else 0.5):
-            return False
-    return True
+        if game.deterministic and is_lost.any():
+            break
+    return float(is_lost.mean())
 
 
 @partial(jax.jit, static_argnums=0)

@@ -31,10 +31,6 @@ class Rolls(NamedTuple):
     is_whole: bool = False
     """Whether no key was seen to do anything else."""
 
-    def first(self, count: int) -> "Rolls":
-        shares = np.array(self.shares[:count])
-        return Rolls(self.seeds[:count], (*(shares / shares.sum()).tolist(),))
-
 
 def step_by_each(
     game: Game, positions: Position, actions: Array, seeds: Array

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from pgx_like.core import safe_apply, safe_step, select
+from pgx_like.core import safe_afterstate, safe_apply, safe_step, select
 from pgx_like.game import Array, Game, Outcome, Position, pack_words, uses_key
 
 
@@ -20,6 +20,7 @@ class Wrapper(Game):
         facts = "num_players", "deterministic", "has_goal", "alternates", "only_costs", "time_limit"
         for name in (*facts, "has_perfect_information", "is_hexagonal"):
             object.__setattr__(self, name, getattr(self.inner, name))
+        object.__setattr__(self, "deterministic", self.deterministic and not self.has_afterstates)
         is_reversible = self.inner.is_reversible and not self._changes("apply", "outcome")
         object.__setattr__(self, "is_reversible", is_reversible)
 
@@ -76,6 +77,18 @@ class Wrapper(Game):
 
     def apply(self, position: Position, action: Array, key: Array = None) -> Position:
         return safe_apply(self.inner, position, action, key)
+
+    def afterstate(self, position: Position, action: Array) -> Position:
+        return safe_afterstate(self.inner, position, action)
+
+    def chance(self, afterstate: Position, key: Array) -> Position:
+        return self.inner.chance(afterstate, key)
+
+    @property
+    def has_afterstates(self) -> bool:
+        if self._changes("afterstate", "chance"):
+            return callable(self.afterstate) and callable(self.chance)
+        return self.inner.has_afterstates and not self._changes("apply", "step")
 
     def rewards(self, position: Position, action: Array, after: Position) -> Array:
         if self._changes("outcome"):

@@ -179,8 +179,6 @@ def test_perfect_pig_has_the_published_chance():
 class SplitPig(Pig):
     """The turn's total is -1 less itself while the die is in the air."""
 
-    apply = Game.apply
-
     def afterstate(self, position, action):
         held = Pig.apply(self, position, 1, rng.key_of(0))
         return jnp.where(action == 1, held, jnp.asarray(position).at[2].set(-1 - position[2]))

@@ -41,7 +41,7 @@ def advise(result: Result, config: RunConfig, rules: Game, by_beam: float | None
         has_learnt, finding = False, "It has not learnt this game: it never wins."
     elif result.goal != "win" and not _beats_random_play(result, config, rules):
         has_learnt, finding = False, "It has not learnt this game: random play does about as well."
-    elif not config.plays_both_seats and _is_rising(result):
+    elif not config.is_self_play and _is_rising(result):
         has_learnt, finding = True, "It was still improving when it stopped."
     elif is_puzzle and (wins or 0) < 0.5:
         has_learnt, finding = (
@@ -65,7 +65,7 @@ def advise(result: Result, config: RunConfig, rules: Game, by_beam: float | None
 def _beats_random_play(result: Result, config: RunConfig, rules: Game) -> bool:
     """By two standard errors of the mean return."""
     found = result.greedy
-    if config.plays_both_seats:  # its games were against a random player, and paid 1, 0 or -1
+    if config.is_self_play and rules.num_players == 2:  # its games paid 1, 0 or -1
         variance = found["win_rate"] + found["loss_rate"] - found["mean_return"] ** 2
         return bool(found["mean_return"] > 2 * math.sqrt(max(variance, 0) / found["games"]))
     own = rules if is_users(config.game) else None

@@ -43,7 +43,7 @@ def show(result: Result, config: RunConfig, rules: Game, as_json: bool) -> None:
     """Raises `GoalError` afterwards, if the run gave up."""
     if hosts.is_first():
         kind = _each_start if result.lines else _sample
-        kind = _strength if config.plays_both_seats else kind
+        kind = _strength if config.is_self_play and rules.num_players == 2 else kind
         report, lines, flags = (_by_beam if config.unscrambles else kind)(result, config, rules)
         advice = advise(result, config, rules, report.get("beam", {}).get("win_rate"))
         advice = advice if is_content(config, result) else advice._replace(lines=[])
@@ -194,7 +194,7 @@ def _next_steps(
         lines.append(f"  hopjax play {quote(config.game)} --opponent {folder}")
     if is_plain_puzzle(rules) and type(rules).from_text is not Game.from_text:
         lines.append(f"  hopjax solve {quote(config.game)} FILE --run {folder}")
-    if (kind := recipes.export_format(config)) and advice.has_learnt:
+    if (kind := recipes.export_format(config, rules.has_perfect_information)) and advice.has_learnt:
         lines.append(f"  hopjax export {folder}{game} --format {kind}")
     logs = "logs" if result.run_dir.parent == Path("logs") else folder
     return [*lines, f"  tensorboard --logdir {logs}"]

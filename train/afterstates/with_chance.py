@@ -36,6 +36,8 @@ def examples(
     network: ChanceValue, game: Game, moved: Transition, moves: Move
 ) -> tuple[View, Array, Array, None]:
     """[steps, boards]: what to value, its λ-return, and whether that is known."""
+    if network.players == 1 and network.gamma == 1:  # or a game that never ends has no value
+        moved = moved._replace(terminated=moved.done)
     movers = jax.vmap(jax.vmap(game.current_player))
     before, after = movers(moved.position), movers(moved.next_position)
     paid = moved._replace(reward=chance.paid(game, before, moved.next_position, moved.reward))
@@ -91,11 +93,10 @@ def fitted(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
         raise InputError("`chance` afterstate needs a game that defines afterstate and chance")
     found: dict[str, Any] = {
         "chance": "afterstate" if game.has_afterstates else "mean" if is_few else "pair",
-        "rolls": rolls.seeds,
-        "roll_shares": rolls.shares,
         "opening_moves": 0,
         "width": round(5 * seen.choices) if game.num_actions > MANY_ACTIONS else None,
     }
+    config = config.fitted({"rolls": rolls.seeds, "roll_shares": rolls.shares})
     is_cut = bool(states.truncated.any())
     if grid and config.approximator != "mlp":
         declared = grid_symmetries.confirmed(game.rules, config.symmetries or game.grid_symmetries)

@@ -256,11 +256,6 @@ class RunConfig(GameOptions, metaclass=_WithSources):
         return self.total_steps if self.has_budget else self.give_up_steps
 
     @property
-    def plays_both_seats(self) -> bool:
-        """Once it is complete."""
-        return False
-
-    @property
     def practises(self) -> bool:
         """Whether episodes begin at the game's practice starts."""
         return False

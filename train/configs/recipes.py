@@ -266,8 +266,8 @@ def learns_one_line(config: Any) -> bool:
     return (config.learner, config.game) == ("dqn", "solitaire") and not config.practice
 
 
-def export_format(config: Any) -> str | None:
+def export_format(config: Any, has_page: bool = True) -> str | None:
     """One to suggest for a run."""
-    if config.game in registry.BUILT_IN and not learns_one_line(config):
+    if has_page and not learns_one_line(config):
         return "html"
     return None if config.learner == "qtable" else "torch"

@@ -52,7 +52,7 @@ class SelfPlayConfig(RunConfig):
     of_network: ClassVar = (
         *("approximator", "channels", "hidden_sizes", "outlines", "symmetries", "playable"),
         *("policy", "kind_planes", "kinds", "uniform_planes"),
-        *("chance", "rolls", "roll_shares", "levels", "tuple_cells", "gamma", "value_unit"),
+        *("chance", "levels", "tuple_cells", "gamma", "value_unit"),
     )
     measured: ClassVar = (
         *of_network,
@@ -220,11 +220,7 @@ class SelfPlayConfig(RunConfig):
 
     @property
     def other_learner(self) -> str | None:
-        return None if self.plays_both_seats else "train.selfplay:Alone"
-
-    @property
-    def plays_both_seats(self) -> bool:
-        return self.gamma is None
+        return "train.selfplay:Alone" if self.gamma else None
 
     def describe_outputs(self, game: Game) -> str:
         if game.num_players == 1:

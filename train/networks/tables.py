@@ -131,7 +131,7 @@ def found_in(observations: np.ndarray) -> tuple[tuple[int, ...], tuple[float, ..
         return None
     cells = observations.reshape(len(observations), np.prod(observations.shape[1:3]), -1)
     is_uniform, is_used = (cells == cells[:, :1]).all(axis=(0, 1)), cells.any(axis=(0, 1))
-    planes, most = np.flatnonzero(~is_uniform), 1.0
+    planes, most = np.flatnonzero(~is_uniform), np.inf
     if len(planes) > 1:
         planes = np.flatnonzero(~(is_uniform & is_used))
         if not np.isin(cells[..., planes], (0, 1)).all() or cells[..., planes].sum(2).max() > 1:
@@ -143,7 +143,7 @@ def found_in(observations: np.ndarray) -> tuple[tuple[int, ...], tuple[float, ..
         return None
     gaps = np.diff(levels)
     growth = 2 if np.allclose(gaps[-3:-1] * 2, gaps[-2:], rtol=0.05) else 1
-    gap, most = gaps[-1] if growth > 1 else gaps.min(), most if levels[-1] <= most else np.inf
+    gap, most = gaps[-1] if growth > 1 else gaps.min(), 1 if levels[-1] == 1 else most
     while len(levels) < USUAL_KINDS and levels[-1] + (gap := gap * growth) < most + gap / 2:
         levels.append(float(levels[-1] + gap))
     return (*planes.tolist(),), (*levels,)

@@ -175,6 +175,7 @@ def _doubt(
     """Why what a run measured is not true of its agent in this game."""
     if edits.has_other_rules(path / run_folder.CONFIG, game) or edits.undo_lines(task.game, result):
         return f"the game's rules have changed since {path} was trained"
-    if getattr(config, "sees_hidden", False) and not task.game.has_perfect_information:
+    is_hidden = game is not None and not task.game.has_perfect_information  # Pgx's keys hide it
+    if getattr(config, "sees_hidden", False) and is_hidden:
         return f"{path} sees what the game hides, which a new table would not"
     return None

@@ -25,14 +25,14 @@ WIDTH, MOST_DEPTH = 3, 3
 class Expectimax(Network):
     inner: ChanceValue
     positions: int
-    """At its deepest level it opens at most so many, or two."""
+    """At its deepest level it opens at most so many, or those of two moves."""
 
     def initial_params(self, game: Game, seed: int) -> Params:
         return self.inner.initial_params(game, seed)
 
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         """A move that it does not look into scores below all those that it does."""
-        rolls = self.inner.rolls.first(max(self.positions // 2, 1))
+        rolls = self.inner.rolls
         each = min(WIDTH, game.num_actions) * len(rolls.seeds)
         depth = max(n for n in range(1, MOST_DEPTH + 1) if n == 1 or each**n <= self.positions)
         width = WIDTH if depth > 1 else max(self.positions // len(rolls.seeds), 2)
