@@ -12,9 +12,12 @@ from itertools import product
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import NO_CELL, Appearance, Piece
 from pgx_like.game import Game, Outcome
 
 FACES = "URFDLB"
+COLOURS = {"white": "#fdfbf5", "red": "#c8322b", "green": "#2f9e4f", "yellow": "#f5d52e"}
+COLOURS |= {"orange": "#f28a1e", "blue": "#2661c4"}
 OUTWARD = np.array([(0, 1, 0), (1, 0, 0), (0, 0, 1), (0, -1, 0), (-1, 0, 0), (0, 0, -1)])
 DOWNWARD = np.array([(0, 0, 1), *[(0, -1, 0)] * 2, (0, 0, -1), *[(0, -1, 0)] * 2])
 """Each face's directions in space, as it lies in the cube's net."""
@@ -73,6 +76,17 @@ class Cube(Game):
     def outcome(self, position):
         is_solved = (position == self.goal()).all()
         return Outcome(jnp.float32([-1]), terminated=is_solved, won=is_solved)
+
+    def appearance(self):
+        def net(position):
+            face = dict(zip(FACES, position.reshape(6, self.side, self.side) + 1, strict=True))
+            face["."] = np.full((self.side, self.side), NO_CELL, np.int8)
+            return jnp.block([[face[x] for x in band] for band in (".U..", "LFRB", ".D..")])
+
+        stickers = [Piece(name, colour, shape="tile") for name, colour in COLOURS.items()]
+        rules = "Make each face one colour. A letter turns that face clockwise, and with ', back."
+        rules += " U is at the top and D at the bottom; between them are L, F, R and B."
+        return Appearance("Rubik's cube", rules, net, stickers)
 
     def to_text(self, position):
         """The net: U, then L F R B, then D."""

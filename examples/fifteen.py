@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import Appearance, Piece
 from pgx_like.game import Game, Outcome
 
 SIDE = 4
@@ -47,6 +48,11 @@ class Fifteen(Game):
     def outcome(self, position):
         is_solved = (position == GOAL).all()
         return Outcome(jnp.float32([-1]), terminated=is_solved, won=is_solved)
+
+    def appearance(self):
+        tiles = [Piece(f"tile {n}", "#f3e9d2", str(n), "tile") for n in CELLS[1:]]
+        rules = "Slide the tiles into the gap, until they run from 1 to 15 by rows."
+        return Appearance("The 15-puzzle", rules, lambda x: x.reshape(SIDE, SIDE), tiles)
 
     def to_text(self, position):
         rows = position.reshape(SIDE, SIDE).tolist()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import Appearance, Piece
 from pgx_like.game import Game, Outcome
 
 
@@ -42,6 +43,10 @@ class LightsOut(Game):
     def observe(self, position):
         bits = position >> np.arange(self.num_actions, dtype=np.uint32) & 1
         return bits.reshape(self.side, self.side) == 1
+
+    def appearance(self):
+        rules = "Put all the lights out. Pressing one switches it and its neighbours."
+        return Appearance("Lights Out", rules, self.observe, [Piece("light", "#ffd84a")])
 
     def outcome(self, position):
         return Outcome(jnp.float32([-1]), terminated=position == 0, won=position == 0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import Appearance, Piece
 from pgx_like.game import Game, Outcome
 
 CELLS = np.arange(9, dtype=np.int32).reshape(3, 3)
@@ -48,3 +49,8 @@ class TicTacToe(Game):
     def to_text(self, position):  # optional; an empty cell shows the action that takes it
         marks = [{1: "X", -1: "O"}.get(mark, str(i)) for i, mark in enumerate(position.tolist())]
         return "\n".join(" ".join(marks[i : i + 3]) for i in (0, 3, 6))
+
+    def appearance(self):  # optional too, for its web page
+        marks = [Piece("X", "#8f1d14", "X", "text"), Piece("O", "#173f73", "O", "text")]
+        rules = "Get three in a row, a column or a diagonal."
+        return Appearance("Tic-tac-toe", rules, lambda x: x.reshape(3, 3) % 3, marks)

@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import Appearance, Piece
 from pgx_like.game import Game, Outcome
 from pgx_like.geometry.grids import SYMMETRIES
 
@@ -90,6 +91,13 @@ class Twenty48(Game):
 
     def outcome(self, position):
         return Outcome(jnp.zeros(1, jnp.float32), ~self.legal_action_mask(position).any())
+
+    def appearance(self):
+        colours = "eee4da ede0c8 f2b179 f59563 f67c5f e84e2b edcf72 edcc61 edc850 edc53f edc22e"
+        colours = colours.split() + ["3c3a32"] * 4
+        tiles = [Piece(str(2**n), f"#{x}", str(2**n), "tile") for n, x in enumerate(colours, 1)]
+        rules = "Slide all the tiles one way. Two that are equal merge, and score their sum."
+        return Appearance("2048", rules, unpacked, tiles)
 
     def to_text(self, position):
         rows = unpacked(position).tolist()

@@ -17,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import Appearance
 from pgx_like.errors import InputError
 from pgx_like.extras import need
 from pgx_like.files import read_text
@@ -165,6 +166,9 @@ class LudaxGame(Game):
             names = [f"{cell}-{end}" for cell in cells for end in ends]
         kinds, passes = divmod(self.num_actions, len(names))
         return [x + "'" * kind for kind in range(kinds) for x in names] + ["pass"] * passes
+
+    def appearance(self) -> Appearance:
+        return Appearance(title=next(iter(re.findall(r'game\s+"(.*?)"', self.text)), ""))
 
     def to_text(self, position: Play) -> str:
         """x and o; in capitals, and then by other letters, for further kinds of piece."""

@@ -5,7 +5,10 @@ from functools import cache, cached_property
 from typing import Any
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 
+from pgx_like.appearance import NO_CELL, Appearance, Piece
 from pgx_like.errors import InputError
 from pgx_like.extras import need
 from pgx_like.game import Array, Game, Outcome, Position, pack_words
@@ -32,6 +35,21 @@ WITHOUT_CHANCE = {
 GRID_SYMMETRIES = {"hex": ("half-turn",), "connect_four": ("left-right",)} | dict.fromkeys(
     ("tic_tac_toe", "othello", "2048"), SYMMETRIES
 )
+RULES = {
+    "hex": "Join your two sides with a chain: black the top and bottom, white the left and right.",
+    "othello": "Trap a line of the other's discs between yours, and they turn. Most discs wins.",
+    "2048": "Slide the tiles. Two of n merge into n + 1, which scores 2 to that power.",
+    "backgammon": "Bear off all your checkers. Black goes from the top right round to the bottom "
+    "right, and white the other way. A move is a point, counted to your own end, and a die.",
+}
+MOVES = {
+    "hex": [*map(str, range(121)), "swap"],
+    "othello": [*map(str, range(64)), "pass"],
+    "2048": ["left", "up", "right", "down"],
+    "backgammon": ["pass"] * 6
+    + [f"{point} by {die}" for point in ("bar", *range(24, 0, -1)) for die in range(1, 7)],
+}
+"""For a page."""
 HIDDEN_CARDS = "its cards are hidden, and hopjax's opponents and searches see the whole position"
 REFUSED = {
     "kuhn_poker": HIDDEN_CARDS,
@@ -103,6 +121,16 @@ class PgxGame(Game):
         """Positions that look alike to the player to move count as one."""
         return pack_words((position.observation, position.terminated))
 
+    def appearance(self) -> Appearance:
+        passes = [*map(str, range(self.num_actions - 1)), "pass"] * self.name.startswith("go_")
+        look = Appearance(rules=RULES.get(self.name, ""), moves=MOVES.get(self.name, passes))
+        if self.name != "backgammon":
+            return look
+        sides = ("black", "#33302b"), ("white", "#fdfbf5")
+        stacks = [Piece(f"{x} {n}", colour, str(n)) for x, colour in sides for n in range(1, 16)]
+        dice = [Piece(f"die {n}", "#a8281b", str(n), "tile") for n in range(1, 7)]
+        return look._replace(cells=_backgammon_cells, pieces=stacks + dice)
+
     def for_replay(self, position: Position) -> Position:
         """Go's private fields hold the whole game's history."""
         return position.replace(**{f.name: None for f in fields(position) if f.name[0] == "_"})
@@ -121,3 +149,13 @@ class PgxGame(Game):
     @cached_property
     def _opening(self) -> Position:
         return jax.device_get(jax.jit(lambda: self._init(jax.random.key(0)))())
+
+
+def _backgammon_cells(position: Position) -> Array:
+    """Two rows of points; and between them the bar on the left, and the dice."""
+    board, dice = position._board, position._playable_dice
+    board = jnp.where(position.current_player, -board[np.r_[23:-1:-1, 25, 24, 27, 26]], board)
+    stacks = jnp.where(board < 0, 15 - board, board)
+    gap = np.full(3, NO_CELL, np.int32)
+    middle = jnp.concat([stacks[24:26], gap, jnp.where(dice < 0, 0, 31 + dice), gap])
+    return jnp.stack([stacks[11::-1], middle, stacks[12:24]])

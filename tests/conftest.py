@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -89,3 +90,38 @@ def winner(tmp_path_factory):
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     return result | {"run_dir": home / result["run_dir"], "stderr": done.stderr}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        pytest.skip("there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a policy's page from disk, on a phone. It must raise nothing and fetch nothing."""
+    from playwright.sync_api import expect
+
+    from hopjax import page
+
+    context = browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True)
+    tab, faults = context.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("request", lambda x: x.url.startswith(("file:", "data:")) or faults.append(x.url))
+
+    def opened(policy, address=""):
+        (tmp_path / "game.html").write_bytes(page(policy).encode())
+        tab.goto("about:blank")
+        tab.goto((tmp_path / "game.html").as_uri() + address)
+        expect(tab.locator("#controls")).to_be_visible()
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        return tab
+
+    yield opened
+    context.close()
+    assert not faults

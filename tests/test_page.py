@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import sys
 from dataclasses import replace
 from functools import cache
@@ -11,7 +10,8 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from pages import cell, status
+from playwright.sync_api import expect
 from test_jumpin import SHIPPED
 
 from hopjax import load, page
@@ -53,37 +53,9 @@ ASK = """async (positions) => {
 @cache
 def untrained(name):
     config = NETWORKS[name]
-    config = completed(config, None, None) if config.plays_both_seats else config
-    learner = build_learner(config if config.plays_both_seats else replace(config, output_gain=1))
+    config = completed(config, None, None) if config.is_self_play else config
+    learner = build_learner(config if config.is_self_play else replace(config, output_gain=1))
     return Policy(learner.game, learner.network, learner.network.initial_params(learner.game, 0))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("there is no chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a policy's page from disk, on a phone. It must raise nothing and fetch nothing."""
-    context = browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True)
-    tab, faults = context.new_page(), []
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("request", lambda x: x.url.startswith(("file:", "data:")) or faults.append(x.url))
-
-    def opened(policy):
-        (tmp_path / "game.html").write_bytes(page(policy).encode())
-        tab.goto((tmp_path / "game.html").as_uri())
-        expect(tab.locator("#controls")).to_be_visible()
-        assert tab.evaluate("document.documentElement.scrollWidth") == 360
-        return tab
-
-    yield opened
-    context.close()
-    assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -93,14 +65,6 @@ def table(tmp_path_factory):
     )
     config = qtable.QTableConfig(puzzles=text, num_envs=64, table_rows=2**14)
     return load(qtable.train(config, tmp_path_factory.mktemp("table")).run_dir)
-
-
-def cell(tab, name):
-    return tab.get_by_role("button", name=re.compile(f"^{name},"))
-
-
-def status(tab):
-    return expect(tab.get_by_role("status"))
 
 
 def random_positions(game, count=1000):
@@ -193,7 +157,7 @@ def test_a_peg_moves_by_drag_tap_and_keyboard(visit):
 
 def test_a_position_that_is_set_up_gets_an_honest_hint(visit):
     tab = visit(untrained("english"))
-    for pegs, hint in (("d2", "d3"), "Try d2 to d4"), (("c2", "c3"), "None found"):
+    for pegs, hint in (("d2", "d3"), "Try d2-d4"), (("c2", "c3"), "No win is left"):
         tab.get_by_text("Set up").click()
         tab.get_by_text("Clear").click()
         for name in pegs:
@@ -224,7 +188,7 @@ def test_jumpin_is_won_by_clicking_and_by_watching_and_a_name_stays_text(visit, 
 
 @pytest.mark.parametrize(
     ("name", "seat", "strength"),
-    [("dense values", 1, "search"), ("convolutions", 0, "gentle"), ("convolutions", 1, "greedy")],
+    [("dense values", 1, "Expert"), ("convolutions", 0, "Beginner"), ("convolutions", 1, "Hard")],
 )
 def test_a_whole_game_of_connect_four_follows_the_rules(visit, name, seat, strength):
     tab, game = visit(untrained(name)), untrained(name).game.rules
@@ -302,11 +266,10 @@ def test_an_onnx_export_replaces_neither_of_its_files(refusal, winner):
     assert not Path("agent.onnx").exists()
 
 
-def test_a_game_without_tables_has_json_but_no_page(hopjax, refusal):
+def test_a_game_without_tables_has_json_with_no_rules(hopjax):
     game = "--game", f"{ROOT}/examples/lights_out.py:LightsOut"
     small = "--num-envs", 8, "--total-steps", 1, "--round-moves", 64, "--rounds-per-chunk", 1
     assert hopjax("train-dqn", *game, *small, "--run-dir", "run").returncode == 0
-    assert "rules as tables" in refusal("export", "run", *game, "--out", "game.html")
     assert hopjax("export", "run", *game, "--out", "agent.json").returncode == 0
     file = json.loads(Path("agent.json").read_text())
     assert file["rules"] is None and file["model"]["layers"][0]["kernel"]["shape"][1] == 128
@@ -321,6 +284,57 @@ def test_a_fox_that_is_dragged_by_either_half_moves_as_far_as_the_pointer(visit)
     cell(tab, "a2").click()
     tab.get_by_text("Play from here").click()
     cell(tab, "a2").drag_to(cell(tab, "c2"))
-    status(tab).to_have_text("Move 1: a2-c2.")
+    status(tab).to_have_text("Move 1: b2-d2.")
     cell(tab, "d2").drag_to(cell(tab, "c2"))
     status(tab).to_have_text("Move 2: c2-b2.")
+
+
+def test_a_game_outlives_a_reload_a_change_of_puzzle_and_a_set_up(visit):
+    tab = visit(untrained("english"))
+    cell(tab, "d2").drag_to(cell(tab, "d4"))
+    tab.reload()
+    status(tab).to_have_text("Move 1: d2-d4.")
+    for go_back in tab.locator("#undo").click, tab.go_back:
+        tab.locator("#puzzle").select_option(index=2)
+        status(tab).to_contain_text("Pick a piece")
+        go_back()
+        status(tab).to_have_text("Move 1: d2-d4.")
+    tab.get_by_text("Set up").click()
+    cell(tab, "c1").click()
+    tab.get_by_text("Cancel").click()
+    status(tab).to_have_text("Move 1: d2-d4.")
+    tab.goto(tab.url.partition("#")[0] + "#start=<b>&moves=0.99.1")
+    status(tab).to_contain_text("Pick a piece")
+
+
+def test_a_peg_dropped_just_short_lands_and_a_stray_one_is_told_why_not(visit):
+    tab = visit(untrained("english"))
+    box = cell(tab, "d3").bounding_box()
+    cell(tab, "d2").drag_to(cell(tab, "e2"))
+    status(tab).to_have_text("Not there. d2 can go to d4.")
+    low = {"x": box["width"] / 2, "y": box["height"] * 0.9}
+    cell(tab, "d2").drag_to(cell(tab, "d3"), target_position=low)
+    status(tab).to_have_text("Move 1: d2-d4.")
+
+
+def test_opinions_say_what_is_proved(visit, table):
+    tab = visit(table)
+    tab.get_by_role("switch").check()
+    fewest = len(table.play(table.game.starts).lines()[0])
+    expect(tab.locator("#values li").first).to_contain_text(f"wins in {fewest}")
+    expect(tab.locator("#about")).to_contain_text("wins 1 of the 1 puzzles on this page")
+    tab = visit(untrained("tuples"), "#seat=1&moves=0.6.0.6.0")
+    tab.get_by_role("switch").check()
+    expect(tab.locator("#values .loses")).to_have_count(6)
+    expect(tab.locator("#values .guess")).to_have_text(re.compile(r"^1about \d+%"))
+
+
+def test_the_lowest_level_takes_its_win_and_all_five_in_a_row_are_ringed(visit):
+    tab = visit(untrained("tuples"), "#seat=1&level=0&moves=0.0.1.1.3.3.4.4")
+    status(tab).to_have_text("The agent played 3. The agent wins, with four in a row.")
+    expect(tab.locator(".winning")).to_have_count(5)
+    expect(tab.locator("#tally")).to_have_text("Won 0, drawn 0, lost 1")
+    tab.get_by_text("Play again").click()
+    status(tab).to_contain_text("Your move")
+    tab.locator("#board text", has_text="7").click()
+    status(tab).to_contain_text("You played 7")

@@ -1,19 +1,21 @@
 // The board on screen: a picture, and over it a button for each cell. It knows no rules but names.
 
-import { EMPTY } from "./rules.js";
-
 const CELL = 40;
 const SVG = "http://www.w3.org/2000/svg";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Board {
-  /** It calls `onPick(cell)` for a click, a tap or a key, and for each end of a drag. */
-  constructor(element, rules, page, onPick) {
-    Object.assign(this, { rules, page, onPick, pieces: new Map(), canDrag: () => false });
+  /**
+   * It calls `onPick(cell)` for a click, a tap or a key. Where `canDrag(cell)` gives a piece's first
+   * cell, a drag calls `onLift(cell)`, and then `onDrop(cell, right, down)`, in cells.
+   */
+  constructor(element, rules, page) {
+    Object.assign(this, { element, rules, page, pieces: new Map() });
     element.innerHTML = page.board;
     this.svg = element.firstElementChild;
     const { width, height } = this.svg.viewBox.baseVal;
-    const view = { x: 10, y: 10, width: width - 20, height: height - 30 };
+    const margin = this.svg.querySelector("text") ? 10 : 34;
+    const view = { x: margin, y: margin, width: width - margin - 34, height: height - margin - 34 };
     this.svg.setAttribute("viewBox", Object.values(view).join(" "));
     this.svg.setAttribute("aria-hidden", true);
     for (const name of ["width", "height"]) this.svg.removeAttribute(name);
@@ -34,11 +36,43 @@ export class Board {
       button.tabIndex = cell ? -1 : 0;
       button.onfocus = () =>
         this.buttons.forEach((each) => (each.tabIndex = each === button ? 0 : -1));
-      button.onclick = () => this.wasDragged || onPick(cell);
+      button.onclick = () => this.wasDragged || this.onPick(cell);
       button.onkeydown = (event) => this.steer(event, cell);
       button.onpointerdown = (event) => this.drag(event, cell);
       return button;
     });
+    this.svg.onclick = (event) => this.wasDragged || this.pickNearest(event);
+  }
+
+  /** For a click between the cells, or on a column's number. */
+  pickNearest({ clientX, clientY }) {
+    const gaps = this.buttons.map((button) => {
+      const { x, y, width } = button.getBoundingClientRect();
+      const down = this.page.columns ? 0 : clientY - y - width / 2;
+      return Math.hypot(clientX - x - width / 2, down) / width;
+    });
+    if (Math.min(...gaps) < 0.75) this.onPick(gaps.indexOf(Math.min(...gaps)));
+  }
+
+  /** The arrow keys and swipes then stand for moves, and the cells for nothing. */
+  listenForDirections(onWay) {
+    this.element.classList.add("swiped");
+    this.element.ariaLabel = "The board. The arrow keys slide the tiles.";
+    this.onPick = this.steer = () => {};
+    addEventListener("keydown", (event) => {
+      if (!ARROWS[event.key] || event.altKey || event.target.matches("select")) return;
+      event.preventDefault();
+      onWay(event.key.slice("Arrow".length).toLowerCase());
+    });
+    this.element.onpointerdown = (start) => {
+      const end = ({ clientX, clientY }) => {
+        const [right, down] = [clientX - start.clientX, clientY - start.clientY];
+        if (Math.hypot(right, down) < CELL / 2) return;
+        if (Math.abs(right) > Math.abs(down)) onWay(right > 0 ? "right" : "left");
+        else onWay(down > 0 ? "down" : "up");
+      };
+      addEventListener("pointerup", end, { once: true });
+    };
   }
 
   centre(cell) {
@@ -48,14 +82,16 @@ export class Board {
 
   /** Shows a position. If a `move` led to it, that piece slides or drops into place. */
   show(position, move) {
+    const symbols = this.rules.symbols(position);
     if (move?.from.length) {
       const piece = this.pieces.get(move.from[0]);
+      this.pieces.get(move.to[0])?.remove();
       this.pieces.delete(move.from[0]);
       this.pieces.set(move.to[0], this.pieceLayer.appendChild(piece));
       piece.getBoundingClientRect(); // so that the slide starts from where it is
     }
     this.rules.cells.forEach((_, cell) => {
-      const symbol = position[cell];
+      const symbol = symbols[cell];
       let piece = this.pieces.get(cell);
       if (piece && piece.dataset.symbol !== symbol) {
         const old = piece;
@@ -64,14 +100,17 @@ export class Board {
         this.pieces.delete(cell);
         piece = undefined;
       }
-      if (!piece && this.page.shapes[symbol]) {
+      const paint = this.rules.paint(symbol);
+      if (!piece && paint) {
         this.pieces.set(
           cell,
           (piece = draw(this.pieceLayer, "g", { class: "piece", "data-symbol": symbol })),
         );
-        piece.innerHTML = this.page.shapes[symbol];
-        place(piece, this.centre(cell)[0], move ? CELL / 2 : this.centre(cell)[1]);
-        if (move) piece.getBoundingClientRect();
+        paint(piece);
+        if (move && this.page.columns) {
+          place(piece, this.centre(cell)[0], CELL / 2);
+          piece.getBoundingClientRect();
+        }
       }
       if (piece) place(piece, ...this.centre(cell));
     });
@@ -81,17 +120,18 @@ export class Board {
   mark(position, marks) {
     const words = {
       movable: "can move",
+      tapped: "can move",
       chosen: "chosen",
       target: "move here",
+      free: "move here",
       winning: "in the winning line",
       last: "last move",
     };
     this.buttons.forEach((button, cell) => {
       const names = Object.keys(marks).filter((name) => marks[name].includes(cell));
-      const held = position[cell] === EMPTY ? "empty" : this.rules.pieceAt(position, cell).name;
+      const held = this.rules.pieceAt(position, cell)?.name ?? "empty";
       const special = this.page.marked?.cells.includes(cell) ? [this.page.marked.name] : [];
       button.className = names.join(" ");
-      this.pieces.get(cell)?.setAttribute("data-marks", button.className);
       button.setAttribute(
         "aria-label",
         [this.rules.cells[cell].name, ...special, held, ...names.map((name) => words[name])].join(
@@ -101,15 +141,17 @@ export class Board {
     });
   }
 
-  /** Draws moves, each {move, kind, strength, text}: an arrow, or where nothing moves, a badge. */
+  /** Draws moves, each {move, kind, badge}: an arrow, or where nothing moves, a badge. */
   annotate(notes) {
     this.noteLayer.replaceChildren();
-    for (const { move, kind, strength = 1, text } of notes) {
+    for (const { move, kind, badge } of notes.filter(({ move }) => move.to.length)) {
       const note = draw(this.noteLayer, "g", { class: `note ${kind}` });
       const [x, y] = this.centre(targetOf(move));
       if (!move.from.length) {
-        draw(note, "circle", { cx: x, cy: y, r: 15 });
-        draw(note, "text", { x, y: y + 4 }).textContent = text ?? "▼";
+        if (kind === "hint") draw(note, "circle", { cx: x, cy: y, r: 17 });
+        if (!badge) continue;
+        draw(note, "rect", { x: x - 14, y: y - 7, width: 28, height: 14, rx: 7 });
+        draw(note, "text", { x, y: y + 3 }).textContent = badge;
         continue;
       }
       const [fromX, fromY] = this.centre(endsOf(move)[0]);
@@ -118,7 +160,6 @@ export class Board {
       const shape = `M12 -2H${end - 10}v-5l10 7l-10 7v-5H12z`;
       draw(note, "path", {
         d: shape,
-        opacity: 0.35 + 0.65 * strength,
         transform: `translate(${fromX} ${fromY}) rotate(${angle})`,
       });
     }
@@ -138,7 +179,6 @@ export class Board {
     if (Math.min(...costs) < Infinity) this.buttons[costs.indexOf(Math.min(...costs))].focus();
   }
 
-  /** `canDrag(cell)` gives the first cell of a piece that may be picked up. */
   drag(start, cell) {
     const first = this.canDrag(cell);
     const piece = this.pieces.get(first);
@@ -149,8 +189,9 @@ export class Board {
     const listening = new AbortController();
     const follow = ({ clientX, clientY }) => {
       const [right, down] = [(clientX - start.clientX) * scale, (clientY - start.clientY) * scale];
+      if (this.pieces.get(first) !== piece) return; // the agent has moved it meanwhile
       if (!this.wasDragged && Math.hypot(right, down) < CELL / 4) return;
-      if (!this.wasDragged) this.onPick(cell, true);
+      if (!this.wasDragged) this.onLift(cell);
       this.wasDragged = true;
       piece.classList.add("held");
       place(piece, x + right, y + down);
@@ -158,9 +199,9 @@ export class Board {
     const drop = ({ type, clientX, clientY }) => {
       listening.abort();
       piece.classList.remove("held");
-      place(piece, x, y);
-      const under = document.elementFromPoint(clientX, clientY)?.dataset.cell;
-      if (this.wasDragged && type === "pointerup" && under) this.onPick(Number(under), true);
+      if (this.pieces.get(first) === piece) place(piece, x, y);
+      const moved = [clientX - start.clientX, clientY - start.clientY].map((x) => (x * scale) / CELL);
+      if (this.wasDragged && type === "pointerup") this.onDrop(cell, ...moved);
       setTimeout(() => (this.wasDragged = false));
     };
     for (const [type, listener] of [
@@ -182,7 +223,7 @@ export function targetOf(move) {
   return endsOf(move)[1];
 }
 
-function draw(parent, tag, attributes = {}) {
+export function draw(parent, tag, attributes = {}) {
   const element = parent.appendChild(document.createElementNS(SVG, tag));
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   return element;

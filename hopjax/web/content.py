@@ -25,7 +25,14 @@ def describe(policy: Policy) -> Data:
     game = without_opponent(policy.game)
     empty, page = _of_game(game)
     board = str(entry_for(game).draw_svg(game, empty, [], ""))
-    return page | {"board": board, "about": _about(policy), "shortest": game.only_costs}
+    lines = about(policy)
+    if game.num_players == 1:  # what its run measured may be of quite other positions
+        starts = page.pop("positions", game.starts)
+        wins = policy.play(starts).metrics["win_rate"]
+        lines.append(
+            f"With no search, it wins {wins.sum()} of the {len(wins)} puzzles on this page."
+        )
+    return page | {"board": board, "about": lines, "shortest": game.only_costs}
 
 
 def _of_game(game: Any) -> tuple[Any, Data]:
@@ -36,13 +43,13 @@ def _of_game(game: Any) -> tuple[Any, Data]:
             "goal": solitaire.goal(game),
             "shapes": {"o": solitaire.PEG},
             "marked": {"name": "the finish", "cells": solitaire.finish_holes(game)},
-            "starts": _endgames(game),
+            **_endgames(game),
         }
     if isinstance(game, JumpIn):
         foxes = {"H": jumpin.FOX, "V": f'<g transform="rotate(90)">{jumpin.FOX}</g>'}
         return np.full_like(game.start(), game.board.absent), {
             "title": "JumpIN'",
-            "goal": jumpin.GOAL,
+            "goal": f"{jumpin.GOAL} The burrows are the dark holes: {_names(game)}.",
             "shapes": {"B": jumpin.BUNNY, "M": jumpin.MUSHROOM} | foxes,
             "marked": {"name": "a burrow", "cells": game.board.burrows},
         }
@@ -51,24 +58,35 @@ def _of_game(game: Any) -> tuple[Any, Data]:
     return game.start(), {
         "title": "Connect Four",
         "goal": connect_four.GOAL,
+        "columns": True,
+        "sides": ["red", "yellow"],
         "shapes": {"X": red + ring, "O": yellow},  # not told apart by colour alone
     }
 
 
-def _endgames(game: Solitaire) -> list[Data]:
+def _names(game: JumpIn) -> str:
+    return ", ".join(game.names[cell] for cell in game.board.burrows)
+
+
+def _endgames(game: Solitaire) -> Data:
     """The opening, and a position that can be won for about every third number of pegs."""
     positions = np.concatenate([game.starts, game.test_starts(game.horizon - 1, 0)[4::3][::-1]])
     names = ["The opening", *(f"{pegs} pegs" for pegs in game.count_pegs(positions[1:]))]
     texts = entry_for(game).tables.to_text(game, positions)
-    return [{"name": name, "position": text} for name, text in zip(names, texts, strict=True)]
+    starts = [{"name": name, "position": text} for name, text in zip(names, texts, strict=True)]
+    return {"starts": starts, "positions": positions}
 
 
-def _about(policy: Policy) -> list[str]:
+def about(policy: Policy) -> list[str]:
     if not (run := policy.training) or not run["steps"]:
         return ["There is no record of how this agent was trained."]
     minutes = run["seconds"] / 60
     took = f"{minutes:.0f} minutes" if minutes >= 2 else f"{run['seconds']:.0f} seconds"
-    lines = [f"It is {LEARNERS[run['learner']]}, over {run['steps']:,} moves in {took}."]
+    kind = LEARNERS.get(run["learner"], "an agent that was trained")
+    if run["learner"] == "selfplay" and policy.game.num_players == 1:
+        kind = "a value function, trained by temporal-difference learning"
+    kind = "a neural network, trained to undo scrambles" if policy.unscrambles else kind
+    lines = [f"It is {kind}, over {run['steps']:,} moves in {took}."]
     if policy.seat is not None:
         lines.append(
             f"It learnt to move {SEATS[policy.seat]}, against {_player(run['opponent'])}. In the "
@@ -76,15 +94,19 @@ def _about(policy: Policy) -> list[str]:
         )
     if policy.knows_one_line:
         lines.append("It has learnt one line from the opening. Elsewhere its hints rest on search.")
-    return [*lines, _measured(policy)] if {"win_rate", "games"} <= run["measured"].keys() else lines
+    found = run["measured"]
+    if policy.game.rules.num_players == 2 and {"win_rate", "games"} <= found.keys():
+        lines.append(_measured(policy))
+    elif not policy.game.has_goal and {"mean_return", "games"} <= found.keys():
+        mean = f"{found['mean_return']:,.{2 * (abs(found['mean_return']) < 100)}f}"
+        lines.append(f"With no search, its mean score in {found['games']:,} games was {mean}.")
+    return lines
 
 
 def _measured(policy: Policy) -> str:
     run, found = policy.training, policy.training["measured"]
     count = found["games"]
     wins = f"Measured with no search, it won {out_of(found['win_rate'], count)}"
-    if policy.game.rules.num_players == 1:
-        return f"{wins} {'test positions' if run['practice'] else 'of the starts that it learnt'}."
     parts = [
         f"{wins} games against {_player(run.get('opponent', 'random'))}{repeats(found, count)}"
     ]

@@ -7,7 +7,7 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from hopjax.web import content
+from hopjax.web import any_game, content
 from pgx_like.errors import InputError
 from pgx_like.opponent import without_opponent
 from pgx_like.registry import entry_for
@@ -15,6 +15,8 @@ from train.export.json import describe, encode
 from train.search.policy import Policy
 
 FOLDER = files("hopjax.web")
+MAX_BYTES = 25_000_000
+COARSE = "Here its weights are rounded, to keep the page small."
 
 
 class Page(str):
@@ -35,30 +37,40 @@ def write(policy: Policy) -> bytes:
 
 def build(policy: Policy) -> Page:
     """Whatever came from a user's file is in the packed data, and the page sets it as text."""
-    game = without_opponent(policy.game)
-    if entry_for(game).tables is None:
-        raise InputError(
-            "a page needs the rules as tables, which only solitaire, jumpin and connect-four have; "
-            "for this game, export a network with `format` onnx or json"
-        )
-    data = describe(policy) | {"page": content.describe(policy)}
-    return Page(
-        Template(_read("page.html")).substitute(
-            title=escape(data["page"]["title"]),
-            style=_read("page.css"),
-            data=b64encode(gzip.compress(encode(data), 3, mtime=0)).decode(),
-            modules=json.dumps({"imports": _modules()}),
-        )
+    game, program, arrays = without_opponent(policy.game), {}, b""
+    if entry_for(game).tables:
+        data = describe(policy) | {"page": content.describe(policy)}
+    else:
+        page, facts, translation = any_game.describe(policy)
+        about = content.about(policy) + [COARSE] * translation.is_coarse
+        data = {"page": page | {"about": about, "shortest": game.only_costs}, "translated": facts}
+        program, arrays = {"program.js": translation.module.text()}, translation.module.program.data
+    text = Template(_read("page.html")).substitute(
+        title=escape(data["page"]["title"]),
+        style=_read("page.css"),
+        data=_packed(encode(data)),
+        arrays=_packed(arrays),
+        modules=json.dumps({"imports": _modules(program)}),
     )
+    if program and len(text) > MAX_BYTES:
+        raise InputError(
+            f"this page would take {len(text) / 1e6:,.0f} MB, and the limit is "
+            f"{MAX_BYTES // 10**6}. Train a smaller agent; for tables, with fewer `tuple_cells`"
+        )
+    return Page(text)
 
 
-def _modules() -> dict[str, str]:
+def _packed(data: bytes) -> str:
+    return b64encode(gzip.compress(data, 3, mtime=0)).decode()
+
+
+def _modules(more: dict[str, str]) -> dict[str, str]:
     """An import map. A module in a data: address has no folder, so it names the others in full."""
     names = sorted(file.name for file in FOLDER.iterdir() if file.name.endswith(".js"))
     sources = {name: _read(name).replace('from "./', 'from "hopjax/') for name in names}
     return {
         f"hopjax/{name}": "data:text/javascript;base64," + b64encode(source.encode()).decode()
-        for name, source in sources.items()
+        for name, source in (sources | more).items()
     }
 
 

@@ -1,21 +1,30 @@
 // Unpacks the page's data, and starts a session.
 
-import { Agent } from "./agent.js";
 import { fromBase64 } from "./network.js";
 import { Puzzle } from "./puzzle.js";
 import { byId } from "./session.js";
+import { fromTables } from "./tables.js";
+import { fromTranslation } from "./translated.js";
 import { Versus } from "./versus.js";
 
-const packed = new Blob([fromBase64(byId("data").textContent)]).stream();
-const file = await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).json();
-const isPuzzle = !file.rules.players;
+function unpacked(id) {
+  const packed = new Blob([fromBase64(byId(id).textContent)]).stream();
+  return new Response(packed.pipeThrough(new DecompressionStream("gzip")));
+}
+
+async function translated(facts) {
+  const { load } = await import("hopjax/program.js");
+  return fromTranslation(load(await unpacked("arrays").arrayBuffer()), facts);
+}
+
+const file = await unpacked("data").json();
+const agent = file.translated ? await translated(file.translated) : fromTables(file);
+const isPuzzle = !agent.rules.players;
 
 for (const element of document.querySelectorAll(isPuzzle ? ".versus" : ".puzzle")) element.remove();
 byId("goal").textContent = file.page.goal;
 byId("about").textContent = file.page.about.join(" ");
-byId("meaning").textContent = isPuzzle
-  ? "Higher is better. These are the agent's own estimates, and may be wrong."
-  : "For each of your moves, from −1, a loss, to 1, a win.";
 
-export const session = new (isPuzzle ? Puzzle : Versus)(new Agent(file), file.page);
+export const session = new (isPuzzle ? Puzzle : Versus)(agent, file.page);
+session.open(location.hash.slice(1));
 document.body.removeAttribute("aria-busy");

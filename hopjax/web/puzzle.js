@@ -1,154 +1,170 @@
-// A puzzle: choosing and moving pieces, hints, watching the agent, and setting up a position.
+// A game of one: its starts, hints, watching the agent, and setting up a position.
 
-import { endsOf, targetOf } from "./board.js";
+import { best } from "./agent.js";
+import { LEGENDS, ofLines, ofPoints } from "./opinions.js";
 import { EMPTY, write } from "./rules.js";
 import { winningLine } from "./search.js";
-import { byId, Session } from "./session.js";
+import { byId, newSeed, Session } from "./session.js";
 
-const WATCH_MS = 450;
+const WATCH_MS = { goal: 450, score: 150 };
+const SCRAMBLES = { Easy: 0.1, Medium: 0.25, Hard: 1 };
 
 export class Puzzle extends Session {
   constructor(agent, page) {
     super(agent, page);
+    const { rules } = this;
+    this.kind = rules.hasGoal && !rules.chance ? "goal" : "score";
     /** For each position on a line that was played out to a win, the rest of that line. */
     this.lines = new Map();
-    const starts = page.starts ?? this.rules.starts;
-    byId("puzzle").append(...starts.map(({ name }) => new Option(name)));
-    byId("puzzle").onchange = ({ target }) => this.begin(starts[target.selectedIndex].position);
-    byId("piece").append(...this.rules.pieces.map(({ name }) => new Option(name)));
-    byId("undo").onclick = () => this.undo(1);
-    byId("hint").onclick = () => this.hint();
+    const names = rules.scrambled ? Object.keys(SCRAMBLES) : rules.starts.map(({ name }) => name);
+    byId("puzzle").append(...names.map((name) => new Option(name)));
+    byId("puzzle").parentElement.hidden = names.length < 2 && !rules.canSetUp;
+    byId("puzzle").onchange = ({ target }) => this.begin({ start: this.startAt(target.selectedIndex) });
+    byId("next").textContent = rules.scrambled ? "Scramble" : "Next puzzle";
+    byId("next").hidden = rules.starts.length === 1 || (rules.chance && !rules.starts.length);
+    byId("next").onclick = () => {
+      const chosen = byId("puzzle").selectedIndex;
+      this.begin({ start: this.startAt(rules.scrambled ? chosen : (chosen + 1) % names.length) });
+    };
+    byId("hint").onclick = () => this.isWatching || this.hint();
     byId("watch").onclick = () => (this.isWatching ? this.changed() : this.watch());
-    byId("setup").onclick = () => this.setUp(!this.isSettingUp);
-    byId("clear").onclick = () => this.beginOwn(EMPTY.repeat(this.position.length));
-    this.board.canDrag = (cell) => this.movesFrom(cell)[0]?.from[0];
-    this.begin(starts[0].position);
+    byId("meaning").textContent = LEGENDS[this.kind];
+    byId("setup").hidden = !rules.canSetUp;
+    byId("piece").append(...rules.pieces.map(({ name }) => new Option(name)));
+    byId("setup").onclick = () => {
+      if (!this.isSettingUp) this.begin({ start: this.position });
+      this.setUp(!this.isSettingUp);
+    };
+    byId("cancel").onclick = () => this.open(this.earlier.pop());
+    byId("clear").onclick = () => this.edit(EMPTY.repeat(this.position.length));
   }
 
-  get legalMoves() {
-    return this.isSettingUp || this.isOver ? [] : this.rules.legalMoves(this.position);
+  usual() {
+    return { start: this.startAt(this.rules.scrambled ? 1 : 0), seed: `${newSeed()}` };
   }
 
-  movesFrom(cell) {
-    return this.legalMoves.filter((move) => move.from.includes(cell));
+  startAt(index) {
+    if (this.rules.starts.length) return `${index}`;
+    return `${newSeed()}-${this.rules.scrambled ? Object.values(SCRAMBLES)[index] : 1}`;
   }
 
-  /** A second click puts a piece down again, but a drag never does. */
-  pick(cell, isDrag) {
-    if (this.isSettingUp) return this.toggle(cell);
-    const moves = this.movesFrom(this.chosen);
-    const dragged = (move) => move.to[move.from.indexOf(this.chosen)];
-    const move = moves.find((move) => (isDrag ? dragged(move) : targetOf(move)) === cell);
-    if (move) return this.play(move);
-    if (this.isWatching) this.changed(); // the visitor takes over
-    const isAgain = moves[0]?.from.includes(cell) && !isDrag;
-    this.chosen = this.movesFrom(cell).length && !isAgain ? cell : undefined;
-    const [piece, name] = [
-      this.rules.pieceAt(this.position, cell),
-      (cell) => this.rules.cells[cell].name,
-    ];
-    const targets = this.movesFrom(this.chosen).map(targetOf).map(name);
-    if (targets.length) this.say(`${name(cell)} can go to ${targets.join(" or ")}.`);
-    else if (piece && !isAgain && !this.isOver)
-      this.say(`The ${piece.name} on ${name(cell)} cannot move.`);
-    else this.say(this.describe());
-    this.draw();
+  open(address) {
+    this.isSettingUp = false;
+    super.open(address);
+  }
+
+  get mayMove() {
+    return !this.isSettingUp && !this.isOver;
+  }
+
+  get undoTo() {
+    return this.history.length - 1;
   }
 
   changed(move) {
-    [this.chosen, this.isWatching] = [undefined, false];
+    this.isWatching = false;
     super.changed(move);
-  }
-
-  marks() {
-    const moves = this.movesFrom(this.chosen);
-    return {
-      movable: this.legalMoves.flatMap((move) => move.from),
-      chosen: moves[0]?.from ?? [],
-      target: moves.map(targetOf),
-    };
+    const [number, level] = this.settings.start.split("-").map(Number);
+    const index = this.rules.scrambled ? Object.values(SCRAMBLES).indexOf(level) : number;
+    byId("puzzle").selectedIndex = index >= 0 ? index : this.rules.scrambled ? 2 : -1;
+    byId("setup").textContent = this.isSettingUp ? "Play from here" : "Set up";
+    [byId("editor").hidden, byId("playing").hidden] = [!this.isSettingUp, !!this.isSettingUp];
   }
 
   draw() {
     byId("watch").textContent = this.isWatching ? "Stop" : "Watch it finish";
+    byId("hint").setAttribute("aria-disabled", this.isWatching || this.isOver);
     super.draw();
   }
 
-  opinions() {
-    return this.agent.hasSeen(this.position) && !this.isSettingUp
-      ? this.agent.score(this.position)
-      : [];
+  /** The visitor has picked up a piece. */
+  takeOver() {
+    if (this.isWatching) [this.turn, this.isWatching, this.hinted] = [this.turn + 1, false, undefined];
   }
 
-  describe(move) {
-    const count = moves(this.history.length - 1);
+  *opinions() {
+    const { agent, position } = this;
+    byId("unseen").hidden = agent.hasSeen(position);
+    return this.kind === "goal" ? yield* ofLines(agent, position) : ofPoints(agent.score(position));
+  }
+
+  describe() {
+    const { rules, position, history } = this;
+    const [count, { move, total }] = [moves(history.length - 1), history.at(-1)];
+    const score = rules.hasGoal ? "" : ` Score: ${total.toLocaleString("en")}.`;
     if (this.isSettingUp) return "Pick a cell to add a piece, or to take one away.";
-    if (this.isOver && this.history.length === 1)
-      return "There is nothing to play here. Set up another position.";
-    if (this.rules.win(this.position)) return `Solved, in ${count}!`;
-    if (this.isOver) return `The game is over after ${count}, and not won. Undo, or restart.`;
-    return move
-      ? `Move ${this.history.length - 1}: ${move.name}.`
-      : "Pick a piece, then where it goes.";
+    if (this.isOver && !move) return "There is nothing to play here. Choose another position.";
+    if (rules.win(position)) return `Solved, in ${count}!`;
+    if (this.isOver) {
+      const reason = rules.reason(position);
+      return `The game is over after ${count}${reason && `, ${reason}`}.${score} Undo, or play again.`;
+    }
+    if (move) return `Move ${history.length - 1}: ${this.mover.name(move)}.${score}`;
+    if (rules.clicks === "keys") return "Swipe, or use the arrow keys or the buttons.";
+    const { moves: open } = this.mover;
+    if (open.some(({ from }) => from.length)) return "Pick a piece, then where it goes.";
+    return open.some(({ to }) => to.length) ? "Pick a cell." : "Choose a move below the board.";
   }
 
-  /** Shows the first move of a line that wins, and gives it. */
+  /** Shows a move, and gives it. Where there is a goal, it begins a line that wins. */
   async hint() {
     if (this.isOver) return undefined;
-    const start = this.position;
-    if (!this.lines.has(start)) {
-      this.say("Looking for a win…");
-      // Where every move counts, a narrow beam would win by a long way round.
-      const line = await this.think(
-        winningLine(this.agent, start, this.page.shortest ? [512] : [8, 64, 512]),
-      );
-      if (line === null)
-        this.say("None found: the agent sees no win from here, though there may be one.");
-      if (!line) return undefined;
-      line.reduce(
-        (position, move, i) => (
-          this.lines.set(position, line.slice(i)),
-          this.rules.apply(position, move)
-        ),
-        start,
-      );
-    }
-    const line = this.lines.get(start);
-    this.hinted = line[0];
-    this.say(
-      `Try ${endsOf(line[0])
-        .map((cell) => this.rules.cells[cell].name)
-        .join(" to ")}. The agent has played that out to a win in ${moves(line.length)}.`,
-    );
+    const { agent, position } = this;
+    const line = this.kind === "goal" ? await this.line() : [best(agent.lookAhead(position)).move];
+    if (!line) return undefined;
+    const move = this.mover.onBoard(position, line[0]);
+    const proof = ` The agent has played that out to a win in ${moves(line.length)}.`;
+    this.hinted = { move, kind: "hint" };
+    if (this.kind === "goal") this.say(`Try ${this.mover.name(move)}.${proof}`);
+    else if (!this.isWatching) this.say(`The agent would play ${this.mover.name(move)}.`);
     this.draw();
-    return line[0];
+    return move;
+  }
+
+  async line() {
+    const { agent, rules, position: start } = this;
+    if (this.lines.has(start)) return this.lines.get(start);
+    const show = (count) => this.say(`Looking for a win… ${count.toLocaleString("en")} positions`);
+    // Where every move counts, a narrow beam would win by a long way round.
+    const widths = rules.carry ? [32, 256, 2048] : this.page.shortest ? [512] : [8, 64, 512];
+    const found = await this.think(winningLine(agent, start, widths, show));
+    if (found && !found.line)
+      this.say(
+        found.isSure
+          ? "No win is left: every line was tried. Undo, or restart."
+          : "None found: the agent sees no win from here, though there may be one.",
+      );
+    found?.line?.reduce((position, move, i) => {
+      this.lines.set(position, found.line.slice(i));
+      return rules.apply(position, move);
+    }, start);
+    return found?.line;
   }
 
   async watch() {
     while (!this.isOver) {
       this.isWatching = true;
       this.draw();
-      if (!(await this.hint())) {
+      const move = await this.hint();
+      if (!move) {
         this.isWatching = false;
         return this.draw();
       }
       const turn = ++this.turn;
-      await new Promise((resume) => setTimeout(resume, WATCH_MS));
+      await new Promise((resume) => setTimeout(resume, WATCH_MS[this.kind]));
       if (turn !== this.turn) return;
-      this.play(this.hinted);
+      this.play(move);
     }
   }
 
   setUp(isOn) {
     this.isSettingUp = isOn;
-    byId("setup").textContent = isOn ? "Play from here" : "Set up";
-    [byId("editor").hidden, byId("playing").hidden] = [!isOn, isOn];
     this.changed();
   }
 
-  beginOwn(position) {
-    byId("puzzle").selectedIndex = -1;
-    this.begin(position);
+  edit(position) {
+    [this.settings.start, this.history] = [position, [{ position, total: 0 }]];
+    this.changed();
   }
 
   /** Takes away the piece on a cell, or puts the chosen kind there. */
@@ -165,12 +181,12 @@ export class Puzzle extends Session {
       position,
       cells.map((each, i) => [each, there ? EMPTY : symbols[i]]),
     );
-    const full = rules.slots.find(({ count }, i) => rules.filledSlots(after)[i].length > count);
+    const full = rules.overfull(after);
     if (full) return this.say(`This agent has room for no more ${full.name}.`);
-    this.beginOwn(after);
+    this.edit(after);
   }
 }
 
 function moves(count) {
-  return `${count} move${count === 1 ? "" : "s"}`;
+  return `${count.toLocaleString("en")} move${count === 1 ? "" : "s"}`;
 }

@@ -1,21 +1,26 @@
-// What a puzzle and a game of two share: the history, the status line, and the agent's thoughts.
+// What a puzzle and a game of two share: the game so far and its address, and the status line.
 
-import { best } from "./agent.js";
 import { Board } from "./board.js";
+import { Mover } from "./mover.js";
+import { showOpinions } from "./opinions.js";
 import { run } from "./search.js";
 
-/** A table of logarithms has less than this for a move that it has never won by. */
-const LOG_ZERO = -1e29;
-
 export const byId = (id) => document.getElementById(id);
+export const newSeed = () => Math.floor(Math.random() * 2 ** 31);
 
-/** A subclass has `pick(cell)`, `marks()`, `opinions()` and `describe(move)`. */
+/**
+ * A subclass has `usual()` settings, `mayMove`, `describe()`, the generator `opinions()`, and
+ * `undoTo`: how much of the history an undo keeps, or 0 if this game has nothing to undo.
+ */
 export class Session {
   constructor(agent, page) {
-    Object.assign(this, { agent, page, rules: agent.rules, history: [], turn: 0 });
-    this.board = new Board(byId("board"), this.rules, page, (...picked) => this.pick(...picked));
-    byId("thoughts").onchange = () => this.draw();
-    byId("restart").onclick = () => this.begin(this.history[0].position);
+    Object.assign(this, { agent, page, rules: agent.rules, turn: 0, earlier: [] });
+    this.board = new Board(byId("board"), this.rules, page);
+    this.mover = new Mover(this, byId("moves"));
+    byId("thoughts").onchange = () => this.ponder();
+    byId("restart").onclick = () => this.again();
+    byId("undo").onclick = () => this.undo();
+    addEventListener("hashchange", () => this.open(location.hash.slice(1)));
   }
 
   get position() {
@@ -26,28 +31,72 @@ export class Session {
     return this.rules.isOver(this.position);
   }
 
-  begin(position) {
-    this.history = [{ position }];
+  /** The settings and the moves. Chance follows from the seed, so these tell the whole game. */
+  get address() {
+    const moves = this.history.slice(1).map(({ number }) => number);
+    return `${new URLSearchParams({ ...this.settings, moves: moves.join(".") })}`;
+  }
+
+  /** What an address lacks is as usual, and its moves count as far as they are legal. */
+  open(address) {
+    const [given, usual] = [new URLSearchParams(address), this.usual()];
+    this.settings = Object.fromEntries(Object.keys(usual).map((x) => [x, given.get(x) ?? usual[x]]));
+    const position = this.rules.start(this.settings.start);
+    if (position === undefined) return this.open("");
+    this.history = [{ position, total: 0 }];
+    for (const number of given.get("moves")?.match(/\d+/g) ?? []) {
+      const move = !this.isOver && this.rules.legalMoves(this.position)[number];
+      if (!move) break;
+      this.record(move);
+    }
     this.changed();
+  }
+
+  /** A new game, with these settings changed. Undo, or the browser's Back, returns to this one. */
+  begin(settings) {
+    this.earlier.push(this.address);
+    remember("pushState", this.address);
+    this.open(new URLSearchParams({ ...this.settings, seed: newSeed(), ...settings }));
+  }
+
+  again() {
+    const isDrawn = this.rules.chance || (this.rules.players && !this.rules.starts.length);
+    this.begin(isDrawn ? { start: this.usual().start } : {});
+  }
+
+  record(move) {
+    const isSame = (each) => each === move || (!each.needs && each.action === move.action);
+    const number = this.rules.legalMoves(this.position).findIndex(isSame);
+    const key = [Number(this.settings.seed), this.history.length];
+    const { position, reward } = this.rules.step(this.position, move, key);
+    const [player, total] = [this.rules.player(this.position), this.history.at(-1).total + reward];
+    this.history.push({ position, move, number, player, total });
   }
 
   play(move) {
-    this.history.push({ position: this.rules.apply(this.position, move), move });
+    this.record((move = this.mover.onBoard(this.position, move)));
     this.changed(move);
   }
 
-  undo(moves) {
-    this.history.length = Math.max(this.history.length - moves, 1);
-    this.changed();
+  undo() {
+    if (this.undoTo) {
+      this.history.length = this.undoTo;
+      this.changed();
+    } else if (this.earlier.length) this.open(this.earlier.pop());
   }
 
   /** Whatever was being worked out for the last position is now stale. */
   changed(move) {
     this.turn += 1;
     this.hinted = undefined;
+    remember("replaceState", this.address);
     this.board.show(this.position, move);
-    this.say(this.describe(move));
-    this.draw();
+    this.mover.reset();
+    this.say(this.describe());
+    byId("undo").setAttribute("aria-disabled", !this.undoTo && !this.earlier.length);
+    byId("restart").textContent = this.isOver ? "Play again" : "Restart";
+    byId("restart").classList.toggle("primary", this.isOver);
+    this.ponder();
   }
 
   /** The search's result, or undefined if the position has changed meanwhile. */
@@ -57,40 +106,36 @@ export class Session {
     return turn === this.turn ? result : undefined;
   }
 
+  /** Works out the agent's opinions, if they are wanted. */
+  async ponder() {
+    const asked = (this.asked = {});
+    this.notes = [];
+    this.draw();
+    if (!byId("thoughts").checked || !this.mayMove) return;
+    const notes = await run(this.opinions(), () => asked !== this.asked);
+    if (asked !== this.asked) return;
+    this.notes = notes.map((x) => ({ ...x, move: this.mover.onBoard(this.position, x.move) }));
+    this.draw();
+  }
+
   say(text) {
     byId("status").textContent = text;
   }
 
   draw() {
-    this.board.mark(this.position, this.marks());
-    byId("undo").setAttribute("aria-disabled", this.history.length < 2);
-    const options = byId("thoughts").checked && !this.isOver ? this.opinions() : [];
-    const scores = options.map((option) => option.score).filter((score) => score > LOG_ZERO);
-    const [low, high] = this.rules.players ? [-1, 1] : [Math.min(...scores), Math.max(...scores)];
-    const notes = options.map((option) => ({
-      move: option.move,
-      kind: option.score === best(options).score ? "best" : "other",
-      strength: option.score < low ? 0 : high > low ? (option.score - low) / (high - low) : 1,
-      text:
-        option.score < LOG_ZERO
-          ? "−∞"
-          : option.score.toFixed(Number.isInteger(option.score) ? 0 : 2),
-    }));
-    notes.sort((a, b) => b.strength - a.strength);
-    this.board.annotate(
-      [...notes].reverse().concat(this.hinted ? [{ move: this.hinted, kind: "hint" }] : []),
-    );
-    byId("opinions").hidden = !byId("thoughts").checked;
-    byId("unseen").hidden =
-      this.isOver || this.agent.hasSeen(this.position) || !!this.rules.players;
-    byId("values").replaceChildren(...notes.map(row));
+    const last = this.rules.players ? this.history.at(-1).move?.to : undefined;
+    const winning = this.rules.winningCells(this.position);
+    this.board.mark(this.position, { ...this.mover.marks(), winning, last: last ?? [] });
+    this.board.annotate([...this.notes].reverse().concat(this.hinted ?? []));
+    this.mover.showButtons();
+    showOpinions(this.notes, (move) => this.mover.name(move));
   }
 }
 
-function row({ move, kind, strength, text }) {
-  const item = byId("row").content.firstElementChild.cloneNode(true);
-  const [name, bar, value] = item.children;
-  [item.className, name.textContent, value.textContent] = [kind, move.name, text];
-  bar.style.width = `${4 + 96 * strength}%`;
-  return item;
+function remember(how, address) {
+  try {
+    history[how](null, "", `${location.href.split("#")[0]}#${address}`);
+  } catch {
+    // A notebook's frame has no address, and Safari limits how often one may change.
+  }
 }

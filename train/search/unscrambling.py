@@ -42,5 +42,9 @@ def usual_width(game: Game) -> int:
 def _scores(game: Game, network: Network, params: Any, positions: Position) -> Array:
     with precision.rounded():
         outputs = network.scores(game, params, positions)
-    policy = jax.nn.log_softmax(outputs, where=jax.vmap(game.legal_action_mask)(positions))
-    return policy + NEARNESS * outputs.mean(axis=1, keepdims=True)
+    return ranks(outputs, jax.vmap(game.legal_action_mask)(positions))
+
+
+def ranks(outputs: Array, legal: Array) -> Array:
+    """But for what is carried."""
+    return jax.nn.log_softmax(outputs, where=legal) + NEARNESS * outputs.mean(axis=1, keepdims=True)
