@@ -166,9 +166,10 @@ def test_it_takes_the_best_bet_and_never_sees_the_roll(tmp_path, sides, way):
     assert evaluate(policy, 4000, search=100)["mean_return"] == pytest.approx(15, abs=0.35)
 
 
-def test_expectimax_to_the_end_needs_no_network():
+def test_expectimax_to_the_end_needs_no_network(monkeypatch):
+    monkeypatch.setattr("train.search.expectimax.WIDTHS", (3, 3, 3))
     policy, start = untrained(Wager()), np.zeros((1, 3), np.int32)
-    values = Expectimax(policy.network, 216).scores(policy.game, policy.params, start)
+    values = Expectimax(policy.network, 2000).scores(policy.game, policy.params, start)
     assert np.allclose(values, [[15, 13.5, 14.5]], atol=0.15)
 
 

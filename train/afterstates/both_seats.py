@@ -132,7 +132,7 @@ class BothSeats(ValueIteration):
 
     def _games_for(self, steps: int) -> int:
         weighed = steps * (self.config.width or self.game.num_actions)
-        return max(weighed // (100 * self.game.horizon * self.game.num_actions), 8)
+        return max(weighed // (100 * min(self.game.horizon, 256) * self.game.num_actions), 8)
 
     def scorer(self) -> Score:
         return strength.scorer(self.config, self.game)

@@ -15,11 +15,13 @@ BLOCK = 512
 ACCELERATOR_BLOCK = 2**21
 
 
-def value_each(value: Callable[[Any, Array], Any], before: Any, legal: Array) -> Any:
+def value_each(
+    value: Callable[[Any, Array], Any], before: Any, legal: Array, block: int = 0
+) -> Any:
     """[boards, actions] for each of its results, with 0 for the rest. `value` takes rows of
     `before`, and an action for each."""
     boards, actions = legal.shape
-    size, nowhere = min(max(boards, 8), BLOCK), legal.size
+    size, nowhere = block or min(max(boards, 8), BLOCK), legal.size
     # List the legal moves, each as board × actions + action, with no gaps between them.
     ranks = jnp.cumsum(legal, axis=1, dtype=jnp.int32)
     ends = jnp.cumsum(ranks[:, -1])
