@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import tyro
 
@@ -85,6 +86,7 @@ class Gnubg:
         self.aims: dict[int, Board] = {}
 
     def choose(self, game: Any, positions: Any, seeds: np.ndarray) -> Choice:
+        positions = jax.device_get(positions)
         actions = positions.legal_action_mask.argmax(axis=1)
         for i in np.flatnonzero((positions.current_player == self.seat) & ~positions.terminated):
             board, dice = read(positions.observation[i])
@@ -112,6 +114,7 @@ class ByTheRules:
         self.policy, self.network = policy, through_chance(policy, search)
 
     def choose(self, game: Any, positions: Any, seeds: np.ndarray) -> Choice:
+        positions = jax.device_get(positions)
         actions = positions.legal_action_mask.argmax(axis=1)
         is_own = (positions.current_player == self.seat) & ~positions.terminated & (actions >= 6)
         if len(boards := np.flatnonzero(is_own)):

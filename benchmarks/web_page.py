@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from hopjax.web.translation import Translation
 from pgx_like.blocks import at
 from pgx_like.opponent import without_opponent
 from pgx_like.registry import entry_for
+from train.evaluate import evaluate
 from train.scoring import elo
 
 PLAY = """async (most) => {
@@ -113,6 +115,7 @@ def opened(runs: list[str]) -> Iterator[tuple[Any, Any]]:
             print(f"{run}: {len(text) / 1e6:.1f} MB, made in {time.perf_counter() - began:.1f} s")
             file.write_text(text, "utf-8")
             (tab := browser.new_page()).goto(file.as_uri())
+            tab.wait_for_selector("#controls")
             yield policy, tab
             tab.close()
 
@@ -155,5 +158,14 @@ def levels(run: str, /, games: int = 200, top_games: int = 40) -> None:
         print(f"  Elo: {np.round(ratings.elo[1:] - ratings.elo[0], -1)}")
 
 
+def rounding(run: str, /, games: int = 1000) -> None:
+    """What a page's rounded weights cost in a game of one, by the mean return with no search."""
+    for policy, _ in opened([run]):
+        rounded = Translation(policy, any_game.appearance(policy.game).cells).params
+        for params in policy.params, rounded:
+            report = evaluate(replace(policy, params=params), games)
+            print(f"  {report['mean_return']:,.0f} ± {report['return_standard_error']:,.0f}")
+
+
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"play": play, "levels": levels})
+    tyro.extras.subcommand_cli_from_dict({f.__name__: f for f in (play, levels, rounding)})

@@ -17,14 +17,19 @@ async function translated(facts) {
   return fromTranslation(load(await unpacked("arrays").arrayBuffer()), facts);
 }
 
-const file = await unpacked("data").json();
-const agent = file.translated ? await translated(file.translated) : fromTables(file);
-const isPuzzle = !agent.rules.players;
+export let session;
 
-for (const element of document.querySelectorAll(isPuzzle ? ".versus" : ".puzzle")) element.remove();
-byId("goal").textContent = file.page.goal;
-byId("about").textContent = file.page.about.join(" ");
+/** Not at the top level, where Safari's `await` is faulty. */
+async function start() {
+  const file = await unpacked("data").json();
+  const agent = file.translated ? await translated(file.translated) : fromTables(file);
+  const isPuzzle = !agent.rules.players;
+  for (const other of document.querySelectorAll(isPuzzle ? ".versus" : ".puzzle")) other.remove();
+  byId("goal").textContent = file.page.goal;
+  byId("about").textContent = file.page.about.join(" ");
+  session = new (isPuzzle ? Puzzle : Versus)(agent, file.page);
+  session.open(location.hash.slice(1));
+  document.body.removeAttribute("aria-busy");
+}
 
-export const session = new (isPuzzle ? Puzzle : Versus)(agent, file.page);
-session.open(location.hash.slice(1));
-document.body.removeAttribute("aria-busy");
+start();
