@@ -44,7 +44,7 @@ def random_games(env: Env) -> RandomGames:
     seeds = np.arange(min(length, BLOCK), dtype=np.uint32)
     with jax.default_matmul_precision("highest"):
         if length <= BLOCK:
-            return computed(lambda: play_on(jax.vmap(env.init)(keys_for(env)), seeds)[1])  # type: ignore[no-any-return]
+            return computed(lambda: play_on(jax.vmap(env.init)(keys_for(env)), seeds)[1])
         state = computed(lambda: jax.vmap(env.init)(keys_for(env)))
         program = jax.jit(play_on).lower(state, seeds).compile()
     for first in range(0, length, BLOCK):
@@ -52,7 +52,7 @@ def random_games(env: Env) -> RandomGames:
         parts.append(part)
         if (part.states.terminated | part.states.truncated)[-2].all():
             break
-    return at(joined(parts), slice(length))  # type: ignore[no-any-return]
+    return at(joined(parts), slice(length))
 
 
 def keys_for(env: Env, move: Array = 0) -> Array:

@@ -60,7 +60,7 @@ def rolls_of(game: Game) -> Rolls:
     if is_whole := len(seeds) <= MOST:
         seeds, counts = (x[np.argsort(-counts)] for x in (seeds, counts))
     else:
-        seeds, counts = _herded(results[: KEYS // 4], rewards[: KEYS // 4]), np.ones(MOST)
+        seeds, counts = _herded(results[: KEYS // 4], rewards[: KEYS // 4]), np.ones(MOST, int)
     apart = (results[seeds, None] != results[seeds]).sum(axis=2)
     order = list(dict.fromkeys([*divmod(int(apart.argmax()), len(seeds)), *range(len(seeds))]))
     return Rolls((*seeds[order].tolist(),), (*(counts[order] / counts.sum()).tolist(),), is_whole)

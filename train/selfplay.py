@@ -146,7 +146,7 @@ class SelfPlay(BothSeats):
 class Alone(SelfPlay):
     """One player, against chance."""
 
-    evaluate, final_games = Learner.evaluate, EVAL_GAMES  # type: ignore[assignment]
+    evaluate, final_games = Learner.evaluate, EVAL_GAMES
     network: ChanceValue
     slowing = 1.2  # as the games grow longer, and tables outgrow the cache
 

@@ -117,7 +117,7 @@ def appearance(game: Game) -> Appearance:
 def _sides(look: Appearance, grids: Any, later: Any, movers: Any) -> list[str] | None:
     """The first word of the piece that each of two players most often puts on a cell."""
     placed = (later[(later != grids) & (later > 0) & (movers == i)[:, None, None]] for i in (0, 1))
-    kinds = [np.bincount(x).argmax() - 1 for x in placed if len(x)]
+    kinds = [int(np.bincount(x).argmax()) - 1 for x in placed if len(x)]
     names = [look.pieces[kind].name.split()[0] for kind in kinds if kind < len(look.pieces)]
     return names if len(set(names)) == 2 else None
 

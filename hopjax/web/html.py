@@ -37,7 +37,7 @@ def write(policy: Policy) -> bytes:
 
 def build(policy: Policy) -> Page:
     """Whatever came from a user's file is in the packed data, and the page sets it as text."""
-    game, program, arrays = without_opponent(policy.game), {}, b""
+    game, program, arrays = without_opponent(policy.game), {}, bytearray()
     if entry_for(game).tables:
         data = describe(policy) | {"page": content.describe(policy)}
     else:
@@ -60,7 +60,7 @@ def build(policy: Policy) -> Page:
     return Page(text)
 
 
-def _packed(data: bytes) -> str:
+def _packed(data: bytes | bytearray) -> str:
     return b64encode(gzip.compress(data, 3, mtime=0)).decode()
 
 

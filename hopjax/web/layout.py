@@ -120,7 +120,8 @@ def _as_the_first_sees(first: np.ndarray, second: np.ndarray) -> Callable[[Array
     _, name, planes, is_negated = min(found, key=lambda x: x[0])
 
     def undo(grid: Array) -> Array:
-        image = jnp.moveaxis(image_of(jnp.moveaxis(grid, 2, 0), name), 0, 2)[..., planes]
+        grid = jnp.moveaxis(grid, 2, 0)
+        image = jnp.moveaxis(image_of(grid, name), 0, 2)[..., planes]
         return jnp.where(is_negated, mirror[planes] - image, image)
 
     return undo

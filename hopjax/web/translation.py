@@ -143,7 +143,7 @@ def _key(words: Array) -> Array:
     return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
-def _coded(weights: Array) -> tuple[np.ndarray, np.ndarray | None]:
+def _coded(weights: Array) -> tuple[Array, Array | None]:
     """The weights; or indices into a book of values, which lie closer together near 0."""
     weights = np.asarray(weights)
     if weights.size <= COARSE_SIZE or weights.dtype != np.float32 or not np.isfinite(weights).all():

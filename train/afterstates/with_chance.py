@@ -105,7 +105,12 @@ def fitted(config: SelfPlayConfig, game: Game, seen: Survey) -> SelfPlayConfig:
         config = config.filled_in(found)
         count = len(build_network(config, game).inner.tuples)  # type: ignore[union-attr]
         cells = max(n for n in range(2, 7) if count * len(grid[1]) ** n <= MOST_ENTRIES or n == 2)
-        recipe = {"learning_rate": 0.25, "td_lambda": 0.6, "epsilon": 0.0, "temperature": 1e-6}
+        recipe: dict[str, Any] = {
+            "learning_rate": 0.25,
+            "td_lambda": 0.6,
+            "epsilon": 0.0,
+            "temperature": 1e-6,
+        }
         config = config.filled_in({"tuple_cells": cells})
         config = config.fitted(recipe | {"checkpoint_seconds": 120.0}, kept="fitted")
         return config.filled_in({"updates_per_round": config.steps_per_round})

@@ -9,6 +9,7 @@ is worth the sum. The tuples are those of Yeh and others (2017), in every place 
 Those that are one another's images under the game's symmetries share a table.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -92,7 +93,9 @@ class Tables:
         card: dict[str, Any] = {"network": WORDS.format(len(self.levels)), "grid": [*self.grid]}
         card |= {"plane_weights": self._weights.tolist(), "bounds": self._bounds.tolist()}
         tables = np.asarray(params["tables"]).reshape(self.shape)
-        return Portable([], card, look_ups={"tuples": np.int64(self.tuples), "tables": tables})
+        return Portable(
+            [], card, look_ups={"tuples": self.tuples.astype(np.int64), "tables": tables}
+        )
 
     def _read(self, params: Params, entries: Array) -> Array:
         tables = jnp.asarray(params["tables"]).at[entries]
@@ -110,7 +113,7 @@ class Tables:
         firsts = np.repeat(np.arange(self.shape[0]) * self.shape[1], self.tuples.shape[1])
         cells, places = self.tuples.reshape(-1, self.cells).T, len(self.levels) ** np.arange(6)
         parts = (kinds[x] * np.int32(place) for x, place in zip(cells, places, strict=False))
-        return lax.optimization_barrier(sum(parts, np.int32(firsts)[:, None]))
+        return lax.optimization_barrier(sum(parts, firsts.astype(np.int32)[:, None]))
 
     @property
     def _weights(self) -> np.ndarray:
@@ -129,7 +132,7 @@ def found_in(observations: np.ndarray) -> tuple[tuple[int, ...], tuple[float, ..
     values, so the levels go on as they began."""
     if observations.ndim not in (3, 4) or min(observations.shape[1:3]) < 3:
         return None
-    cells = observations.reshape(len(observations), np.prod(observations.shape[1:3]), -1)
+    cells = observations.reshape(len(observations), math.prod(observations.shape[1:3]), -1)
     is_uniform, is_used = (cells == cells[:, :1]).all(axis=(0, 1)), cells.any(axis=(0, 1))
     planes, most = np.flatnonzero(~is_uniform), np.inf
     if len(planes) > 1:

@@ -64,7 +64,7 @@ class Thermometer:
         plain = every[:, size:].copy()
         plain[:size, : size * (views - 1)] = -np.eye(size, size * (views - 1))
         code = np.hstack([np.tile(every[:, :size], len(self.levels)), plain, -plain])
-        offsets = np.pad(-np.repeat(np.float32(self.levels), size), (0, 2 * len(others)))
+        offsets = np.pad(-np.repeat(np.array(self.levels, np.float32), size), (0, 2 * len(others)))
         kernel = np.vstack([*hinges, others, -others])
         return Portable([(code, offsets), (kernel, bias), *layers], {"network": LAYERS})
 

@@ -152,7 +152,7 @@ class _Search:
         size = max(n for n in sizes if n <= max(2 * count, sizes[0]))
         padded = rows.take(np.arange(count + -count % size), mode="wrap").reshape(-1, size)
         parts = [program(self.agent.device_params, *arguments(some)) for some in padded]
-        return jax.tree.map(lambda *x: np.concatenate(x)[:count], *parts)
+        return jax.tree.map(lambda *x: np.concatenate([*map(np.asarray, x)])[:count], *parts)
 
 
 def _appended(used: int, array: np.ndarray, more: np.ndarray) -> np.ndarray:

@@ -13,12 +13,12 @@ from typing import Any
 import jax
 import numpy as np
 from jax.extend import source_info_util
-from jax.extend.core import Literal
 from jax.interpreters.partial_eval import dce_jaxpr
 
 from pgx_like.errors import InputError
-from train.export.javascript.operations import HELPERS, OPERATIONS, REWRITES
+from train.export.javascript.operations import HELPERS, OPERATIONS
 from train.export.javascript.program import Program, Untranslatable, View
+from train.export.javascript.rewrites import REWRITES
 
 CALLS = "jit", "pjit", "closed_call", "core_call", "eval_jaxpr", "remat2", "checkpoint"
 CALLS += "custom_jvp_call", "custom_vjp_call", "custom_vmap_call"  # type: ignore[assignment]
@@ -86,11 +86,7 @@ def _call(program: Program, function: Any, inputs: Sequence[View]) -> list[View]
     known |= zip(jaxpr.invars, inputs, strict=True)
 
     def read(x: Any) -> View:
-        return (
-            program.constant(np.asarray(x.val, x.aval.dtype))
-            if isinstance(x, Literal)
-            else known[x]
-        )
+        return program.constant(np.asarray(x.val, x.aval.dtype)) if hasattr(x, "val") else known[x]
 
     for step in _needed(jaxpr):
         try:
@@ -190,4 +186,9 @@ def _platform(_: Program, out: Any, platforms: Any, **__: Any) -> View:
     )
 
 
-CONTROL = {"cond": _cond, "while": _while, "scan": _scan, "platform_index": _platform}
+CONTROL: dict[str, Callable[..., Any]] = {
+    "cond": _cond,
+    "while": _while,
+    "scan": _scan,
+    "platform_index": _platform,
+}

@@ -5,10 +5,8 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.extend.random import threefry_prng_impl as threefry
 from numpy.lib.stride_tricks import sliding_window_view
 
 from train.export.javascript.program import ARRAYS, Program, Untranslatable, View
@@ -332,7 +330,7 @@ def _convolve(program: Program, out: Any, x: View, kernel: View, **how: Any) -> 
         view.seen(np.transpose, order) for view, order in zip((x, kernel), orders, strict=True)
     )
     names = "window_strides", "lhs_dilation", "rhs_dilation"
-    sizes, strides, *dilations = ((1, 1, *n) for n in (kernel.shape[2:], *map(how.get, names)))
+    sizes, strides, *dilations = ((1, 1, *n) for n in (kernel.shape[2:], *(how[x] for x in names)))
     padding, rank = [(0, 0), (0, 0), *how["padding"]], len(x.shape)
     x = _windows(program, x, View.number(0, x.kind), sizes, strides, padding, *dilations)
     x = x.seen(np.squeeze, (rank, rank + 1))
@@ -382,55 +380,4 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "sort": _sort,
     "dot_general": _dot,
     "conv_general_dilated": _convolve,
-}
-
-
-# In JAX, by simpler ones
-
-
-def _on_each_key(function: Callable[..., Any], keys: Any, *others: Any) -> Any:
-    keys, *others = jnp.broadcast_arrays(keys, *others)
-    for _ in keys.shape:
-        function = jax.vmap(function)
-    return function(jax.random.key_data(keys), *others)
-
-
-def _as_keys(data: Any) -> Any:
-    return jax.random.wrap_key_data(data, impl="threefry2x32")
-
-
-def _top_k(x: Any, k: int, axis: int = -1, **_: Any) -> Any:
-    order = jnp.argsort(-x if jnp.issubdtype(x.dtype, jnp.floating) else ~x, axis)
-    order = lax.slice_in_dim(order, 0, k, axis=axis)
-    return jnp.take_along_axis(x, order, axis), order
-
-
-def _tile(x: Any, reps: Any) -> Any:
-    for axis, times in enumerate(reps):
-        x = lax.concatenate([x] * times, axis)
-    return x
-
-
-def _integer_pow(x: Any, y: int) -> Any:
-    return (
-        1 / _integer_pow(x, -y) if y < 0 else x * _integer_pow(x, y - 1) if y else jnp.ones_like(x)
-    )
-
-
-REWRITES: dict[str, Callable[..., Any]] = {
-    "random_seed": lambda x, **_: _as_keys(jnp.stack([0 * x, x], -1).astype(np.uint32)),
-    "random_bits": lambda keys, **how: _on_each_key(
-        lambda key: threefry.random_bits(key, how["bit_width"], how["shape"]), keys
-    ),
-    "random_split": lambda keys, shape, **_: _as_keys(
-        _on_each_key(lambda key: threefry.split(key, shape), keys)
-    ),
-    "random_fold_in": lambda keys, data: _as_keys(_on_each_key(threefry.fold_in, keys, data)),
-    "iota_2x32_shape": lambda shape, **_: (
-        jnp.zeros(shape, np.uint32),
-        lax.iota(np.uint32, int(np.prod(shape))).reshape(shape),
-    ),
-    "top_k": _top_k,
-    "tile": _tile,
-    "integer_pow": _integer_pow,
 }
