@@ -130,7 +130,7 @@ def require_parity(policy: Any, tab: Any, count: int) -> None:
 
     moves = layout.some_moves(game := without_opponent(policy.game))[:2]
     chosen = np.linspace(0, len(moves[1]) - 1, count, dtype=int)
-    assert Translation(policy, any_game.appearance(game).cells).check(*at(moves, chosen), run)
+    assert Translation(policy, any_game.appearance(game)).check(*at(moves, chosen), run)
 
 
 def play(runs: list[str], /, positions: int = 500, moves: int = 400) -> None:
@@ -161,7 +161,7 @@ def levels(run: str, /, games: int = 200, top_games: int = 40) -> None:
 def rounding(run: str, /, games: int = 1000) -> None:
     """What a page's rounded weights cost in a game of one, by the mean return with no search."""
     for policy, _ in opened([run]):
-        rounded = Translation(policy, any_game.appearance(policy.game).cells).params
+        rounded = Translation(policy, any_game.appearance(policy.game)).params
         for params in policy.params, rounded:
             report = evaluate(replace(policy, params=params), games)
             print(f"  {report['mean_return']:,.0f} ± {report['return_standard_error']:,.0f}")

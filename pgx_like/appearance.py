@@ -25,5 +25,7 @@ class Appearance(NamedTuple):
     for `pieces[n - 1]`, and `NO_CELL` for a gap in the board. It is traced, as the rules are."""
     pieces: Sequence[Piece] = ()
     """With none, a cell shows its number."""
+    numbers: Callable[[Any], dict[str, Any]] | None = None
+    """From a position to whole numbers by name, such as scores or dice. Any but 0 is shown."""
     moves: Sequence[str] = ()
     """In place of `action_names`. With these, moves are buttons, but for those that are cells."""

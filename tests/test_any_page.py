@@ -128,3 +128,22 @@ def test_what_a_page_cannot_do_is_refused(monkeypatch):
     monkeypatch.setitem(operations.FORMULAS, "tanh", "Math.sin({0}+1)")
     with pytest.raises(InputError, match="differs from Python"):
         page(policy)
+
+
+@pytest.mark.parametrize(
+    ("shape", "observe"),
+    [
+        ((3, 3, 3), lambda own: own.reshape(3, 3, 1) == np.arange(-1, 2)),
+        ((2, 3, 3), lambda own: own.reshape(3, 3) == np.int8([1, -1])[:, None, None]),
+        ((18,), lambda own: (own == np.int8([[1], [-1]])).ravel()),
+        ((9,), lambda own: own * np.float32(1)),
+        ((3, 3), lambda own: own.reshape(3, 3) % 3 / np.float32(2)),
+    ],
+)
+def test_each_usual_observation_gives_the_same_board(shape, observe):
+    hooks = {"observation_shape": shape, "observe": lambda game, x: observe(x * game.mark(x))}
+    look = any_game.appearance(type("Seen", (Bare,), hooks)())
+    for position in np.int8([[1, 0, 0, 0, -1, 0, 0, 0, 0], [1, 1, 0, 0, -1, 0, 0, 0, 0]]):
+        names = ["empty", *(piece.name for piece in look.pieces)]
+        found = [names[x] for x in np.ravel(look.cells(position))]
+        assert found == [("empty", "black piece", "white piece")[x] for x in position]

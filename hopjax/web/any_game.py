@@ -35,13 +35,13 @@ def describe(policy: Policy) -> tuple[Data, Data, Translation]:
             "a page would show what this game hides; export a network with `format` onnx or json"
         )
     look = appearance(game)
-    translation = Translation(policy, look.cells)  # type: ignore[arg-type]
+    translation = Translation(policy, look)
     before, actions, after = layout.some_moves(game)
     tried = np.linspace(0, len(actions) - 1, CHECKED, dtype=int)
     if not translation.check(*at((before, actions), tried)):
         say("Note: Node.js is not installed, so the page was not checked against Python.")
     grids, later = (layout.each(look.cells, x) for x in (before, after))  # type: ignore[arg-type]
-    places, size = np.argwhere(grids[0] != NO_CELL), grids[0].size
+    places, size = np.argwhere((grids != NO_CELL).any(axis=0)), grids[0].size
     labels, shear = Labels.usual(*grids.shape[1:]), game.is_hexagonal / 2
     changes = (grids != later).reshape(len(actions), -1)[np.arange(len(actions)), actions % size]
     by_cell = game.num_actions - size in (0, 1) and changes[actions < size].mean() > 0.9
@@ -58,13 +58,14 @@ def describe(policy: Policy) -> tuple[Data, Data, Translation]:
         "actions": names,
         "clicks": "cells" if by_cell else "pieces" if has_clicks else "keys" if has_keys else "",
         "players": game.num_players,
-        "pieces": [piece._asdict() for piece in look.pieces],
+        "pieces": [{k: str(x) for k, x in piece._asdict().items()} for piece in look.pieces],
         "starts": [*game.start_names] if game.has_fixed_starts else [],
         "scrambled": is_scrambled(game),
         "chance": not game.deterministic,
         "has_goal": game.has_goal,
         "time_limit": int(game.time_limit),
         "seat": policy.seat,
+        "numbers": translation.number_names,
         "carry": unscrambling.CARRY * policy.unscrambles,
     }
     page = {
@@ -74,9 +75,15 @@ def describe(policy: Policy) -> tuple[Data, Data, Translation]:
             grids.shape[1:], facts["cells"], shear, labels if has_clicks else Labels((), ())
         ),
         "columns": game.num_actions == grids.shape[2] and game.num_players == 2 and not by_cell,
+        "one_seat": policy.seat is not None and not game.deterministic,
         "taps": game.num_players == 1,
         "sides": _sides(look, grids, later, layout.each(game.current_player, before)),
     }
+    if game.num_players == 1 and not (game.has_goal and game.deterministic):
+        is_legal = layout.each(game.legal_action_mask, before)
+        values = np.append(policy.values_at(before)[is_legal], 0)
+        values = values[np.isfinite(values)]
+        page |= {"scale": [float(values.min()), float(values.max())], "outputs": policy.outputs}
     return page, facts, translation
 
 
@@ -96,14 +103,15 @@ def appearance(game: Game) -> Appearance:
     for piece in look.pieces:
         if not re.fullmatch("#[0-9a-fA-F]{6}", piece.colour):
             raise InputError(f"a piece's colour is written as #d23b30, not {piece.colour!r:.40}")
+    if told := look.numbers:
+        look = look._replace(numbers=lambda position: told(_untallied(position)))
     if not (own := look.cells):
         found = layout.from_observations(game)
-        return look._replace(cells=found.cells, pieces=look.pieces or found.pieces)
+        pieces, numbers = look.pieces or found.pieces, look.numbers or found.numbers
+        return look._replace(cells=found.cells, pieces=pieces, numbers=numbers)
 
     def cells(position: Any) -> Any:
-        return jax.numpy.asarray(
-            own(position.inner_position if isinstance(position, Tally) else position)
-        )
+        return jax.numpy.asarray(own(_untallied(position))).astype(np.int32)
 
     shape = jax.eval_shape(cells, position_shapes(game)).shape
     if len(shape) != 2 or not 0 < min(shape) <= max(shape) <= layout.MOST_SIDE:
@@ -114,11 +122,15 @@ def appearance(game: Game) -> Appearance:
     return look._replace(cells=cells)
 
 
+def _untallied(position: Any) -> Any:
+    return position.inner_position if isinstance(position, Tally) else position
+
+
 def _sides(look: Appearance, grids: Any, later: Any, movers: Any) -> list[str] | None:
     """The first word of the piece that each of two players most often puts on a cell."""
     placed = (later[(later != grids) & (later > 0) & (movers == i)[:, None, None]] for i in (0, 1))
     kinds = [int(np.bincount(x).argmax()) - 1 for x in placed if len(x)]
-    names = [look.pieces[kind].name.split()[0] for kind in kinds if kind < len(look.pieces)]
+    names = [look.pieces[kind].name.partition(" ")[0] for kind in kinds if kind < len(look.pieces)]
     return names if len(set(names)) == 2 else None
 
 

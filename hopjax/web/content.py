@@ -88,15 +88,18 @@ def about(policy: Policy) -> list[str]:
     kind = "a neural network, trained to undo scrambles" if policy.unscrambles else kind
     lines = [f"It is {kind}, over {run['steps']:,} moves in {took}."]
     if policy.seat is not None:
-        lines.append(
-            f"It learnt to move {SEATS[policy.seat]}, against {_player(run['opponent'])}. In the "
-            "other seat it judges a move by your best reply."
-        )
+        lines.append(f"It learnt to move {SEATS[policy.seat]}, against {_player(run['opponent'])}.")
+        if policy.game.rules.deterministic:
+            lines.append("In the other seat it judges a move by your best reply.")
     if policy.knows_one_line:
         lines.append("It has learnt one line from the opening. Elsewhere its hints rest on search.")
     found = run["measured"]
     if policy.game.rules.num_players == 2 and {"win_rate", "games"} <= found.keys():
         lines.append(_measured(policy))
+    elif {"win_rate", "games"} <= found.keys() and not entry_for(policy.game.rules).tables:
+        starts = "scrambles of any length" if policy.unscrambles else "test games"
+        wins = out_of(found["win_rate"], found["games"])
+        lines.append(f"With no search, it won {wins} {starts}.")
     elif not policy.game.has_goal and {"mean_return", "games"} <= found.keys():
         mean = f"{found['mean_return']:,.{2 * (abs(found['mean_return']) < 100)}f}"
         lines.append(f"With no search, its mean score in {found['games']:,} games was {mean}.")

@@ -14,8 +14,8 @@ export const LEGENDS = {
     "The agent plays on after each move, with no search. A green bar is a win that it played " +
     "out, and a red one ends the game. Otherwise it found no win, though there may be one.",
   score:
-    "The agent's estimate of the points still to come, after each move. A full bar is the best, " +
-    "and an empty one is none.",
+    "Each figure is the agent's estimate, of OUTPUTS. The bars run from about the least that it " +
+    "ever expects to the most.",
 };
 
 export function ofChances(options) {
@@ -27,12 +27,11 @@ export function ofChances(options) {
   });
 }
 
-export function ofPoints(options) {
-  const most = Math.max(...options.map(({ score }) => Math.abs(score)));
-  const digits = { maximumSignificantDigits: most < 1000 ? 3 : 4 };
+export function ofPoints(options, low, high) {
   return ranked(options).map(({ move, score }) => {
-    const badge = score.toLocaleString("en", digits);
-    return { move, kind: "guess", share: Math.max(score / most, 0), text: `about ${badge}`, badge };
+    const badge = score.toLocaleString("en", { maximumSignificantDigits: score < 1000 ? 3 : 4 });
+    const share = Math.min(Math.max((score - low) / (high - low || 1), 0), 1);
+    return { move, kind: "guess", share, text: `about ${badge}`, badge };
   });
 }
 

@@ -28,7 +28,7 @@ export class Puzzle extends Session {
     };
     byId("hint").onclick = () => this.isWatching || this.hint();
     byId("watch").onclick = () => (this.isWatching ? this.changed() : this.watch());
-    byId("meaning").textContent = LEGENDS[this.kind];
+    byId("meaning").textContent = LEGENDS[this.kind].replace("OUTPUTS", () => page.outputs);
     byId("setup").hidden = !rules.canSetUp;
     byId("piece").append(...rules.pieces.map(({ name }) => new Option(name)));
     byId("setup").onclick = () => {
@@ -85,7 +85,8 @@ export class Puzzle extends Session {
   *opinions() {
     const { agent, position } = this;
     byId("unseen").hidden = agent.hasSeen(position);
-    return this.kind === "goal" ? yield* ofLines(agent, position) : ofPoints(agent.score(position));
+    if (this.kind === "goal") return yield* ofLines(agent, position);
+    return ofPoints(agent.score(position), ...this.page.scale);
   }
 
   describe() {
@@ -95,10 +96,8 @@ export class Puzzle extends Session {
     if (this.isSettingUp) return "Pick a cell to add a piece, or to take one away.";
     if (this.isOver && !move) return "There is nothing to play here. Choose another position.";
     if (rules.win(position)) return `Solved, in ${count}!`;
-    if (this.isOver) {
-      const reason = rules.reason(position);
-      return `The game is over after ${count}${reason && `, ${reason}`}.${score} Undo, or play again.`;
-    }
+    if (this.isOver)
+      return `The game is over after ${count}${this.reason}.${score} Undo, or play again.`;
     if (move) return `Move ${history.length - 1}: ${this.mover.name(move)}.${score}`;
     if (rules.clicks === "keys") return "Swipe, or use the arrow keys or the buttons.";
     const { moves: open } = this.mover;

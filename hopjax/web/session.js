@@ -27,8 +27,21 @@ export class Session {
     return this.history.at(-1).position;
   }
 
+  /** A puzzle with a goal may take as long as it likes. */
+  get isLate() {
+    const { rules, history } = this;
+    return (rules.players || !rules.hasGoal) && history.length > rules.time_limit;
+  }
+
   get isOver() {
-    return this.rules.isOver(this.position);
+    return this.rules.isOver(this.position) || this.isLate;
+  }
+
+  /** Why it is over, after a comma; or nothing. */
+  get reason() {
+    const { rules, position } = this;
+    const reason = rules.isOver(position) ? rules.reason(position) : "as the moves have run out";
+    return reason && `, ${reason}`;
   }
 
   /** The settings and the moves. Chance follows from the seed, so these tell the whole game. */
@@ -60,7 +73,7 @@ export class Session {
   }
 
   again() {
-    const isDrawn = this.rules.chance || (this.rules.players && !this.rules.starts.length);
+    const isDrawn = !this.rules.starts.length && (this.rules.chance || this.rules.players);
     this.begin(isDrawn ? { start: this.usual().start } : {});
   }
 
@@ -91,6 +104,7 @@ export class Session {
     this.hinted = undefined;
     remember("replaceState", this.address);
     this.board.show(this.position, move);
+    byId("aside").textContent = this.rules.aside(this.position);
     this.mover.reset();
     this.say(this.describe());
     byId("undo").setAttribute("aria-disabled", !this.undoTo && !this.earlier.length);

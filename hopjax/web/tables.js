@@ -37,6 +37,10 @@ class TableRules extends Rules {
     return this.shapes[symbol] && ((group) => (group.innerHTML = this.shapes[symbol]));
   }
 
+  aside() {
+    return "";
+  }
+
   winningCells(position) {
     const wins = this.players ? this.wins.filter((win) => matches(win.needs, position)) : [];
     return wins.flatMap((win) => win.needs.map(([cell]) => cell));

@@ -2,6 +2,7 @@
 
 import { draw } from "./board.js";
 
+const NO_CELL = -128;
 const NO_KEY = [0, 0];
 /** Positions whose facts are kept. */
 const KEPT = 5000;
@@ -24,10 +25,10 @@ class TranslatedRules {
   look(position) {
     if (!this.known.has(position)) {
       if (this.known.size > KEPT) this.known.clear();
-      const [legal, [isOver, result, player], grid] = this.functions.look(toWords(position));
+      const [legal, [isOver, result, player, ...numbers], grid] = this.functions.look(toWords(position));
       const moves = this.moves.filter((move) => legal[move.action]);
       const held = this.cells.map(({ place }) => grid[place]);
-      this.known.set(position, { moves, isOver: !!isOver, result, player, held });
+      this.known.set(position, { moves, isOver: !!isOver, result, player, held, numbers });
     }
     return this.known.get(position);
   }
@@ -70,21 +71,30 @@ class TranslatedRules {
       return cell < 0 ? {} : { to: [cell] };
     }
     if (this.clicks !== "pieces") return {};
-    const [before, after] = [position, this.apply(position, move)].map((x) => this.look(x).held);
+    const keys = this.chance ? [1, 2, 3, 4, 5, 6].map((seed) => [seed, 0]) : [NO_KEY];
+    const [after, ...others] = keys.map((key) => this.look(this.step(position, move, key).position).held);
+    if (others.some((other) => `${other}` !== `${after}`)) return {}; // chance says where it goes
+    const before = this.look(position).held;
     const changed = [...before.keys()].filter((cell) => before[cell] !== after[cell]);
-    const narrowed = (cells, test) => (cells.length > 1 ? cells.filter(test) : cells);
-    const filled = changed.filter((cell) => after[cell]);
-    const to = narrowed(filled, (cell) => !before[cell]);
-    const emptied = changed.filter((cell) => !after[cell]);
-    const from = narrowed(emptied, (cell) => before[cell] === after[to[0]]);
-    return to.length === 1 && from.length === Math.min(emptied.length, 1) ? { from, to } : {};
+    const isPiece = (number) => number && number !== NO_CELL && !this.piece(number).name.startsWith("ground");
+    const filled = changed.filter((cell) => isPiece(after[cell]));
+    const to = filled.length > 1 ? filled.filter((cell) => !isPiece(before[cell])) : filled;
+    const from = changed.filter((cell) => !isPiece(after[cell]) && before[cell] === after[to[0]]);
+    return to.length === 1 && from.length < 2 ? { from, to } : {};
   }
 
   symbols(position) {
     return this.look(position).held.map(String);
   }
 
+  /** What else there is to see, in words. */
+  aside(position) {
+    const { numbers } = this.look(position);
+    return this.numbers.flatMap((name, i) => (numbers[i] ? `${name}: ${numbers[i]}` : [])).join(", ");
+  }
+
   piece(number) {
+    if (number === NO_CELL) return { name: "no cell", text: "", colour: "#faf6ee" };
     return this.pieces[number - 1] ?? { name: `${number}`, text: `${number}`, colour: "#f3e9d2" };
   }
 

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pgx_like.appearance import Appearance
 from pgx_like.blocks import at
 from pgx_like.core import position_shapes
 from pgx_like.errors import InputError
@@ -27,10 +28,13 @@ KEY = np.zeros(2, np.uint32)
 
 
 class Translation:
-    def __init__(self, policy: Policy, cells: Callable[[Position], Array]) -> None:
-        self.policy, self.game, self.cells = policy, without_opponent(policy.game), cells
+    def __init__(self, policy: Policy, look: Appearance) -> None:
+        self.policy, self.game, self._look = policy, without_opponent(policy.game), look
         self._like, self.module = position_shapes(self.game), Module()
-        coded = [_coded(x) for x in jax.tree.leaves(policy.params)]
+        self._numbers = look.numbers or (lambda _: {})
+        self.number_names = [*jax.eval_shape(self._numbers, self._like)]
+        is_exact = policy.network.kind == "table"  # whose values may be one move apart
+        coded = [(x, None) if is_exact else _coded(x) for x in jax.tree.leaves(policy.params)]
         built = partial(jax.tree.unflatten, jax.tree.structure(policy.params))
         self.params = built(x if book is None else book[x] for x, book in coded)
         self.is_coarse = any(book is not None for _, book in coded)
@@ -62,8 +66,10 @@ class Translation:
         game, position = self.game, self._position(words)
         rewards, terminated, won = game.outcome(position)
         result = won if game.num_players == 1 else result_of(rewards)
-        facts = jnp.stack([terminated, result, game.current_player(position)], dtype=np.int32)
-        return game.legal_action_mask(position), facts, self.cells(position).astype(np.int32)
+        numbers = map(self._numbers(position).get, self.number_names)
+        facts = terminated, result, game.current_player(position), *numbers
+        cells = self._look.cells(position)  # type: ignore[misc]
+        return game.legal_action_mask(position), jnp.stack(facts, dtype=np.int32), cells
 
     def weigh(self, params: Any, words: Array) -> tuple[Array, ...]:
         """Each action's score, whether the rules prove it, and whether the position is known."""

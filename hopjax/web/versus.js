@@ -21,6 +21,7 @@ export class Versus extends Session {
       this.changed();
     };
     byId("meaning").textContent = LEGENDS.versus;
+    byId("seat").disabled = byId("thoughts").parentElement.hidden = !!page.one_seat;
     /** Each finished game's result, by its seed. */
     this.results = new Map();
   }
@@ -31,19 +32,11 @@ export class Versus extends Session {
   }
 
   get seat() {
-    return Number(this.settings.seat === "1");
+    return this.page.one_seat ? 1 - this.agent.model.seat : Number(this.settings.seat === "1");
   }
 
   get level() {
     return /^[0-4]$/.test(this.settings.level) ? Number(this.settings.level) : 2;
-  }
-
-  get isLate() {
-    return this.history.length > this.rules.time_limit;
-  }
-
-  get isOver() {
-    return super.isOver || this.isLate;
   }
 
   get mayMove() {
@@ -79,16 +72,15 @@ export class Versus extends Session {
   }
 
   describe() {
-    const { history, rules } = this;
+    const { history } = this;
     const { player } = history.at(-1);
     const turn = history.slice(history.findLastIndex((x) => !x.move || x.player !== player) + 1).slice(-8);
     const names = turn.map(({ move }) => this.mover.name(move)).join(", ");
     const played =
       history.length > 1 ? `${player === this.seat ? "You" : "The agent"} played ${names}. ` : "";
     if (this.isOver) {
-      const reason = super.isOver ? rules.reason(this.position) : "as the game has gone on too long";
       const verdict = ["You win", "It is a draw", "The agent wins"][this.result];
-      return `${played}${verdict}${reason && `, ${reason}`}${this.result ? "." : "!"}`;
+      return `${played}${verdict}${this.reason}${this.result ? "." : "!"}`;
     }
     const side = this.page.sides?.[this.seat];
     return played + (this.mayMove ? `Your move${side ? `, as ${side}` : ""}.` : "The agent is thinking…");

@@ -29,7 +29,9 @@ FORMULAS = {
         for name, sign in zip(("add", "sub", "and", "or", "xor"), "+-&|^", strict=True)
     },
     **{name: f"Math.{name}({{0}})" for name in ("abs", "sign", "floor", "ceil", "sqrt", "tanh")},
-    **{name: f"Math.{name}({{0}})" for name in ("exp", "expm1", "log", "log1p", "sin", "cos")},
+    **{name: f"Math.{name}({{0}})" for name in ("exp", "expm1", "log", "log1p", "log2", "cbrt")},
+    **{name: f"Math.{name}({{0}})" for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
+    "atan2": "Math.atan2({0},{1})",
     **{name: f"{name}({{0}},{{1}})" for name in ("min", "max")},
     **{"eq": "+({0}=={1})", "ne": "+({0}!={1})", "lt": "+({0}<{1})", "le": "+({0}<={1})"},
     **{"gt": "+({0}>{1})", "ge": "+({0}>={1})", "lt_to": "+(compare({0},{1})<0)"},
