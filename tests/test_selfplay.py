@@ -123,7 +123,7 @@ def test_it_plays_a_person_from_either_seat(hopjax, monkeypatch, learnt, seat, w
     ("command", "words"),
     [
         ("train-selfplay --game solitaire", "use train-dqn"),
-        ("train-selfplay --game pgx:backgammon", "without chance"),
+        ("train-selfplay --game pgx:minatar-breakout", "hides"),
         ("train-selfplay --game pgx:kuhn_poker", "hidden"),
         ("train-selfplay --channels 100000000", "GB of memory"),
         ("train-selfplay --opponent random", "--ladder"),

@@ -18,7 +18,7 @@ from test_own_games import EXAMPLES, TINY, FromEitherEnd, Walk
 from test_who_won import Constant
 from tic_tac_toe import TicTacToe
 
-from hopjax import load, page
+from hopjax import load
 from hopjax.commands.train import _config
 from pgx_like import expansion, grid_symmetries
 from pgx_like.errors import InputError
@@ -47,8 +47,7 @@ def test_a_subclass_with_other_rules_gets_no_stock_truth(hopjax, refusal, monkey
     setup.build_learner(setup.settle(dqn.DQNConfig, None, None, AnyEnd(), None), AnyEnd())
 
     policy = Policy(Versus(FourLoses(), RandomPlayer(), 0), Constant(), {})
-    with pytest.raises(InputError, match="a page needs"):
-        page(policy)
+    assert entry_for(FourLoses()).tables is None  # so its page has its own rules, translated
     assert policy.best_move("121213", search=1) != "1"  # which would make four
     assert evaluate(policy, 8)["blunder_rate"] is None
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\n11\n"))

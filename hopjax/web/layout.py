@@ -16,7 +16,7 @@ from pgx_like.core import Env
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import SYMMETRIES, image_of
 from pgx_like.random_games import random_games
-from train.networks.planes import MOST_KINDS, Planes
+from train.networks.planes import Planes
 
 MOST_SIDE, ROW, MOVES = 26, 12, 2000
 SIDES = ("black", "#33302b"), ("white", "#fdfbf5")
@@ -45,13 +45,13 @@ def from_observations(game: Game) -> Appearance:
     as_grids = _as_grids(game, actions, *both)
     both = [as_grids(x) for x in both]
     present, turns = _present(*both), movers != later
-    both = [x[..., present] for x in both]
+    both = [x[..., :present] for x in both]
     by_first = np.where(movers[turns, None, None, None] == 0, *(x[turns] for x in both))
     by_second = np.where(movers[turns, None, None, None] == 1, *(x[turns] for x in both))
     undo = _as_the_first_sees(by_first, by_second) if turns.any() else lambda grid: grid
 
     def view(position: Position) -> Array:
-        grid = as_grids(jnp.asarray(game.observe(position), np.float32)[None])[0][..., present]
+        grid = as_grids(jnp.asarray(game.observe(position), np.float32)[None])[0, ..., :present]
         return jnp.where(game.current_player(position) == 1, undo(grid), grid)
 
     grids, next_grids = each(view, before), each(view, after)
@@ -104,16 +104,10 @@ def _on_grid(
     return Appearance(cells=cells, pieces=pieces)
 
 
-def _present(grids: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """The planes to show. Those of earlier moves are left out, as far as they can be told."""
+def _present(grids: np.ndarray, later: np.ndarray) -> int | None:
+    """How many planes come before two that only repeat the first two of a move ago."""
     pieces, planes = grids[..., 1::-1], range(2, (grids.shape[3] - 1) * (grids.shape[1] > 1))
-    end = next((i for i in planes if np.array_equal(later[..., i : i + 2], pieces)), None)
-    grids = grids[..., :end]
-    is_shown = np.ones(grids.shape[3], bool)
-    if grids.shape[3] > 2 * MOST_KINDS and (found := Planes.found_in(grids)):
-        is_shown = (grids == grids[:, :1, :1]).all(axis=(0, 1, 2))
-        is_shown[: max(found.kind_planes) + 1] = True
-    return np.flatnonzero(is_shown)
+    return next((i for i in planes if np.array_equal(later[..., i : i + 2], pieces)), None)
 
 
 def _as_grids(game: Game, actions: Array, seen: Array, later: Array) -> Callable[[Array], Array]:
