@@ -200,7 +200,9 @@ export class Board {
       listening.abort();
       piece.classList.remove("held");
       if (this.pieces.get(first) === piece) place(piece, x, y);
-      const moved = [clientX - start.clientX, clientY - start.clientY].map((x) => (x * scale) / CELL);
+      const moved = [clientX - start.clientX, clientY - start.clientY].map(
+        (x) => (x * scale) / CELL,
+      );
       if (this.wasDragged && type === "pointerup") this.onDrop(cell, ...moved);
       setTimeout(() => (this.wasDragged = false));
     };

@@ -28,7 +28,9 @@ export class Mover {
 
   /** The same move, with its cells. */
   onBoard(position, move) {
-    return move.needs ? move : this.rules.movesOnBoard(position).find((x) => x.action === move.action);
+    return move.needs
+      ? move
+      : this.rules.movesOnBoard(position).find((x) => x.action === move.action);
   }
 
   /** By the cells to click, if there are any, as the arrows show it. */
@@ -59,14 +61,16 @@ export class Mover {
     const { session, rules } = this;
     const isThere = (to) =>
       session.page.columns ? rules.cells[to].x === rules.cells[cell].x : to === cell;
-    const isOpen = (move) => move.to.length && (!move.from.length || move.from.includes(this.chosen));
+    const isOpen = (move) =>
+      move.to.length && (!move.from.length || move.from.includes(this.chosen));
     const found = this.moves.filter((move) => isOpen(move) && isThere(targetOf(move)));
     if (found.length) return this.playOneOf(found);
     const own = this.movesFrom(cell);
     if (session.page.taps && own.length === 1) return session.play(own[0]);
     if (!session.mayMove) return session.say(session.describe());
     const isHinted = session.hinted?.move.from.includes(cell);
-    if (own.length) return this.choose(own[0].from.includes(this.chosen) && !isHinted ? undefined : cell);
+    if (own.length)
+      return this.choose(own[0].from.includes(this.chosen) && !isHinted ? undefined : cell);
     if (this.chosen !== undefined && !rules.pieceAt(session.position, cell))
       return this.choose(this.chosen, "Not there. ");
     this.choose(undefined);
@@ -79,7 +83,9 @@ export class Mover {
     if (!moves.some((move) => move.to.length)) return "Choose a move below the board.";
     if (!moves.some((move) => move.from.length))
       return session.page.columns ? "That column is full." : `You cannot play on ${name}.`;
-    return piece ? `The ${piece.name} on ${name} cannot move.` : "Pick a piece, then where it goes.";
+    return piece
+      ? `The ${piece.name} on ${name} cannot move.`
+      : "Pick a piece, then where it goes.";
   }
 
   choose(cell, preface = "") {
@@ -88,15 +94,19 @@ export class Mover {
     [this.chosen, this.choices] = [cell, []];
     const targets = new Set(this.movesFrom(cell).map((move) => rules.cells[targetOf(move)].name));
     const where = [...targets].join(" or ");
-    session.say(where ? `${preface}${rules.cells[cell].name} can go to ${where}.` : session.describe());
+    session.say(
+      where ? `${preface}${rules.cells[cell].name} can go to ${where}.` : session.describe(),
+    );
     session.draw();
   }
 
   /** A long piece may be dragged as far as it moves, or until the pointer is on the mark. */
   drop(cell, right, down) {
     const { cells } = this.rules;
-    const miss = (a, b) => Math.hypot(cells[b].x - cells[a].x - right, cells[b].y - cells[a].y - down);
-    const cost = (move) => Math.min(miss(move.from[0], move.to[0]), miss(cell, targetOf(move)) + 0.2);
+    const miss = (a, b) =>
+      Math.hypot(cells[b].x - cells[a].x - right, cells[b].y - cells[a].y - down);
+    const cost = (move) =>
+      Math.min(miss(move.from[0], move.to[0]), miss(cell, targetOf(move)) + 0.2);
     const own = this.movesFrom(cell);
     const least = Math.min(NEAR, Math.hypot(right, down), ...own.map(cost));
     const found = own.filter((move) => cost(move) === least);
@@ -119,7 +129,8 @@ export class Mover {
 
   /** One for each move that no cell stands for. The focus stays with its name. */
   showButtons() {
-    const focused = this.buttons.contains(document.activeElement) && document.activeElement.textContent;
+    const focused =
+      this.buttons.contains(document.activeElement) && document.activeElement.textContent;
     const legal = [...this.choices, ...this.moves.filter((move) => !move.to.length)];
     const { clicks, moves: every } = this.rules;
     const keepsPlaces = ["", "keys"].includes(clicks) && every.length <= FEW;

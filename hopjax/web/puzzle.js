@@ -19,7 +19,8 @@ export class Puzzle extends Session {
     const names = rules.scrambled ? Object.keys(SCRAMBLES) : rules.starts.map(({ name }) => name);
     byId("puzzle").append(...names.map((name) => new Option(name)));
     byId("puzzle").parentElement.hidden = names.length < 2 && !rules.canSetUp;
-    byId("puzzle").onchange = ({ target }) => this.begin({ start: this.startAt(target.selectedIndex) });
+    byId("puzzle").onchange = ({ target }) =>
+      this.begin({ start: this.startAt(target.selectedIndex) });
     byId("next").textContent = rules.scrambled ? "Scramble" : "Next puzzle";
     byId("next").hidden = rules.starts.length === 1 || (rules.chance && !rules.starts.length);
     byId("next").onclick = () => {
@@ -79,7 +80,8 @@ export class Puzzle extends Session {
 
   /** The visitor has picked up a piece. */
   takeOver() {
-    if (this.isWatching) [this.turn, this.isWatching, this.hinted] = [this.turn + 1, false, undefined];
+    if (this.isWatching)
+      [this.turn, this.isWatching, this.hinted] = [this.turn + 1, false, undefined];
   }
 
   *opinions() {

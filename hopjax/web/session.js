@@ -53,7 +53,9 @@ export class Session {
   /** What an address lacks is as usual, and its moves count as far as they are legal. */
   open(address) {
     const [given, usual] = [new URLSearchParams(address), this.usual()];
-    this.settings = Object.fromEntries(Object.keys(usual).map((x) => [x, given.get(x) ?? usual[x]]));
+    this.settings = Object.fromEntries(
+      Object.keys(usual).map((x) => [x, given.get(x) ?? usual[x]]),
+    );
     const position = this.rules.start(this.settings.start);
     if (position === undefined) return this.open("");
     this.history = [{ position, total: 0 }];
@@ -62,6 +64,9 @@ export class Session {
       if (!move) break;
       this.record(move);
     }
+    // The last few are named and marked by their cells.
+    for (let i = Math.max(this.history.length - 8, 1); i < this.history.length; i++)
+      this.history[i].move = this.mover.onBoard(this.history[i - 1].position, this.history[i].move);
     this.changed();
   }
 

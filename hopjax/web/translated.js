@@ -19,13 +19,17 @@ class TranslatedRules {
   start(name) {
     const [number, level = 1] = name.split("-").map(Number);
     const isSound = Number.isInteger(number) && number < (this.starts.length || 2 ** 32);
-    return isSound && level >= 0 ? toText(this.functions.start([0, number], [level])[0]) : undefined;
+    return isSound && level >= 0
+      ? toText(this.functions.start([0, number], [level])[0])
+      : undefined;
   }
 
   look(position) {
     if (!this.known.has(position)) {
       if (this.known.size > KEPT) this.known.clear();
-      const [legal, [isOver, result, player, ...numbers], grid] = this.functions.look(toWords(position));
+      const [legal, [isOver, result, player, ...numbers], grid] = this.functions.look(
+        toWords(position),
+      );
       const moves = this.moves.filter((move) => legal[move.action]);
       const held = this.cells.map(({ place }) => grid[place]);
       this.known.set(position, { moves, isOver: !!isOver, result, player, held, numbers });
@@ -61,7 +65,10 @@ class TranslatedRules {
 
   movesOnBoard(position) {
     const facts = this.look(position);
-    return (facts.onBoard ??= facts.moves.map((move) => ({ ...move, ...this.ends(position, move) })));
+    return (facts.onBoard ??= facts.moves.map((move) => ({
+      ...move,
+      ...this.ends(position, move),
+    })));
   }
 
   /** Unless actions are cells, a move's are found from what it changes. */
@@ -72,11 +79,14 @@ class TranslatedRules {
     }
     if (this.clicks !== "pieces") return {};
     const keys = this.chance ? [1, 2, 3, 4, 5, 6].map((seed) => [seed, 0]) : [NO_KEY];
-    const [after, ...others] = keys.map((key) => this.look(this.step(position, move, key).position).held);
+    const [after, ...others] = keys.map(
+      (key) => this.look(this.step(position, move, key).position).held,
+    );
     if (others.some((other) => `${other}` !== `${after}`)) return {}; // chance says where it goes
     const before = this.look(position).held;
     const changed = [...before.keys()].filter((cell) => before[cell] !== after[cell]);
-    const isPiece = (number) => number && number !== NO_CELL && !this.piece(number).name.startsWith("ground");
+    const isPiece = (number) =>
+      number && number !== NO_CELL && !this.piece(number).name.startsWith("ground");
     const filled = changed.filter((cell) => isPiece(after[cell]));
     const to = filled.length > 1 ? filled.filter((cell) => !isPiece(before[cell])) : filled;
     const from = changed.filter((cell) => !isPiece(after[cell]) && before[cell] === after[to[0]]);
@@ -90,7 +100,9 @@ class TranslatedRules {
   /** What else there is to see, in words. */
   aside(position) {
     const { numbers } = this.look(position);
-    return this.numbers.flatMap((name, i) => (numbers[i] ? `${name}: ${numbers[i]}` : [])).join(", ");
+    return this.numbers
+      .flatMap((name, i) => (numbers[i] ? `${name}: ${numbers[i]}` : []))
+      .join(", ");
   }
 
   piece(number) {
@@ -110,8 +122,16 @@ class TranslatedRules {
     return (group) => {
       if (shape === "disc") draw(group, "circle", { r: 16, fill, stroke: "#0006" });
       else if (shape !== "text")
-        draw(group, "rect", { x: -19, y: -19, width: 38, height: 38, rx: 4, fill, stroke: "#0004" });
-      const size = shape === "text" ? 30 : Math.min(18, 54 / text.length);
+        draw(group, "rect", {
+          x: -19,
+          y: -19,
+          width: 38,
+          height: 38,
+          rx: 4,
+          fill,
+          stroke: "#0004",
+        });
+      const size = shape === "text" ? 30 : Math.min(17, 48 / text.length);
       const ink = shape === "text" ? fill : isDark ? "#fff" : "#2b261e";
       const style = { y: size * 0.35, "font-size": size, "font-weight": 700, fill: ink };
       draw(group, "text", style).textContent = text;

@@ -44,7 +44,10 @@ export class Versus extends Session {
   }
 
   get undoTo() {
-    return Math.max(this.history.findLastIndex(({ player }) => player === this.seat), 0);
+    return Math.max(
+      this.history.findLastIndex(({ player }) => player === this.seat),
+      0,
+    );
   }
 
   /** For the visitor: 0 is a win, 1 a draw and 2 a loss. */
@@ -57,7 +60,9 @@ export class Versus extends Session {
     super.changed(move);
     [byId("seat").selectedIndex, byId("strength").selectedIndex] = [this.seat, this.level];
     if (move && this.isOver) this.results.set(this.settings.seed, this.result);
-    const [won, drawn, lost] = [0, 1, 2].map((i) => [...this.results.values()].filter((x) => x === i));
+    const [won, drawn, lost] = [0, 1, 2].map((i) =>
+      [...this.results.values()].filter((x) => x === i),
+    );
     byId("tally").textContent = `Won ${won.length}, drawn ${drawn.length}, lost ${lost.length}`;
     if (this.isOver || this.mayMove) return;
     const pause = new Promise((resume) => setTimeout(resume, REPLY_MS));
@@ -74,7 +79,9 @@ export class Versus extends Session {
   describe() {
     const { history } = this;
     const { player } = history.at(-1);
-    const turn = history.slice(history.findLastIndex((x) => !x.move || x.player !== player) + 1).slice(-8);
+    const turn = history
+      .slice(history.findLastIndex((x) => !x.move || x.player !== player) + 1)
+      .slice(-8);
     const names = turn.map(({ move }) => this.mover.name(move)).join(", ");
     const played =
       history.length > 1 ? `${player === this.seat ? "You" : "The agent"} played ${names}. ` : "";
@@ -83,7 +90,9 @@ export class Versus extends Session {
       return `${played}${verdict}${this.reason}${this.result ? "." : "!"}`;
     }
     const side = this.page.sides?.[this.seat];
-    return played + (this.mayMove ? `Your move${side ? `, as ${side}` : ""}.` : "The agent is thinking…");
+    return (
+      played + (this.mayMove ? `Your move${side ? `, as ${side}` : ""}.` : "The agent is thinking…")
+    );
   }
 }
 
