@@ -312,7 +312,7 @@ def test_2048_is_trained_resumed_searched_and_played(hopjax, monkeypatch):
     Path("board.txt").write_text("2 2 . .\n. . . .\n. . . .\n. . . .\n")
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nleft\n"))
     played = hopjax("play", GAME, "board.txt", "--run", "run", "--search", 8).stdout
-    assert "Hint from the trained" in played and "Chance (" in played and played.count("^") == 1
+    assert "Hint from the trained" in played and "Chance gave" in played and played.count("^") == 1
 
 
 @pytest.mark.slow
@@ -324,4 +324,4 @@ def test_a_dice_game_is_swept_ranked_and_played(hopjax, monkeypatch):
     assert ranked["players"][2]["name"] == "random"
     monkeypatch.setattr("sys.stdin", io.StringIO("hold\n"))
     played = hopjax("play", game[1], "--opponent", ranked["players"][0]["name"]).stdout
-    assert played.count("Chance (about 1 in") == played.count("O plays action roll") > 0
+    assert played.count("Chance gave") == played.count("O plays action roll") > 0

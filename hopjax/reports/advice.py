@@ -34,7 +34,7 @@ def advise(result: Result, config: RunConfig, rules: Game, by_beam: float | None
         longer = ["It has more to learn. To train it for longer:", f"  {_longer(result, config)}"]
         return Advice(by_beam != 0, longer * (by_beam is not None and by_beam < 0.75))
     wins = result.greedy.get("win_rate")
-    is_puzzle = rules.num_players == 1 and wins is not None
+    is_puzzle = rules.num_players == 1 and wins is not None and not config.is_self_play
     if result.settled or (wins or 0) >= MASTERED:
         return Advice(True, [])
     if result.goal == "win" and not wins:

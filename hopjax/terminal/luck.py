@@ -18,22 +18,15 @@ def describe(game: Game, before: Position, action: int, after: Position) -> str:
     seen = partial(entry_for(game).draw_text, game)
     drawn, rolled = seen(after).plain, jax.device_get(_rolled(game, before, np.int32(action)))
     others = [seen(at(rolled, (i, 0))).plain for i in range(KEYS)]
-    if (same := others.count(drawn)) == KEYS:
+    if set(others) == {drawn}:
         return ""
     if game.has_afterstates:
         others = [seen(game.afterstate(before, np.int32(action))).plain]
-    odds = (
-        f"about 1 in {KEYS / same:.0f}"
-        if 0 < 3 * same < 2 * KEYS
-        else ("unlikely", "likely")[same > 0]
-    )
-    lines, rows = [f"Chance ({odds}) gave what is marked:"], [x.splitlines() for x in others]
+    lines, rows = ["Chance gave what is marked:"], [x.splitlines() for x in others]
     for i, line in enumerate(drawn.splitlines()):
         theirs = [(x[i] if i < len(x) else "").ljust(len(line)) for x in rows]
-        usual = (
-            2 * sum(x[j] == letter for x in theirs) > len(rows) for j, letter in enumerate(line)
-        )
-        marks = "".join(" " if is_usual else "^" for is_usual in usual).rstrip()
+        alike = (sum(x[j] == letter for x in theirs) for j, letter in enumerate(line))
+        marks = "".join(" " if 2 * count > len(rows) else "^" for count in alike).rstrip()
         lines += [line, marks] if marks else [line]
     return "\n".join(lines)
 

@@ -186,7 +186,11 @@ class TranslatedAgent {
 }
 
 export function fromTranslation(functions, facts) {
-  return new TranslatedAgent(new TranslatedRules(functions, facts));
+  const agent = new TranslatedAgent(new TranslatedRules(functions, facts));
+  // A browser optimises code once it has run, so the first calls would stall a reply.
+  const start = agent.rules.start("0");
+  for (let i = 0; i < 2; i++) agent.lookAhead(start);
+  return agent;
 }
 
 function toText(words) {
