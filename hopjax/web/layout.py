@@ -41,7 +41,7 @@ def from_observations(game: Game) -> Appearance:
     """Its `cells`, `pieces` and `numbers`. Where it is no grid of pieces, cells show numbers."""
     before, actions, after = some_moves(game)
     movers, later = (each(game.current_player, x) for x in (before, after))
-    both = [np.float32(each(game.observe, x)) for x in (before, after)]
+    both = [each(game.observe, x).astype(np.float32) for x in (before, after)]
     as_grids = _as_grids(game, actions, *both)
     both = [as_grids(x) for x in both]
     present, turns = _present(*both), movers != later
@@ -86,12 +86,12 @@ def _on_grid(
     kinds, next_kinds = (np.asarray(planes.kinds_in(x)) for x in (grids, next_grids))
     order = np.arange(len(planes.contents) + 1)
     if is_one_hot or (is_local.sum() == 1 and game.num_players == 2):  # empty need not be 0
-        empty = np.bincount(kinds[..., 0].ravel()).argmax()
+        empty = int(np.bincount(kinds[..., 0].ravel()).argmax())
         order[[0, empty]] = empty, 0
     pieces = _pieces(game, order[kinds], order[next_kinds], movers)
     # Walls and goals never change, so they are no kinds. They show where no piece stands.
     ground = np.zeros(kinds.shape[:2], np.int32)
-    for plane in np.flatnonzero(is_local & (grids == grids[0]).all(axis=(0, 1, 2))):
+    for plane in np.flatnonzero(is_local & (grids == grids[0]).all(axis=(0, 1, 2))).tolist():
         if (is_set := grids[0, ..., plane] != 0).mean() < 0.7:
             pieces.append(Piece(f"ground {plane}", GROUNDS[plane % len(GROUNDS)], shape="tile"))
             ground[is_set] = len(pieces)

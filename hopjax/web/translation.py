@@ -66,7 +66,7 @@ class Translation:
         game, position = self.game, self._position(words)
         rewards, terminated, won = game.outcome(position)
         result = won if game.num_players == 1 else result_of(rewards)
-        numbers = map(self._numbers(position).get, self.number_names)
+        numbers = jax.tree.leaves(self._numbers(position))  # by name, as `number_names` are
         facts = terminated, result, game.current_player(position), *numbers
         cells = self._look.cells(position)  # type: ignore[misc]
         return game.legal_action_mask(position), jnp.stack(facts, dtype=np.int32), cells

@@ -41,11 +41,8 @@ def examples(
     movers = jax.vmap(jax.vmap(game.current_player))
     before, after = movers(moved.position), movers(moved.next_position)
     paid = moved._replace(reward=chance.paid(game, before, moved.next_position, moved.reward))
-    moves, highest = (
-        moves._replace(sign=chance.signs(before, after)),
-        (np.inf, 1)[network.players - 1],
-    )
-    found = backup.back_up(paid, moves, network.gamma, highest)
+    moves = moves._replace(sign=chance.signs(before, after))
+    found = backup.back_up(paid, moves, network.gamma, 1 if network.players == 2 else np.inf)
     if network.way == "mean":
         views = jax.vmap(partial(chance.view_of, game))(moved.position)
         return views, found.values, jnp.ones_like(moved.done), None
@@ -57,9 +54,8 @@ def examples(
 
 
 def build_network(config: SelfPlayConfig, game: Game) -> ChanceValue:
-    if not (config.chance and config.rolls and config.levels) or len(config.rolls) != len(
-        config.roll_shares or ()
-    ):
+    rolls = Rolls(config.rolls or (), config.roll_shares or ())
+    if not (config.chance and config.levels and len(rolls.seeds) == len(rolls.shares) > 0):
         raise InputError("`rolls`, `roll_shares` and `levels` do not fit; leave them out")
     inner: tables.Tables | thermometer.Thermometer
     if config.approximator == "tables":
@@ -73,7 +69,6 @@ def build_network(config: SelfPlayConfig, game: Game) -> ChanceValue:
         given = math.prod(game.observation_shape), 1 + (config.chance == "pair"), game.num_players
         sizes = config.levels, config.hidden_sizes or (), config.value_unit or 1.0
         inner = thermometer.Thermometer(*given, *sizes)
-    rolls = Rolls(config.rolls, config.roll_shares or ())
     return ChanceValue(inner, config.chance, rolls, game.num_players, config.gamma or 1.0)
 
 
