@@ -89,7 +89,7 @@ def test_a_hint_from_a_run_is_always_on_a_shortest_line(capsys):
     game = replace(SHIPPED, puzzles=SHIPPED.puzzles[12:13])
     position, replies = game.start(), []
     for action in np.flatnonzero(game.legal_action_mask(position)):
-        policy = SimpleNamespace(best_actions=lambda _, action=action: [action])
+        policy = SimpleNamespace(best_actions=lambda *_, action=action: [action])
         PuzzleSession(Problem("", game, position), 1.0, False, policy).hint()
         reply = capsys.readouterr().out
         both = position, after(game, position, reply.split()[-1])

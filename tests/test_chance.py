@@ -23,6 +23,7 @@ from pgx_like.core import Env
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome
 from pgx_like.rolls import rolls_of, some_moves
+from pgx_like.wrappers import Wrapper
 from train import selfplay
 from train.configs import methods
 from train.configs.selfplay import SelfPlayConfig
@@ -138,6 +139,17 @@ def test_the_checks_catch_chance_in_the_wrong_part(kind, problem):
         conformance.a_move_is_its_two_parts(Env(kind()))
 
 
+def test_a_wrapper_keeps_the_two_parts_or_gives_its_own():
+    class NoTiles(Wrapper):
+        def chance(self, afterstate, key):
+            return afterstate
+
+    game, board = Twenty48(), Twenty48().from_text("2 2 4 ." + " ." * 12)
+    assert Wrapper(game).has_afterstates and NoTiles(game).has_afterstates
+    assert (Wrapper(game).afterstate(board, 0) == game.afterstate(board, 0)).all()
+    assert game.to_text(np.asarray(NoTiles(game).apply(board, 0))).split()[:3] == ["4", "4", "."]
+
+
 def test_a_die_has_six_rolls_and_a_few_keys_stand_for_many():
     die = rolls_of(Pig(20))
     assert die.is_whole and np.allclose(die.shares, [1 / 6] * 6, atol=0.01)
@@ -166,6 +178,7 @@ def test_it_takes_the_best_bet_and_never_sees_the_roll(tmp_path, sides, way):
     assert evaluate(policy, 4000, search=100)["mean_return"] == pytest.approx(15, abs=0.35)
 
 
+@pytest.mark.slow
 def test_expectimax_to_the_end_needs_no_network(monkeypatch):
     monkeypatch.setattr("train.search.expectimax.WIDTHS", (3, 3, 3))
     policy, start = untrained(Wager()), np.zeros((1, 3), np.int32)
@@ -230,6 +243,7 @@ class NeverDown(Twenty48):
         return super().rewards(position, action, after) + (action == 3)
 
 
+@pytest.mark.slow
 def test_a_symmetry_is_tried_through_chance():
     assert grid_symmetries.confirmed(NeverDown(), ("left-right",)) == ("left-right",)
     with pytest.raises(InputError, match="up-down is no symmetry"):

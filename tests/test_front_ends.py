@@ -205,4 +205,4 @@ def test_the_notebook_says_when_it_cannot_install_or_use_its_gpu(monkeypatch):
 
 
 def test_help_parts_each_command_from_its_summary(hopjax):
-    assert re.search(r"train-selfplay  +train both seats", hopjax("--help").stdout)
+    assert re.search(r"train-selfplay  +train for a game of two", hopjax("--help").stdout)

@@ -59,6 +59,7 @@ def general(tmp_path_factory):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_learner_converges_to_the_true_q_values_across_a_time_limit_too(options, more):
     game = GameOptions(**options).build_game()
     settings = {"epsilon_start": 1, "epsilon_end": 1, "gamma": 0.9, "learning_rate": 5e-3}
@@ -248,6 +249,7 @@ def test_one_network_learns_a_set_of_jumpin_puzzles(hopjax, tmp_path):
     assert "solves 6 of 6" in hopjax("evaluate", "run", "--positions", "p.txt", "--beam", 4).stdout
 
 
+@pytest.mark.slow
 def test_the_same_learner_plays_connect_four_without_raised_targets(hopjax, tmp_path):
     config = DQNConfig(game="connect-four", opponent="random", schedule_steps=400_000, score=True)
     result = dqn.train(config, tmp_path / "run")

@@ -56,6 +56,7 @@ def test_the_json_has_the_exact_value_of_every_move_in_every_position(hopjax, wh
         assert sorted(found) == sorted(-1 - truth[state] for state in following)
 
 
+@pytest.mark.slow
 def test_a_puzzle_too_large_to_learn_whole_is_named_and_gets_a_best_line(hopjax, monkeypatch):
     text = write_puzzles(SHIPPED.board, SHIPPED.puzzles[30:31]) + "\n" + PUZZLE
     game = game_of(text)

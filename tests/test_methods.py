@@ -154,6 +154,7 @@ def test_train_shortens_a_run_that_would_take_over_ten_minutes(hopjax, timed):
     assert 12 < config["schedule_steps"] / (8 * config["steps_per_round"]) < 20
 
 
+@pytest.mark.slow
 def test_any_puzzle_has_afterstates_tree_backup_muon_and_a_beam(hopjax):
     game = "--game", "test_methods:AnyLights"
     method = "--afterstate", "--tree-backup", "--optimizer", "muon", "--learning-rate", 8e-3

@@ -162,7 +162,7 @@ def test_a_wrapper_that_changes_nothing_does_all_that_its_game_does(name):
     given = {"position": position, "action": game.legal_action_mask(position).argmax()}
     given |= {"key": rng.key_of(0), "level": 1.0, "symmetry": np.int32(1), "player": 0}
     given |= {"count": 3, "seed": 0, "after": position}
-    asked_of_the_rules = "rules", "for_practice", "goal", "from_text"
+    asked_of_the_rules = "rules", "for_practice", "goal", "from_text", "afterstate", "chance"
     for member in (x for x in dir(Game) if x[0] != "_" and x not in asked_of_the_rules):
         found, wanted = getattr(Wrapper(game), member), getattr(game, member)
         if callable(wanted):

@@ -101,6 +101,7 @@ def test_a_puzzle_is_won_and_played_with_hints_from_its_run(hopjax, refusal, mon
     assert "two players" in refusal("match", "random", "random", *LIGHTS)
 
 
+@pytest.mark.slow
 def test_a_run_against_a_saved_agent_keeps_a_copy_and_needs_no_new_program(hopjax, refusal, table):
     shutil.copytree(table, "rival")
     flags = "train-dqn", *NOUGHTS, *TINY, "--opponent", "rival", "--value-unit", 1, "--run-dir"
@@ -342,6 +343,7 @@ def test_pgxs_tic_tac_toe_is_the_examples_with_player_0_first():
     assert a.lines() == b.lines() and (a.results == b.results).all() and len(set(a.results)) == 3
 
 
+@pytest.mark.slow
 def test_a_pgx_game_of_one_player_is_trained_evaluated_exported_and_played(hopjax, monkeypatch):
     flags = "--game pgx:minatar-breakout --schedule-steps 1 --conv-channels 2 --run-dir run"
     assert "has a mean return of" in hopjax("train-dqn", *flags.split(), *TINY).stdout

@@ -190,6 +190,7 @@ def test_jumpin_is_won_by_clicking_and_by_watching_and_a_name_stays_text(visit, 
     ("name", "seat", "strength"),
     [("dense values", 1, "Expert"), ("convolutions", 0, "Beginner"), ("convolutions", 1, "Hard")],
 )
+@pytest.mark.slow
 def test_a_whole_game_of_connect_four_follows_the_rules(visit, name, seat, strength):
     tab, game = visit(untrained(name)), untrained(name).game.rules
     tab.locator("#strength").select_option(strength)

@@ -259,6 +259,7 @@ def test_a_table_does_not_take_a_quick_loss_for_a_long_win(hopjax):
     assert report["optimal_rate"] == 1
 
 
+@pytest.mark.slow
 def test_easy_positions_of_a_large_puzzle_are_solved_though_not_all_fit_one_search():
     cube = Cube()
     starts = [cube.from_text(f"R U F {a} {b}") for a in "LDB" for b in ("R", "U'", "F")]

@@ -187,6 +187,7 @@ def nim_wins(sticks, taken):
     return not left or any(nim_wins(left, n) for n in range(1, min(left, 3) + 1)) == (taken == 2)
 
 
+@pytest.mark.slow
 def test_an_mlp_learns_a_game_with_extra_turns_and_a_resumed_run_is_the_same(tmp_path):
     config = SelfPlayConfig(schedule_steps=200_000, num_envs=128, rounds_per_chunk=25, score=False)
     selfplay.train(config, tmp_path / "whole", game=Nim())

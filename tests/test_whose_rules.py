@@ -118,6 +118,7 @@ def test_neither_a_table_nor_mcts_sees_what_is_hidden(refusal, tmp_path):
         match.play(Fist(), RandomPlayer(), MCTS(9))
 
 
+@pytest.mark.slow
 def test_apply_gets_only_legal_moves_in_unfinished_games(tmp_path):
     game = WatchedNoughts()
     config = SelfPlayConfig(num_envs=8, schedule_steps=1, approximator="mlp", ladder=("mcts:3",))

@@ -203,7 +203,7 @@ class Learner(ABC):
         """The greedy games that the task judges an agent by."""
         starts = self.task.eval_starts(~seed, count, is_final)
         given = self.network, params, starts, seed
-        games = arena.play_greedy(self.game, *given, keeps_moves=self.task.fixed_starts)
+        games = arena.play_greedy(self.task.game, *given, keeps_moves=self.task.fixed_starts)
         last = games.last if is_final else None
         return games._replace(values=games.values[:, :1], last=last)
 
