@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 HERE = Path(__file__).parent
 
@@ -24,19 +24,21 @@ class Timed(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def python(*arguments: object, cache: str | None = None) -> Timed:
+def python(
+    *arguments: object, cache: str | None = None, variables: dict[str, str] | None = None
+) -> Timed:
     """Runs Python in a scratch folder. With no `cache` folder given, every cache starts empty."""
     with tempfile.TemporaryDirectory() as scratch:
         names = "XDG_CACHE_HOME", "JAX_COMPILATION_CACHE_DIR", "NUMBA_CACHE_DIR"
-        caches = dict.fromkeys(names, cache or scratch)
+        added = dict.fromkeys(names, cache or scratch) | (variables or {})
         # A child's peak memory starts at its parent's, so a small process does the starting.
         command = [sys.executable, __file__, *map(str, arguments)]
-        report = subprocess.check_output(command, cwd=scratch, env=os.environ | caches)
+        report = subprocess.check_output(command, cwd=scratch, env=os.environ | added)
     return Timed(*json.loads(report))
 
 
-def hopjax(*arguments: object, cache: str | None = None) -> Timed:
-    return python("-m", "hopjax", *arguments, cache=cache)
+def hopjax(*arguments: object, **how: Any) -> Timed:
+    return python("-m", "hopjax", *arguments, **how)
 
 
 def median_of_three(*arguments: object) -> Timed:

@@ -1,0 +1,174 @@
+"""Checks this machine's accelerator against its CPU, and times each learner on it.
+
+    python benchmarks/on_accelerator.py            # in a clone, after a plain install
+    python benchmarks/on_accelerator.py --small    # to try it out on a CPU
+
+Each job trains for a moment with both shapes of program (see `pgx_like.backend`) and several
+numbers of boards. The agent that it leaves then plays on the device and on the CPU, which must
+agree. Whatever would end after `--minutes` is left out, the largest sizes first.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import tyro
+from processes import hopjax
+
+MAIN_JOB = "train-dqn", "--num-envs", 4096
+JOBS: dict[str, tuple[int, ...]] = {
+    "The main job": (4096, 16_384, 65_536),
+    "Solitaire, `general`": (4096, 256, 16_384),
+    "Self-play, 6×7": (2048, 8192, 32_768),
+    "The cube": (1024, 4096, 16_384),
+    "2048": (1024, 8192, 65_536),
+    "The JumpIN' table": (2048, 8192, 32_768),
+}
+"""With their numbers of boards, the usual one first."""
+SHAPES = "accelerator", "cpu"
+TIMED_SECONDS, SMALL_BOARDS, CHECKED_MOVES = 1.0, 64, 256
+TOLERANCE = 1e-3
+"""Of the largest score. Sums in float32 round differently in another order."""
+
+
+def learner_of(job: str, boards: int) -> Any:
+    from default_runs import CUBE, TWENTY48, learner_for
+
+    game, learner, flags = {
+        "The main job": ("solitaire", "dqn", {}),
+        "Solitaire, `general`": ("solitaire", "", {}),
+        "Self-play, 6×7": ("connect-four", "", {"rows": 6, "columns": 7}),
+        "The cube": (CUBE, "", {}),
+        "2048": (TWENTY48, "", {}),
+        "The JumpIN' table": ("jumpin", "", {}),
+    }[job]
+    return learner_for(game, learner, num_envs=boards, rounds_per_chunk=1, **flags)
+
+
+def trained(learner: Any) -> tuple[dict[str, float], Any]:
+    """Its speed, and its parameters afterwards. The host waits only now and then, as in a run."""
+    import jax
+
+    from train.runner import devices
+    from train.runner.engine import Engine
+
+    devices.require_memory(learner.footprint(), learner.layout)
+    began, engine = time.perf_counter(), Engine(learner)
+    engine.load([learner.init()])
+    engine.make_room()
+    jax.block_until_ready(engine.train())
+    compiling, seconds, rounds = time.perf_counter() - began, 0.0, 0
+    while seconds < TIMED_SECONDS:
+        engine.make_room()
+        began, more = time.perf_counter(), 1 if learner.grows else rounds + 1
+        jax.block_until_ready([engine.train() for _ in range(more)])
+        seconds, rounds = seconds + time.perf_counter() - began, rounds + more
+    speed = {"rate": rounds * learner.config.round_steps / seconds, "compiling": compiling}
+    return speed, learner.snapshot(engine.params_of(0))
+
+
+def disagreement(learner: Any, params: Any) -> str | None:
+    """How the device, with an accelerator's shapes, differs from the CPU with its own."""
+    import jax
+    import numpy as np
+
+    from pgx_like.core import Env
+    from pgx_like.random_games import random_games
+    from pgx_like.rolls import some_moves
+    from train.networks.agent import Agent
+
+    game, seen = learner.task.game, []
+    for shapes, device in zip(SHAPES, (jax.devices()[0], jax.devices("cpu")[0]), strict=True):
+        os.environ["HOPJAX_SHAPES"] = shapes
+        jax.clear_caches()
+        random_games.cache_clear()
+        with jax.default_device(device):
+            positions = some_moves(game, CHECKED_MOVES)[0]
+            legal = np.asarray(jax.vmap(game.legal_action_mask)(positions))
+            scores = Agent(game, learner.network, params).values_at(positions)[legal]
+            seen.append((jax.tree.leaves(random_games(Env(game))), scores))
+    (games, scores), (expected_games, expected) = seen
+    if not all(map(np.allclose, games, expected_games)):
+        return "the same random games go otherwise"
+    error = abs(scores - expected).max() / abs(expected).max()
+    return None if error <= TOLERANCE else f"scores differ by {error:.2g} of the largest"
+
+
+def measure(job: str, boards: int, checks: bool) -> None:
+    """In a process of its own, so that one that fails or hangs costs only its own row."""
+    import jax
+
+    for shapes in SHAPES:
+        os.environ["HOPJAX_SHAPES"] = shapes
+        jax.clear_caches()
+        speed, params = trained(learner := learner_of(job, boards))
+        print(json.dumps({shapes: speed}), flush=True)
+        if checks and shapes == SHAPES[0]:
+            print(json.dumps({"problem": disagreement(learner, params)}), flush=True)
+
+
+def run(code: str, seconds: float) -> tuple[list[str], str]:
+    """What it printed, and why it failed, if it did."""
+    command = [sys.executable, "-c", f"from on_accelerator import *; {code}"]
+    try:
+        done = subprocess.run(command, capture_output=True, cwd=sys.path[0], timeout=seconds)
+    except subprocess.TimeoutExpired as late:
+        return (late.stdout or b"").decode().splitlines(), ""
+    errors = done.stderr.decode(errors="replace").splitlines() or [f"exit {done.returncode}"]
+    return done.stdout.decode().splitlines(), errors[-1][:200] * bool(done.returncode)
+
+
+def whole_runs() -> bool:
+    """The main job as its user waits for it, which must end in a win."""
+    all_won = True
+    places = {f"the shapes `{x}`": {"HOPJAX_SHAPES": x} for x in SHAPES}
+    for place, variables in (places | {"the CPU": {"JAX_PLATFORMS": "cpu"}}).items():
+        done = hopjax(*MAIN_JOB, variables=variables)
+        all_won &= not done.exit_code
+        print(f"- with {place}: {done.seconds:.1f} s" + ", and failed" * bool(done.exit_code))
+    return all_won
+
+
+def main(minutes: float = 7.5, small: bool = False) -> None:
+    """With `small`, each job has only 64 boards."""
+    deadline, rows = time.monotonic() + 60 * minutes, []
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    code = "import jax; from train.runner import devices; print(devices.describe())"
+    (device, version), _ = run(f"{code}; print(jax.__version__)", 120)
+    print(f"{device}, JAX {version}\n\nThe main job to a win, from empty caches:", flush=True)
+    is_sound = whole_runs()
+    for turn in range(1 if small else 3):
+        for number, (job, sizes) in enumerate(JOBS.items()):
+            boards, found = SMALL_BOARDS if small else sizes[turn], {}
+            left = deadline - time.monotonic()
+            if left < 10:
+                continue
+            print(f"{job}, {boards:,} boards...", file=sys.stderr, flush=True)
+            share = left if turn else 2 * left / (len(JOBS) - number + 1)  # all get a first row
+            lines, failure = run(f"measure({job!r}, {boards}, {not turn})", share)
+            for line in lines:
+                with suppress(ValueError):  # a library may print too
+                    found |= json.loads(line)
+            is_sound &= bool(turn) or (found.get("problem", "") is None and not failure)
+            rows.append((number, boards, row(job, boards, found, failure)))
+    print("\nThousands of training steps a second, and in brackets, seconds of compiling:\n")
+    print("| Job | Boards | An accelerator's shapes | A CPU's shapes | Beside the CPU |")
+    print("|---" * 5 + "|", *(text for *_, text in sorted(rows)), sep="\n")
+    sys.exit(not is_sound)
+
+
+def row(job: str, boards: int, found: dict[str, Any], failure: str) -> str:
+    speeds = (
+        f"{x['rate'] / 1e3:,.0f} ({x['compiling']:.0f})" if x else "failed" if failure else "late"
+        for x in map(found.get, SHAPES)
+    )
+    verdict = failure or ("problem" in found and (found["problem"] or "agrees")) or ""
+    return f"| {job} | {boards:,} | {' | '.join(speeds)} | {verdict} |"
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
