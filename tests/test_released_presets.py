@@ -16,6 +16,13 @@ RUNS = (
     *("qtable-jumpin", "qtable-jumpin-reference", "qtable-four", "qtable-four-reference"),
 )
 QUICK = "dqn-general", "selfplay-four"
+AGAINST_RANDOM = {
+    "dqn-four": 12.078125,
+    "selfplay-four": 0.03125,
+    "qtable-four": -3.125,
+    "qtable-four-reference": -3.484375,
+}
+"""What that release gives for 64 games against `random`. Its `mcts:N` drew other numbers."""
 
 
 @pytest.mark.parametrize(
@@ -24,8 +31,10 @@ QUICK = "dqn-general", "selfplay-four"
 def test_it_plays_as_it_did_and_is_exported_and_resumed(hopjax, name):
     with tarfile.open(Path(__file__).parent / "presets_of_format_2.tar.xz") as archive:
         archive.extractall(filter="data")
-    report = json.loads(hopjax("evaluate", name, "--json", "--episodes", 8).stdout)
-    assert report["mean_return"] == pytest.approx(float(Path(f"{name}.txt").read_text()))
+    games = (64, "--opponent", "random") if name in AGAINST_RANDOM else (8,)
+    report = json.loads(hopjax("evaluate", name, "--json", "--episodes", *games).stdout)
+    expected = AGAINST_RANDOM.get(name, float(Path(f"{name}.txt").read_text()))
+    assert report["mean_return"] == pytest.approx(expected)
     assert hopjax("export", name, "--out", "agent.json").returncode == 0
 
     steps = 2 * json.loads(Path(name, "result.json").read_text())["steps"]

@@ -1,7 +1,7 @@
 """UCT (Kocsis and Szepesvári, 2006), for many boards of a two-player game at once."""
 
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,9 +17,6 @@ from pgx_like.opponent import Choice
 from train.search import tree as trees
 from train.search.tree import Descent, take
 
-FEW_ACTIONS = 160
-"""With up to so many, each has an array of its own, as XLA vectorises across boards but not across
-a short last axis. With more, that would be slow to compile, and they are the rows of one."""
 VISIT = np.uint32(1 << 16)
 """An edge's tally is one word, [ visits | points ], with 2 points for a win and 1 for a draw."""
 
@@ -63,10 +60,10 @@ class MCTS:
         def simulate(i: Array, tree: Tree) -> Tree:
             def choose(first: Array, position: Position, luck: Array) -> Array:
                 offsets = np.arange(0, shape[1] * len(seeds), len(seeds), dtype=np.int32)[:, None]
-                tallies = jax.tree.map(lambda x: take(tree.tally, first + x), _by_action(offsets))
+                tallies = take(tree.tally, first + offsets)
                 if in_one:  # outside the tree, every move is untried
-                    tallies = jax.tree.map(lambda tally: tally * (first >= 0), tallies)
-                return self._select(tallies, _legal(game, position), luck)
+                    tallies *= first >= 0
+                return self._select(tallies, jax.vmap(game.legal_action_mask)(position), luck)
 
             seed = rng.fold(seeds, i)
             leaf = trees.descend(game, tree.child, choose, positions, is_open, seed, in_one)
@@ -81,21 +78,16 @@ class MCTS:
         return tree.tally.reshape(shape)[0].T
 
     def _select(self, tallies: Array, legal: Array, seed: Array) -> Array:
-        """An untried move at random, or with none left, the highest upper bound."""
-        if not isinstance(tallies, list):
-            n = (tallies >> 16).astype(jnp.float32)
-            bounds = _mean_value(tallies) + self.exploration * jnp.sqrt(jnp.log(1 + n.sum(0)) / n)
-            highest, new = jnp.where(n > 0, bounds, -jnp.inf).argmax(axis=0), legal & (n == 0)
-            return jnp.where(new.any(axis=0), _one_of(new, seed), highest.astype(jnp.int32))
-        visits = [(tally >> 16).astype(jnp.float32) for tally in tallies]
-        untried = [ok & (n == 0) for ok, n in zip(legal, visits, strict=True)]
-        spread = self.exploration * jnp.sqrt(jnp.log(1 + sum(visits)))
-        best: Array = np.float32(-np.inf)
-        action: Array = np.int32(0)
-        for a, (tally, n) in enumerate(zip(tallies, visits, strict=True)):
-            bound = jnp.where(n > 0, _mean_value(tally) + spread / jnp.sqrt(n), -jnp.inf)
-            best, action = jnp.maximum(best, bound), jnp.where(bound > best, np.int32(a), action)
-        return jnp.where(reduce(jnp.logical_or, untried), _one_of(untried, seed), action)
+        """An untried move at random, or with none left, the highest upper bound. The tallies are
+        [actions, boards], as XLA vectorises across boards, but not across a short last axis."""
+        n = (tallies >> 16).astype(jnp.float32)
+        bounds = _mean_value(tallies) + self.exploration * jnp.sqrt(jnp.log(1 + n.sum(0)) / n)
+        highest, untried = jnp.where(n > 0, bounds, -jnp.inf).argmax(axis=0), legal & (n == 0).T
+        return jnp.where(untried.any(axis=1), _one_of(seed, untried), highest.astype(jnp.int32))
+
+
+def _one_of(seeds: Array, allowed: Array) -> Array:
+    return jax.vmap(rng.legal_action)(seeds, allowed)
 
 
 def objection_to(game: Game) -> str | None:
@@ -111,7 +103,7 @@ def play_out(game: Game, positions: Position, seeds: Array) -> Position:
     def step(carry: tuple[Array, Position, Array]) -> tuple[Array, Position, Array]:
         ply, position, over = carry
         luck = rng.fold(seeds, ply)
-        action = _one_of(_legal(game, position), luck)
+        action = _one_of(luck, jax.vmap(game.legal_action_mask)(position))
         position = select(over, position, apply_all(game, position, action, luck))
         return ply + 1, position, jax.vmap(game.outcome)(position).terminated
 
@@ -136,23 +128,3 @@ def _back_up(tally: Array, leaf: Descent, result: Array) -> Array:
 
 def _mean_value(tally: Array) -> Array:
     return (tally & 0xFFFF).astype(jnp.float32) / (tally >> 16).astype(jnp.float32) - 1
-
-
-def _legal(game: Game, positions: Position) -> Array:
-    mask = jax.vmap(game.legal_action_mask)(positions)
-    return [mask[:, a] for a in range(game.num_actions)] if mask.shape[1] <= FEW_ACTIONS else mask.T
-
-
-def _by_action(rows: np.ndarray) -> Any:
-    return list(rows) if len(rows) <= FEW_ACTIONS else rows
-
-
-def _one_of(allowed: Array, bits: Array) -> Array:
-    """For each board, the k-th allowed action, with k drawn evenly from 32 random bits."""
-    if not isinstance(allowed, list):
-        return jax.vmap(rng.legal_action, (0, 1))(bits, allowed)
-    counts = [allowed[0].astype(jnp.int32)]
-    for ok in allowed[1:]:
-        counts.append(counts[-1] + ok)
-    k = (bits >> 12).astype(jnp.int32) * counts[-1] >> 20
-    return sum((count <= k).astype(jnp.int32) for count in counts[:-1])
