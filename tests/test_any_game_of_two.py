@@ -12,7 +12,8 @@ from test_two_players import Web
 
 from pgx_like import expansion
 from pgx_like.blocks import at
-from pgx_like.game import Game, Outcome
+from pgx_like.core import position_shapes
+from pgx_like.game import Game, Outcome, unpack_words
 from pgx_like.opponent import RandomPlayer
 from pgx_like.solvers import two_players
 from train import selfplay
@@ -150,7 +151,8 @@ def test_the_search_values_only_legal_moves_and_no_more_for_boards_together(monk
     positions, weigh = at(after_random_moves(game, 4, 20), slice(10)), puct._Search.weigh
 
     def counted(search, edges):
-        before, actions = search.moves(edges)
+        words, actions = search.words[search.edges["parent"][edges]], search.edges["action"][edges]
+        before = jax.vmap(lambda one: unpack_words(position_shapes(game), one))(words)
         assert jax.vmap(game.legal_action_mask)(before)[np.arange(len(edges)), actions].all()
         weighed.append(len(edges))
         weigh(search, edges)

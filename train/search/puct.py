@@ -10,7 +10,6 @@ The boards go in step, so that the rules and the network get batches, on the dev
 only the moves that are wanted. The rest is bookkeeping on the host: see `graph`.
 """
 
-from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -19,8 +18,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from pgx_like import backend, expansion
-from pgx_like.blocks import at, joined
-from pgx_like.game import Array, Game, Position
+from pgx_like.blocks import at, in_blocks, joined
+from pgx_like.core import position_shapes
+from pgx_like.game import Array, Game, Position, pack_words, unpack_words
 from pgx_like.opponent import without_opponent
 from train.networks import lookahead, precision
 from train.networks.agent import Agent
@@ -73,15 +73,17 @@ class _Search:
 
     def __init__(self, agent: Agent, roots: expansion.Boards) -> None:
         self.agent, self.count = agent, len(roots.over)
+        self.sizes = BATCHES[backend.is_accelerator()]
         self.programs = _programs(agent.game, agent.searched_network)
         self.nodes, self.edges = np.zeros(0, graph.NODE), np.zeros(1, graph.EDGE)
-        self.positions, self.size, self.edge_count = at(roots.positions, slice(0)), 0, 0
         self.known: dict[tuple[int, int, bytes], int] = {}
-        every = np.arange(self.count)
-        logits = self.call(self.programs.policy, lambda rows: (at(roots.positions, rows),), every)
-        self.add_nodes(roots.positions, roots.legal & ~roots.over[:, None], logits)
+        words, logits = in_blocks(
+            partial(self.programs.begin, agent.device_params), roots.positions
+        )
+        self.words, self.size, self.edge_count = words[:0], 0, 0
+        self.add_nodes(words, roots.legal & ~roots.over[:, None], logits)
         self.walks = np.zeros(self.count, graph.WALK)
-        self.walks["root"] = self.walks["leaf"] = every
+        self.walks["root"] = self.walks["leaf"] = np.arange(self.count)
 
     def run(self, simulations: int) -> Found:
         descend, ask, back_up, choose = graph.compiled()
@@ -107,7 +109,10 @@ class _Search:
         if not len(boards):
             return
         edges, walks = self.walks["edge"][boards], self.walks
-        keys, *opened = self.call(self.programs.open, self.moves, edges)
+        found, *logits = self.call(self.programs.open, edges)
+        ends = self.words.shape[1], self.words.shape[1] + self.agent.game.num_actions
+        words, legal, keys = found[:, : ends[0]], found[:, ends[0] : ends[1]], found[:, ends[1] :]
+        opened = words, legal > 0, *logits
         children, new = [], list[int]()
         for i, (board, depth) in enumerate(walks[["root", "depth"]][boards].tolist()):
             unused = self.size + len(new)
@@ -121,14 +126,16 @@ class _Search:
 
     def weigh(self, edges: np.ndarray) -> None:
         if len(edges):
-            facts = self.call(self.programs.weigh, self.moves, edges).T
+            facts = self.call(self.programs.weigh, edges)[0].T
             for name, column in zip(WEIGHED, facts, strict=True):
                 self.edges[name][edges] = column
             self.edges["value"][edges] = facts[0]
             if not self.agent.searched_network.has_policy:
                 self.edges["logit"][edges] = facts[0] / PRIOR_TEMPERATURE
 
-    def add_nodes(self, positions: Position, legal: np.ndarray, logits: np.ndarray | None) -> None:
+    def add_nodes(
+        self, words: np.ndarray, legal: np.ndarray, logits: np.ndarray | None = None
+    ) -> None:
         rows, actions = np.nonzero(legal)
         nodes, edges = np.zeros(len(legal), graph.NODE), np.zeros(len(rows), graph.EDGE)
         if logits is not None:
@@ -139,20 +146,24 @@ class _Search:
         nodes["end"] = self.edge_count + counts.cumsum()
         nodes["first"] = nodes["valued"] = nodes["end"] - counts
         self.nodes = _appended(self.size, self.nodes, nodes)
-        self.positions = jax.tree.map(partial(_appended, self.size), self.positions, positions)
+        self.words = _appended(self.size, self.words, words)
         self.edges = _appended(self.edge_count, self.edges, edges)
         self.size, self.edge_count = self.size + len(nodes), self.edge_count + len(edges)
 
-    def moves(self, edges: np.ndarray) -> tuple[Position, np.ndarray]:
-        return at(self.positions, self.edges["parent"][edges]), self.edges["action"][edges]
-
-    def call(self, program: Any, arguments: Callable[[np.ndarray], Any], rows: np.ndarray) -> Any:
-        """In batches of the largest size that is at least half full."""
-        sizes, count = BATCHES[backend.is_accelerator()], len(rows)
-        size = max(n for n in sizes if n <= max(2 * count, sizes[0]))
-        padded = rows.take(np.arange(count + -count % size), mode="wrap").reshape(-1, size)
-        parts = [program(self.agent.device_params, *arguments(some)) for some in padded]
-        return jax.tree.map(lambda *x: np.concatenate([*map(np.asarray, x)])[:count], *parts)
+    def call(self, program: Any, edges: np.ndarray) -> list[np.ndarray]:
+        """On these moves, in batches of the largest size that is at least half full."""
+        count = len(edges)
+        size = max(n for n in self.sizes if n <= max(2 * count, self.sizes[0]))
+        edges = edges.take(np.arange(count + -count % size), mode="wrap")
+        moves = np.empty((len(edges), self.words.shape[1] + 1), np.uint32)
+        moves[:, :-1], moves[:, -1] = (
+            self.words[self.edges["parent"][edges]],
+            self.edges["action"][edges],
+        )
+        parts = [
+            program(self.agent.device_params, x) for x in moves.reshape(-1, size, len(moves.T))
+        ]
+        return [np.concatenate([*map(np.asarray, x)])[:count] for x in zip(*parts, strict=True)]
 
 
 def _appended(used: int, array: np.ndarray, more: np.ndarray) -> np.ndarray:
@@ -165,9 +176,10 @@ def _appended(used: int, array: np.ndarray, more: np.ndarray) -> np.ndarray:
 
 
 class _Programs(NamedTuple):
-    """Each takes the parameters and a batch of positions; the last two, a move for each too."""
+    """Each takes the parameters and a batch: of positions; or of moves, each a position's words and
+    then an action. A call costs as much for each array as for its work, so the arrays are few."""
 
-    policy: Any
+    begin: Any
     open: Any
     weigh: Any
 
@@ -175,19 +187,30 @@ class _Programs(NamedTuple):
 @lru_cache(maxsize=16)
 def _programs(game: Game, network: Any) -> _Programs:
     rules = without_opponent(game)
+    like = position_shapes(rules)
 
-    def policy(params: Any, positions: Position) -> Array:
-        return network.logits(game, params, positions) if network.has_policy else None
+    def begin(params: Any, positions: Position) -> tuple[Array, Array]:
+        """Their words, and any policy's logits."""
+        positions = jax.tree.map(lambda x, kind: x.astype(kind.dtype), positions, like)
+        logits = network.logits(game, params, positions) if network.has_policy else None
+        return jax.vmap(pack_words)(positions), logits
 
-    def open_(params: Any, positions: Position, actions: Array) -> tuple[Any, ...]:
-        after = jax.vmap(rules.apply)(positions, actions, None)
+    def read(moves: Array) -> tuple[Position, Array]:
+        return jax.vmap(partial(unpack_words, like))(moves[:, :-1]), moves[:, -1].astype(jnp.int32)
+
+    def open_(params: Any, moves: Array) -> list[Array]:
+        """The new positions' words, masks and keys, side by side; and any logits."""
+        after = jax.vmap(rules.apply)(*read(moves), None)
+        words, logits = begin(params, after)
         keys = jax.vmap(partial(expansion.whole_key, rules))(after)
-        return keys, after, jax.vmap(rules.legal_action_mask)(after), policy(params, after)
+        parts = words, jax.vmap(rules.legal_action_mask)(after), keys
+        return jax.tree.leaves((jnp.hstack(parts, dtype=jnp.uint32), logits))
 
-    def weigh(params: Any, positions: Position, actions: Array) -> Array:
+    def weigh(params: Any, moves: Array) -> list[Array]:
+        positions, actions = read(moves)
         after = lookahead.successors(rules, positions, actions[None])
         values = network.move_values(game, params, positions, actions[None], after)
         plies = 2.0 - jax.vmap(rules.outcome)(after.positions).terminated[None]
-        return jnp.concatenate([values, after.least, after.most, after.sign, plies]).T
+        return [jnp.concatenate([values, after.least, after.most, after.sign, plies]).T]
 
-    return _Programs(jax.jit(policy), jax.jit(open_), jax.jit(weigh))
+    return _Programs(jax.jit(begin), jax.jit(open_), jax.jit(weigh))
