@@ -26,7 +26,7 @@ LOSS = np.float32(1e6)
 class Model(NamedTuple):
     """By the table's rows. It leaves out any row past its own last."""
 
-    is_met: Array  # bool[rows]: an unfinished position that play has reached
+    is_met: Array  # bool[rows]: play has reached it, and it may have an untried move
     next_row: Array  # int32[rows, num_actions], or UNTRIED
     reward: Array  # float32[rows, num_actions]
     frontier: Array  # int32[num_envs], rows with an untried move
@@ -45,16 +45,18 @@ def positions_of(game: Any, keys: Array) -> Position:
     return jax.vmap(partial(unpack_words, position_shapes(game)))(keys)
 
 
-def meet(model: Model, rows: Array) -> Model:
-    return model._replace(is_met=model.is_met.at[rows].set(rows > 0, mode="drop"))
-
-
 def record(model: Model, trace: Trace) -> Model:
     move = trace.row, trace.action
-    return meet(meet(model, trace.row), trace.next_row)._replace(
+    return model._replace(
         next_row=model.next_row.at[move].set(trace.next_row, mode="drop"),
         reward=model.reward.at[move].set(trace.reward, mode="drop"),
     )
+
+
+def meet(model: Model, values: Array, rows: Array) -> Model:
+    """Notes which of these rows have an untried move. To look at them all would be slow."""
+    is_open = ((model.next_row[rows] == UNTRIED) & (values[rows] > -jnp.inf)).any(axis=-1)
+    return model._replace(is_met=model.is_met.at[rows].set(is_open & (rows > 0), mode="drop"))
 
 
 def untried_first(model: Model, rows: Array, q_values: Array) -> Array:
@@ -66,21 +68,21 @@ def untried_first(model: Model, rows: Array, q_values: Array) -> Array:
 def plan(model: Model, values: Array, gamma: Array, sweeps: int) -> tuple[Model, Array]:
     """Finds the frontier. The first time that it is empty, the table's values are made exact, by
     at most so many sweeps: where there is no way to win, they may fall for ever."""
-    known = values[: len(model.is_met)]
-    is_open = model.is_met & ((model.next_row == UNTRIED) & (known > -jnp.inf)).any(axis=1)
-    is_open &= ~model.is_planned
+    is_open = model.is_met & ~model.is_planned
     (frontier,) = jnp.nonzero(is_open, size=len(model.frontier))
     size = jnp.minimum(is_open.sum(dtype=jnp.int32), len(frontier))
 
     def sweep(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        old = carry[0]
-        backed_up = model.reward + gamma * old.max(axis=1)[model.next_row]
-        new = jnp.where((model.next_row == UNTRIED) | (model.next_row >= len(old)), old, backed_up)
-        return new, (new != old).any() & (carry[2] < sweeps), carry[2] + 1
+        # The barrier keeps XLA from moving work out of the loop, which as a rule has no turns.
+        old, next_row = lax.optimization_barrier((carry[0][: len(is_open)], model.next_row))
+        backed_up = model.reward + gamma * old.max(axis=1)[next_row]
+        new = jnp.where((next_row == UNTRIED) | (next_row >= len(old)), old, backed_up)
+        values = lax.dynamic_update_slice_in_dim(carry[0], new, 0, axis=0)
+        return values, (new != old).any() & (carry[2] < sweeps), carry[2] + 1
 
-    first = known, (size == 0) & ~model.is_planned, np.int32(0)
-    known, *_ = backend.repeat(lambda carry: carry[1], sweep, first, most=2**30)
+    first = values, (size == 0) & ~model.is_planned, np.int32(0)
+    values, *_ = backend.repeat(lambda carry: carry[1], sweep, first, most=2**30)
     model = model._replace(
         frontier=frontier.astype(jnp.int32), frontier_size=size, is_planned=size == 0
     )
-    return model, lax.dynamic_update_slice_in_dim(values, known, 0, axis=0)
+    return model, values

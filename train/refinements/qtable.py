@@ -156,15 +156,17 @@ class RefinedQLearning(QLearning):
         if state.returns is not None:
             state = state._replace(returns=remember_returns(state.returns, transitions))
         state = state._replace(table=table)
-        return (state if state.model is None else self.plan(state)), transitions, {}
+        return (state if state.model is None else self.plan(state, trace)), transitions, {}
 
-    def plan(self, state: State) -> State:
+    def plan(self, state: State, trace: Trace) -> State:
         """Until the model is whole, every board begins the next round on its frontier."""
         assert state.model is not None
         model, sweeps = state.model, 4 * self.game.time_limit
+        met = [trace.row.ravel(), trace.next_row.ravel()]
         if self.task.fixed_starts:
             roots = at(self.game.starts, np.array(list(self._small)))
-            model = dyna.meet(model, self.network.rows(self.game, state.table, roots))
+            met.append(self.network.rows(self.game, state.table, roots))
+        model = dyna.meet(model, state.table.values, jnp.concat(met))
         model, values = dyna.plan(model, state.table.values, state.hyperparams.gamma, sweeps)
         ended = jax.tree.map(jnp.zeros_like, state.env_state)
         return state._replace(
