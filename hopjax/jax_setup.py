@@ -35,18 +35,3 @@ def fall_back_on_cpu() -> None:
     except RuntimeError as error:
         jax.config.update("jax_platforms", "cpu")
         print(f"Note: this runs on the CPU. {str(error).splitlines()[0][:200]}", file=sys.stderr)
-
-
-def divide_cpu(devices: int) -> None:
-    """Has JAX treat the CPU as up to so many devices, each with a core. Call this too before JAX
-    is imported."""
-    if devices > 1 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
-        os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(devices, cores())))
-
-
-def cores() -> int:
-    """Physical ones that this process may use. Two threads of one would share its multipliers."""
-    import psutil
-
-    count = psutil.cpu_count(logical=False) or 1
-    return min(count, len(os.sched_getaffinity(0))) if sys.platform == "linux" else count

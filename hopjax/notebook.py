@@ -14,6 +14,7 @@ from train.runner.result import Result
 
 def describe_device() -> str:
     """What the runs will train on, and plainly so if that is not the runtime's GPU."""
+    devices.divide_cpu()  # as this starts JAX
     if devices.has_idle_nvidia_gpu():
         return (
             "WARNING: this runtime has a GPU, but JAX cannot use it, so everything will run on the "

@@ -12,6 +12,8 @@ class Piece(NamedTuple):
     """As in CSS, in six hexadecimal digits."""
     text: str = ""
     shape: Literal["disc", "tile", "text"] = "disc"
+    is_ground: bool = False
+    """Whether it is a part of the board, such as a goal, which a piece may cover."""
 
 
 class Appearance(NamedTuple):

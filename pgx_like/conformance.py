@@ -19,8 +19,7 @@ from pgx_like.blocks import at
 from pgx_like.core import Env, State, auto_reset, position_shapes, safe_apply, select
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome, is_plain_puzzle, is_scrambled, uses_key
-from pgx_like.random_games import keys_for, random_games
-from pgx_like.rolls import some_moves
+from pgx_like.random_games import keys_for, random_games, some_moves
 
 
 class BrokenRule(AssertionError):
@@ -114,7 +113,7 @@ def a_move_is_its_two_parts(env: Env) -> None:
         afterstate = game.afterstate(position, action)
         return game.apply(position, action, key), game.chance(afterstate, key)
 
-    whole, parts = jax.device_get(both_ways(*some_moves(game, 512), rng.keys(0, 64)))
+    whole, parts = jax.device_get(both_ways(*some_moves(game, 512)[:2], rng.keys(0, 64)))
     is_same = jax.tree.all(jax.tree.map(np.allclose, whole, parts))
     _require(is_same, "afterstate", "apply is not afterstate and then chance; leave apply out")
     varies = any((x != x[0]).any() for x in jax.tree.leaves(parts))

@@ -18,7 +18,7 @@ from pgx_like import rng
 from pgx_like.core import Env, State, safe_step
 from pgx_like.errors import InputError
 from pgx_like.game import TIE, Array, Game, Position, is_ours
-from pgx_like.geometry.grids import SYMMETRIES, image_of, is_group
+from pgx_like.geometry.grids import SYMMETRIES, image_of, is_group, require_fit
 from pgx_like.random_games import random_games
 
 GAMES = 32
@@ -46,11 +46,8 @@ def confirmed(game: Game, symmetries: tuple[str, ...]) -> tuple[str, ...]:
     states, found = random_games(Env(game)).states, []
     grids = states.observation
     states = states._replace(observation=grids.reshape(*grids.shape[:4], -1))
+    require_fit(game.observation_shape, symmetries)
     for name in symmetries:
-        if name not in SYMMETRIES:
-            raise InputError(f"{name!r:.40} is no symmetry; they are {', '.join(SYMMETRIES)}")
-        if _image(states.observation[0], name).shape != states.observation[0].shape:
-            raise InputError(f"the symmetry {name} needs a square board")
         if len(pairs := _mirrored_starts(states, name)) < (
             1 if game.deterministic else CHANCE_GAMES
         ):

@@ -13,7 +13,7 @@ import numpy as np
 from pgx_like import rng
 from pgx_like.blocks import at, joined
 from pgx_like.core import Env, State, computed
-from pgx_like.game import Array
+from pgx_like.game import Array, Game, Position
 
 BLOCK = 513
 """Moves that are played before it is asked whether all the games are over."""
@@ -53,6 +53,15 @@ def random_games(env: Env) -> RandomGames:
         if (part.states.terminated | part.states.truncated)[-2].all():
             break
     return at(joined(parts), slice(length))
+
+
+def some_moves(game: Game, count: int) -> tuple[Position, np.ndarray, Position]:
+    """From all stages of those games: the positions before, the actions, and those after."""
+    states, actions, _ = random_games(Env(game))
+    moves = np.argwhere(~(states.terminated | states.truncated)[:-1])
+    steps, boards = moves[np.linspace(0, len(moves) - 1, count, dtype=int)].T
+    before, after = (at(states.position, (steps + i, boards)) for i in (0, 1))
+    return before, actions[steps, boards], after
 
 
 def keys_for(env: Env, move: Array = 0) -> Array:

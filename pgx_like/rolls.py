@@ -14,9 +14,9 @@ import numpy as np
 
 from pgx_like import rng
 from pgx_like.blocks import at
-from pgx_like.core import Env, computed, safe_step
+from pgx_like.core import computed, safe_step
 from pgx_like.game import Array, Game, Outcome, Position
-from pgx_like.random_games import random_games
+from pgx_like.random_games import some_moves
 
 MOST = 32
 KEYS, MOVES = 16_384, 64
@@ -41,17 +41,9 @@ def step_by_each(
     return jax.vmap(step, (None, None, 0))(positions, actions, keys)
 
 
-def some_moves(game: Game, count: int) -> tuple[Position, np.ndarray]:
-    """From all stages of random games."""
-    states, actions, _ = random_games(Env(game))
-    moves = np.argwhere(~(states.terminated | states.truncated))
-    index = (*moves[np.linspace(0, len(moves) - 1, count, dtype=int)].T,)
-    return at(states.position, index), actions[index]
-
-
 @lru_cache(maxsize=4)
 def rolls_of(game: Game) -> Rolls:
-    moves = some_moves(game, 16 * MOVES)
+    moves = some_moves(game, 16 * MOVES)[:2]
     is_certain = np.ptp(_results(game, moves, 64)[0], axis=0) == 0
     chancy = np.flatnonzero(~is_certain | is_certain.all())
     moves = at(moves, chancy[np.arange(MOVES) * len(chancy) // MOVES])

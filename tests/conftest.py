@@ -34,6 +34,7 @@ def quick_compiling(request):
     files that set OPTIMISED, are compiled as for a user."""
     import jax
 
+    jax.devices()  # one, whichever test trains first
     jax.config.update("jax_disable_most_optimizations", not hasattr(request.module, "OPTIMISED"))
 
 

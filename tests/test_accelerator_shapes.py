@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import jax
 import numpy as np
+import on_accelerator
 import pytest
+from default_runs import learner_for
 from test_hint_table import SOME
 from test_page import random_positions, untrained
 
@@ -18,6 +20,7 @@ from train import dqn, presets, qtable
 from train.configs.selfplay import SelfPlayConfig
 from train.data import arena, hash_table
 from train.mcts import MCTS
+from train.networks import legal_moves
 from train.runner import run_folder
 from train.runner.setup import build_learner, settle
 from train.search import puct
@@ -135,3 +138,12 @@ def test_a_run_keeps_its_sizes_when_it_resumes_on_a_cpu(shaped, tmp_path):
     shaped("cpu")
     assert dqn.train(replace(config, total_steps=70_000), tmp_path, resume=True).updates
     assert run_folder.read_config(tmp_path).batch_size == 256
+
+
+def test_the_accelerator_benchmark_notices_a_shape_that_gives_other_scores(monkeypatch):
+    monkeypatch.setenv("HOPJAX_SHAPES", "accelerator")  # which it changes, and this restores
+    learner = learner_for("solitaire", board="triangle", hidden_sizes=(8,), tie_weights=False)
+    params, right = learner.initial_params(), legal_moves.value_all
+    assert on_accelerator.disagreement(learner, params) is None
+    monkeypatch.setattr(legal_moves, "value_all", lambda *given: 1.01 * right(*given))
+    assert "scores differ by 0.01" in on_accelerator.disagreement(learner, params)

@@ -23,6 +23,7 @@ from pgx_like import ludax, pgx
 from pgx_like.appearance import Appearance, Piece
 from pgx_like.errors import InputError
 from pgx_like.game import Game
+from pgx_like.random_games import some_moves
 from train.configs import learners, methods
 from train.export.javascript import operations
 from train.runner import setup
@@ -92,7 +93,7 @@ def test_2048_slides_by_keys_and_swipes_and_its_address_holds_its_luck(visit, mo
 def test_a_board_from_observations_is_the_same_for_both_players():
     """The second player of Breakthrough sees the board from the other side, with its own first."""
     game = Breakthrough()
-    before, _, after = layout.some_moves(game)
+    before, _, after = some_moves(game, layout.MOVES)
     look = any_game.appearance(game)
     changed = layout.each(look.cells, before) != layout.each(look.cells, after)
     assert (changed.sum(axis=(1, 2)) == 2).all()

@@ -22,7 +22,8 @@ from pgx_like.blocks import at
 from pgx_like.core import Env
 from pgx_like.errors import InputError
 from pgx_like.game import Game, Outcome
-from pgx_like.rolls import rolls_of, some_moves
+from pgx_like.random_games import some_moves
+from pgx_like.rolls import rolls_of
 from pgx_like.wrappers import Wrapper
 from train import selfplay
 from train.configs import methods
@@ -274,7 +275,7 @@ def test_a_far_time_limit_costs_no_rows_and_leaves_the_fingerprint(monkeypatch):
 )
 def test_onnx_gives_the_networks_values(game, settings):
     game = pgx.make(game) if isinstance(game, str) else game
-    policy, moves = untrained(game, **settings), some_moves(game, 50)
+    policy, moves = untrained(game, **settings), some_moves(game, 50)[:2]
     after = policy.network.afterstate(game, *moves)
     view = jax.device_get(after.view if after else view_of(game, moves[0]))
     given = {"observation": np.float32(view.observations).reshape(50, -1)}

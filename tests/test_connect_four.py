@@ -16,6 +16,7 @@ from pgx_like.connect_four import ConnectFour
 from pgx_like.errors import InputError
 from pgx_like.geometry import bitboard
 from pgx_like.notation.connect_four import read_positions
+from pgx_like.solvers import alpha_beta
 from pgx_like.solvers import connect_four as solver
 from pgx_like.solvers import connect_four_levels as levels
 from pgx_like.solvers.connect_four_search import Searcher
@@ -158,6 +159,18 @@ def test_compiled_or_not_the_search_scores_as_the_table_of_all_positions_does(
         assert verdict.longest == longest
 
 
+@pytest.mark.parametrize("size", [(4, 5), (5, 4), (2, 8), (4, 4)])
+def test_many_small_boards_get_the_searchs_verdicts_from_a_table(monkeypatch, size):
+    game = ConnectFour(*size)
+    keys = np.concatenate(levels.reachable(game, game.start(), solver.Limits(), 9)[7:])
+    positions = [game.from_keys(key) for key in np.random.default_rng(0).choice(keys, 40)]
+    tabled = solver.Solver(game)
+    verdicts = list(tabled.solve_all(positions))
+    assert not any(searcher._views[-1][alpha_beta.NODES] for searcher in tabled._searchers)
+    monkeypatch.setattr(solver, "SMALL_BOARD", 0)
+    assert verdicts == list(solver.Solver(game).solve_all(positions))
+
+
 def test_a_position_past_its_time_is_null_and_the_file_goes_on(hopjax, tmp_path):
     (tmp_path / "p.txt").write_text("8\n17171\n171717\n")
     flags = "solve", "connect-four", "p.txt", "--rows", 7, "--columns", 8, "--seconds", 0.2
@@ -177,7 +190,8 @@ def test_a_lost_position_names_the_columns_that_hold_out_longest(hopjax, tmp_pat
     assert "(O loses). Columns that hold out longest: 1 2 3 4 5 6\n" in hopjax(*flags).stdout
 
 
-def test_late_moves_are_judged_as_the_table_judges_them():
+def test_late_moves_are_judged_as_the_table_judges_them(monkeypatch):
+    monkeypatch.setattr(solver, "SMALL_BOARD", 0)  # so that it searches
     generator, positions, columns = np.random.default_rng(0), [], []
     for _ in range(50):
         position = SMALL.start()

@@ -127,9 +127,8 @@ def test_the_manuals_examples_play_a_game_without_hopjax(hopjax, winner, tmp_pat
 
 
 @pytest.mark.slow
-def test_the_manual_shows_the_example_as_it_is_and_its_code_runs(tmp_path):
-    game, *blocks = code_in("your-game.md")
-    assert game in (ROOT / "examples/tic_tac_toe.py").read_text()
+def test_the_manuals_code_for_ones_own_game_runs(tmp_path):
+    blocks = code_in("your-game.md")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     assert "'win_rate': 1.0" in python("".join(blocks), tmp_path)
 

@@ -256,7 +256,7 @@ def test_the_manuals_examples_are_entries_of_real_exports():
     names = "english", "dense values", "jumpin by kind"
     exports = b"".join(encode(describe(untrained(name))) for name in names)
     examples = re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL)
-    assert len(examples) == 5
+    assert len(examples) == 4
     for example in examples:
         assert encode(json.loads(example)) in exports
 

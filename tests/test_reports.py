@@ -9,6 +9,7 @@ from test_own_games import LIGHTS, TINY, Toll
 
 from hopjax.reports.advice import advise
 from hopjax.reports.curves import side_by_side
+from pgx_like import status
 from train.configs.qtable import QTableConfig
 from train.configs.selfplay import SelfPlayConfig
 from train.runner import setup
@@ -44,6 +45,18 @@ def test_a_curve_is_judged_against_random_play_and_its_own_noise(tmp_path, curve
     advice = advise(result, setup.with_defaults(QTableConfig(), Toll()), Toll())
     assert words in advice.lines[0] if words else not advice.lines
     assert advice.has_learnt == (curve[-1] > 4)
+
+
+def test_a_beam_and_a_match_tell_how_far_they_are(hopjax, winner, monkeypatch):
+    shown = []
+    monkeypatch.setattr(ProgressLine, "show", lambda _, text: shown.append(text))
+    assert hopjax("evaluate", winner["run_dir"], "--beam", 2).returncode == 0
+    assert "0 of 1 searched. A beam of 2, at move 20" in shown
+    assert hopjax("rank", "random", "mcts:2", "--games", 8).returncode == 0
+    assert "Match 1 of 1: random against mcts:2. Move 5: 0 of 4 games over" in shown
+    shown.clear()
+    status.tell("Nobody listens now.")
+    assert not shown
 
 
 def test_an_earlier_score_is_marked_with_its_step(monkeypatch):

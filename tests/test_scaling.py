@@ -16,7 +16,7 @@ import jax.export
 import numpy as np
 import pytest
 
-from hopjax import cluster, jax_setup, load
+from hopjax import cluster, load
 from hopjax.reports import sweep as sweep_report
 from pgx_like import GameOptions, rng
 from pgx_like.errors import InputError
@@ -110,10 +110,12 @@ def test_by_default_a_run_uses_the_devices_that_help(
     monkeypatch, there, num_envs, batch_size, used
 ):
     monkeypatch.setattr(jax, "device_count", lambda: there)
+    assert devices.Layout.choose(num_envs, batch_size, None).count == 1
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     assert devices.Layout.choose(num_envs, batch_size, None).count == used
 
 
-@pytest.mark.skipif(jax_setup.cores() < 2, reason="needs two cores")
+@pytest.mark.skipif(devices.cores() < 2, reason="needs two cores")
 @pytest.mark.slow
 def test_afterstates_are_learnt_on_two_cores_as_on_one(tmp_path):
     tiny = {"board": "triangle", "schedule_steps": 4096, "rounds_per_chunk": 1, "optimizer": "adam"}
@@ -121,7 +123,13 @@ def test_afterstates_are_learnt_on_two_cores_as_on_one(tmp_path):
     command = sys.executable, "-m", "hopjax", "train-dqn", "--preset=general", "--run-dir=two"
     done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True)
     assert "device: 2 × CPU" in done.stderr, done.stderr
-    dqn.train(presets.dqn("general", **tiny), tmp_path / "one")
+    config = f"presets.dqn('general', **{tiny})"
+    program = f"from train import dqn, presets; dqn.train({config}, 'call')"
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "device: 2 × CPU" in done.stderr, done.stderr
+    dqn.train(presets.dqn("general", devices=1, **tiny), tmp_path / "one")
     one, two = (load(tmp_path / name, "latest") for name in ("one", "two"))
     starts = one.game.test_starts(64, 0)
     legal = one.game.legal_action_mask(starts)

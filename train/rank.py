@@ -1,9 +1,10 @@
 """A round robin between players of one game, and their Elo ratings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
+from pgx_like import status
 from pgx_like.errors import InputError
 from pgx_like.game import Game
 from pgx_like.opponent import Player
@@ -15,11 +16,7 @@ MAX_PLAYERS, MAX_GAMES = 64, 100_000
 
 
 def rank(
-    game: Game,
-    players: Mapping[str, Player],
-    games: int = 100,
-    seed: int = 0,
-    on_progress: Callable[[str], None] = lambda text: None,
+    game: Game, players: Mapping[str, Player], games: int = 100, seed: int = 0
 ) -> dict[str, Any]:
     """Each two play so many `games`: the same openings from each side, or from the only one that
     an agent of one seat allows. It gives the report of `hopjax rank`."""
@@ -36,8 +33,8 @@ def rank(
         )
     meetings: list[elo.Meeting] = []
     for i, (a, b) in enumerate(pairs, start=1):
-        on_progress(f"Match {i} of {len(pairs)}: {names[a]} against {names[b]}")
-        meetings += meet(game, each, a, b, games, seed)
+        with status.within(f"Match {i} of {len(pairs)}: {names[a]} against {names[b]}"):
+            meetings += meet(game, each, a, b, games, seed)
     ratings = elo.fit(len(each), meetings)
 
     def row(player: int) -> dict[str, Any]:

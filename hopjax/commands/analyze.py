@@ -77,9 +77,8 @@ def main(argv: list[str]) -> int:
     from hopjax.study import figures, measures, report
 
     budget = measures.Budget(*sizes)
-    with (progress := ProgressLine()):
-        limits = Limits(1, progress.show)
-        study = measures.measure(screened.game, budget, arguments.seed, limits, agent)
+    with ProgressLine():
+        study = measures.measure(screened.game, budget, arguments.seed, Limits(), agent)
     for name in ("puzzles", "orders", "kendall", "sweeps"):
         (out / f"{name}.csv").write_text(to_csv(getattr(study, name)), encoding="utf-8")
     for name, figure in figures.draw(study):

@@ -14,7 +14,7 @@ from hopjax.terminal.formatting import plain_console, show_problem
 from pgx_like.game import Game, Position, is_scrambled
 from pgx_like.problems import Problem
 from pgx_like.registry import BUILT_IN, entry_for, size_in_json
-from pgx_like.solvers.levels import Limits, MemoryLimitError
+from pgx_like.solvers.levels import LimitError, Limits
 from train.runner.progress import ProgressLine
 
 COLUMNS = {"Reachable": ("levels", "total"), "Winning": ("winning_levels", "winning_total")}
@@ -38,7 +38,7 @@ class Arguments(PositionArguments):
 def main(argv: list[str]) -> int:
     arguments = parse(Arguments, "count", argv)
     progress, console = ProgressLine(quiet_seconds=1), plain_console()
-    limits = Limits(arguments.memory_gb, progress.show)
+    limits = Limits(arguments.memory_gb)
     options = arguments.solver_options("only")
     if arguments.game not in BUILT_IN:
         jax_setup.configure()
@@ -49,8 +49,8 @@ def main(argv: list[str]) -> int:
         try:
             with progress:
                 counts = entry_for(game).count(game, position, limits, arguments.depth, **options)
-        except MemoryLimitError as error:
-            raise MemoryLimitError(f"{error}, or stop sooner with --depth") from None
+        except LimitError as error:
+            raise LimitError(f"{error}, or stop sooner with --depth") from None
         if arguments.json:
             if counts.get("solutions", 0) > 2**53:  # past what JSON readers keep exact
                 counts["solutions"] = str(counts["solutions"])

@@ -35,7 +35,7 @@ from pgx_like.game import Game
 from pgx_like.problems import Problem, starting_problems
 from pgx_like.registry import entry_for, is_stock, problems_for, size_in_json, write_line
 from train.configs.base import require_seed
-from train.runner.progress import percent
+from train.runner.progress import ProgressLine, percent
 
 if TYPE_CHECKING:
     from pgx_like.opponent import Player, Versus
@@ -140,15 +140,14 @@ def main(argv: list[str]) -> int:
     wants_games = wants_games or arguments.opening_moves is not None
     is_test = problems and (has_best or policy.seat is None) and policy.game.rules.deterministic
     is_test = is_test or (arguments.score and not arguments.beam)
-    if policy.game.rules.num_players == 2 and is_test and not wants_games:
-        return _count_mistakes(policy, problems, text or "", arguments)
-    versus = _seated(policy, arguments, problems, own)
-    if versus:
-        report, words = _against(versus, policy, problems, arguments)
-    else:
-        report, words = (_alone if arguments.samples is None else _sampled)(
-            policy, problems, arguments
-        )
+    with ProgressLine(quiet_seconds=1):
+        if policy.game.rules.num_players == 2 and is_test and not wants_games:
+            report, words = _mistakes(policy, problems, text or "", arguments)
+        elif versus := _seated(policy, arguments, problems, own):
+            report, words = _against(versus, policy, problems, arguments)
+        else:
+            play = _alone if arguments.samples is None else _sampled
+            report, words = play(policy, problems, arguments)
     if arguments.render and (entry_for(policy.game.rules).has_solver or (problems and not versus)):
         _render(problems or starting_problems(policy.game.rules), report["games"], arguments.json)
     elif arguments.render:
@@ -177,9 +176,9 @@ def _seated(
     )
 
 
-def _count_mistakes(
+def _mistakes(
     policy: "Policy", problems: list[Problem] | None, text: str, arguments: Arguments
-) -> int:
+) -> tuple[dict[str, Any], str]:
     from train.scoring.mistakes import mistake_rate, of_own_seat
 
     rules = policy.game.rules
@@ -190,18 +189,15 @@ def _count_mistakes(
         labelled, report["from_move"] = entry_for(rules).late_positions(rules, arguments.seconds)
     labelled = of_own_seat(policy, labelled) if arguments.score else labelled
     report |= mistake_rate(policy, labelled, arguments.search)
-    if arguments.json:
-        print(json.dumps(report))
-        return 0
-    print(f"Mistakes, {_how(arguments)}: {out_of(report['mistake_rate'], report['positions'])}")
+    lines = [f"Mistakes, {_how(arguments)}: {out_of(report['mistake_rate'], report['positions'])}"]
     for name, rate in report.get("mistake_rate_by_set", {}).items():
-        print(f"  {name:<8} {percent(rate):>6}")
+        lines.append(f"  {name:<8} {percent(rate):>6}")
     if not problems:
-        print(f"Those are from random games, after {report['from_move']} moves or more.")
+        lines.append(f"Those are from random games, after {report['from_move']} moves or more.")
     elif left_out := len(problems) - int(report["positions"]):
         other = ", of the other seat" * (arguments.score and policy.seat is not None)
-        print(f"Left out, as finished{other} or not solved within --seconds: {left_out:,}")
-    return 0
+        lines.append(f"Left out, as finished{other} or not solved within --seconds: {left_out:,}")
+    return report, "\n".join(lines)
 
 
 def _how(arguments: Arguments) -> str:

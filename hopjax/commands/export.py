@@ -12,7 +12,7 @@ import hopjax
 from hopjax import games, jax_setup
 from hopjax.arguments import parse
 from hopjax.terminal.formatting import ONE_LINE
-from pgx_like.errors import InputError
+from pgx_like.errors import InputError, as_flags
 from pgx_like.files import require_output, require_replaceable, write_output
 from train.export import ENDINGS, format_of
 
@@ -60,8 +60,8 @@ def main(argv: list[str]) -> int:
         try:
             beside = import_module("train.export.json").write(policy)
             files[out.with_name(f"{out.name}.json")] = beside
-        except InputError:
-            print("Note: it is too large for a JSON file beside it.", file=sys.stderr)
+        except InputError as error:
+            print(f"Note: no JSON is written beside it: {as_flags(error)}", file=sys.stderr)
     for step in require_replaceable, write_output:
         for path, data in files.items():
             step(path, data, arguments.force)

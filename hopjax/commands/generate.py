@@ -55,8 +55,8 @@ def main(argv: list[str]) -> int:
     if last > first and arguments.count == 1:
         raise InputError("--max-length grades several puzzles; give --count too")
     lengths = np.linspace(first, last, arguments.count).round().astype(int).tolist()
-    with (progress := ProgressLine(quiet_seconds=1)):
-        limits = Limits(arguments.memory_gb, progress.show)
+    with ProgressLine(quiet_seconds=1):
+        limits = Limits(arguments.memory_gb)
         puzzles = generate(lengths, arguments, arguments.seed, arguments.patience, limits)
     text = write_puzzles(JumpInBoard(arguments.size), puzzles)
     if arguments.out:

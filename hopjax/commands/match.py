@@ -13,6 +13,7 @@ from hopjax.players import gather
 from hopjax.terminal.formatting import describe_rates, on_board, plain_console
 from pgx_like.game import Game
 from pgx_like.registry import entry_for, size_in_json, write_line
+from train.runner.progress import ProgressLine
 
 if TYPE_CHECKING:
     from train.data.arena import Games
@@ -52,9 +53,10 @@ def main(argv: list[str]) -> int:
     game, (first, second) = gather(arguments, [(names[0], 0), (names[1], 1)])
     from train import match
 
-    played = match.play(
-        game, first, second, arguments.games, arguments.seed, None, arguments.opening_moves
-    )
+    with ProgressLine(quiet_seconds=1):
+        played = match.play(
+            game, first, second, arguments.games, arguments.seed, None, arguments.opening_moves
+        )
     report = {"first": names[0], "second": names[1], "games": arguments.games}
     report |= size_in_json(game.rules) | played.rates(0)
     if arguments.games == 1:

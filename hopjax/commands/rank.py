@@ -58,9 +58,8 @@ def main(argv: list[str]) -> int:
     names = list(dict.fromkeys(run for name in arguments.players for run in _runs_in(name)))
     game, players = gather(arguments, [(name, None) for name in names])
     shown = ("".join(filter(str.isprintable, name)) for name in names)
-    with (progress := ProgressLine(quiet_seconds=1)):
-        how = arguments.games, arguments.seed, progress.show
-        report = rank(game, dict(zip(shown, players, strict=True)), *how)
+    with ProgressLine(quiet_seconds=1):
+        report = rank(game, dict(zip(shown, players, strict=True)), arguments.games, arguments.seed)
     print(json.dumps(report) if arguments.json else _table(report))
     if arguments.csv:
         write_output(arguments.csv, to_csv(_rows(report["players"])).encode(), arguments.force)

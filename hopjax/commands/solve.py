@@ -23,6 +23,7 @@ from hopjax.terminal.formatting import (
     show_problem,
     wrap_moves,
 )
+from pgx_like import status
 from pgx_like.errors import InputError
 from pgx_like.files import require_output, write_output
 from pgx_like.problems import Problem, only_one
@@ -79,11 +80,11 @@ def main(argv: list[str]) -> int:
         _, game, position = only_one(problems)
         entry_for(game).draw_svg(game, position, [], "")
     progress, console = ProgressLine(quiet_seconds=1), plain_console(stderr=arguments.json)
-    answers = _answers(problems, arguments, policy, Limits(arguments.memory_gb, progress.show))
+    answers = _answers(problems, arguments, policy, Limits(arguments.memory_gb))
     wanted, code = arguments.solutions or 1, 0
     with closing(answers):  # which ends the solver's threads, whatever happens
-        for problem in problems:
-            with progress:
+        for number, problem in enumerate(problems, start=1):
+            with progress, status.within(f"Position {number:,} of {len(problems):,}"):
                 answer = next(answers)
             solution = Solution(problem, answer)
             if arguments.json:

@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import nullcontext
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,12 @@ def main(learner: str, argv: list[str]) -> int:
         raise InputError("--resume needs --run-dir, the folder of the run to continue")
     jax_setup.configure()
     resumed = run_dir if resume else None
-    if not cluster.is_wanted and (name := flags.get("game")) and name not in registry.BUILT_IN:
-        jax_setup.divide_cpu(_devices(flags, kind, resumed) or 2)  # to load the game starts JAX
     with cluster.joined() if cluster.is_wanted else nullcontext():
+        if flags.get("game", "solitaire") not in registry.BUILT_IN:  # to load it starts JAX
+            import_module("train.runner.devices").divide_cpu(_devices(flags, kind, resumed))
         game = games.own(flags.get("game"), plays=not resume)
         learner, suited = (learner, {}) if learner else _method(flags, resumed, game)
         config = _config(learners.config_class(learner), suited, flags, resumed, game)
-        if not cluster.is_wanted:
-            jax_setup.divide_cpu(config.cpu_devices)
         _train(config, run_dir, bool(resume), game, bool(as_json), since)
     return 0
 
@@ -144,8 +143,9 @@ def _train(
     from hopjax.reports import sweep as sweep_report
     from hopjax.reports import training as training_report
     from train import sweep
-    from train.runner import run, setup
+    from train.runner import devices, run, setup
 
+    devices.divide_cpu(getattr(config, "devices", None))
     _warn_of_an_idle_gpu()
     if resume:
         config = setup.settle(type(config), config, run_dir, game, None)

@@ -1,10 +1,10 @@
 """The study's Q-learning: one long run, and sweeps over its rates from one compilation."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from pgx_like import status
 from pgx_like.jumpin import JumpIn
 from train import presets
 from train.configs.qtable import Hyperparams
@@ -22,8 +22,8 @@ SWEEP_VALUES = (0.1, 0.4, 0.7, 0.99)
 class Trainer:
     """The study's own preset, in memory, with no run folder."""
 
-    def __init__(self, game: JumpIn, seed: int, show: Callable[[str], None]) -> None:
-        self.game, self.seed, self.show = game, seed, show
+    def __init__(self, game: JumpIn, seed: int) -> None:
+        self.game, self.seed = game, seed
         self.engine = Engine(self._learner())
 
     def train(self, iterations: int) -> tuple[Policy, float]:
@@ -31,7 +31,7 @@ class Trainer:
 
         def on_progress(result: Result, scalars: dict[str, float]) -> None:
             done = min(self._iterations(result), iterations)
-            self.show(f"Q-learning: iteration {done:,.0f} of {iterations:,}")
+            status.tell(f"Q-learning: iteration {done:,.0f} of {iterations:,}")
 
         tracker = Tracker(learner := self._learner(episodes=iterations * len(self.game.puzzles)))
         loop.train(self.engine, [tracker], on_progress)
@@ -49,7 +49,7 @@ class Trainer:
         tracker, rows = Tracker(self._learner(total_steps=steps, **{rate: value})), []
 
         def on_progress(result: Result, scalars: dict[str, float]) -> None:
-            self.show(f"Sweeping {rate} = {value}: {min(result.steps / steps, 1):.0%}")
+            status.tell(f"Sweeping {rate} = {value}: {min(result.steps / steps, 1):.0%}")
             if scalars:
                 won, lengths = (tracker.games.metrics[x] for x in ("win_rate", "mean_steps"))
                 rows.append(

@@ -8,6 +8,7 @@ import numpy as np
 from hopjax.study import walks
 from hopjax.study.kendall import kendall_tau
 from hopjax.study.learning import Trainer
+from pgx_like import status
 from pgx_like.jumpin import JumpIn, Puzzle
 from pgx_like.solvers import jumpin_search
 from pgx_like.solvers.jumpin_search import Graph, graph
@@ -63,10 +64,10 @@ def measure(
     graphs = [graph(game, start, limits) for start in game.starts]
     distances = [jumpin_search.distances(whole) for whole in graphs]
     optima = np.array([far[whole.start] for far, whole in zip(distances, graphs, strict=True)], int)
-    limits.on_progress("Playing at random")
+    status.tell("Playing at random")
     undoing = walks.random_lengths(graphs, budget.random_games, True, seed)
     onward = walks.random_lengths(graphs, budget.random_games, False, seed)
-    trainer = Trainer(game, seed, limits.on_progress)
+    trainer = Trainer(game, seed)
     policy, iterations = trainer.train(budget.iterations)
     lines = policy.play(game.starts).lines()
     learnt = [_learnt(policy, *parts) for parts in zip(graphs, distances, lines, strict=True)]
@@ -78,7 +79,7 @@ def measure(
     orders: Rows = []
     kendall: Rows = []
     for name, order in compared.items():
-        limits.on_progress(f"Ranking moves: {name}")
+        status.tell(f"Ranking moves: {name}")
         ratios = [row[f"depth_first_{name}"] / row["optimal"] for row in puzzles]
         summary, histogram = _order_rows(game, name, order, learnt, seed)
         orders.append(summary | {"depth_first_over_optimal": geometric_mean(ratios)})

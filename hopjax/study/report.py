@@ -98,5 +98,14 @@ Played with no going back, it solves {facts["distilled_wins"]} puzzles, \
 {facts["distilled_optimal"]} of them optimally.
 
 ![](distilled.png)
+
+## Method
+
+- Random play is fitted by least squares on logarithms.
+- An iteration is as many episodes as there are puzzles. Only values above 0 are counted.
+- Depth-first ratios are geometric means. τ is τ-b over a state's legal moves, with an asymptotic p.
+- Top moves are compared along the greedy games that are optimal, with an order's ties at random.
+- The distilled strategy takes the bunny move that fills most burrows, and a fox move only when no
+  bunny move leads anywhere new. It stops rather than repeat a position.
 """
     return re.sub(r"\+?\bnan\b( x\^nan|%)?", "n/a", text)  # too few puzzles or states to say

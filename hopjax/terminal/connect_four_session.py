@@ -39,7 +39,7 @@ class ConnectFourSession(VersusSession):
         super().__init__(problem, opponent, seat, seed)
         self._warn, self._solver = (
             warn,
-            Solver(self._game, Limits(memory_gb, self._progress.show), seconds),
+            Solver(self._game, Limits(memory_gb), seconds),
         )
 
     def move(self, text: str) -> None:

@@ -21,7 +21,7 @@ class PuzzleSession(Session):
         self, problem: Problem, memory_gb: float, warn: bool, policy: "Policy | None" = None
     ) -> None:
         super().__init__(problem, policy)
-        self._warn, limits = warn, Limits(memory_gb, self._progress.show)
+        self._warn, limits = warn, Limits(memory_gb)
         self._is_exact = self._entry.has_solver or policy is None
         if policy is None or self._is_exact:
             self._solver = self._entry.solver(self._game, limits)

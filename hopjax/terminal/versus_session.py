@@ -75,7 +75,7 @@ class VersusSession(Session):
 
     @cached_property
     def _by_rules(self) -> Solver:
-        return Solver(self._game.rules, Limits(on_progress=self._progress.show), HINT_SECONDS)
+        return Solver(self._game.rules, Limits(), HINT_SECONDS)
 
     def _show_proved_hint(self, value: int, action: int) -> None:
         fate = ("draw", "win", "lose")[value]

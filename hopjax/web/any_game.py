@@ -15,6 +15,7 @@ from pgx_like.errors import InputError
 from pgx_like.game import Game, is_scrambled
 from pgx_like.geometry.labels import Labels
 from pgx_like.opponent import without_opponent
+from pgx_like.random_games import some_moves
 from pgx_like.render import svg
 from pgx_like.tables.patterns import Data
 from pgx_like.tally import Tally
@@ -36,7 +37,7 @@ def describe(policy: Policy) -> tuple[Data, Data, Translation]:
         )
     look = appearance(game)
     translation = Translation(policy, look)
-    before, actions, after = layout.some_moves(game)
+    before, actions, after = some_moves(game, layout.MOVES)
     tried = np.linspace(0, len(actions) - 1, CHECKED, dtype=int)
     if not translation.check(*at((before, actions), tried)):
         say("Note: Node.js is not installed, so the page was not checked against Python.")
@@ -58,7 +59,10 @@ def describe(policy: Policy) -> tuple[Data, Data, Translation]:
         "actions": names,
         "clicks": "cells" if by_cell else "pieces" if has_clicks else "keys" if has_keys else "",
         "players": game.num_players,
-        "pieces": [{k: str(x) for k, x in piece._asdict().items()} for piece in look.pieces],
+        "pieces": [
+            {k: bool(x) if k == "is_ground" else str(x) for k, x in piece._asdict().items()}
+            for piece in look.pieces
+        ],
         "starts": [*game.start_names] if game.has_fixed_starts else [],
         "scrambled": is_scrambled(game),
         "chance": not game.deterministic,

@@ -11,11 +11,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from pgx_like.appearance import NO_CELL, Appearance, Piece
-from pgx_like.blocks import at, in_blocks
-from pgx_like.core import Env
+from pgx_like.blocks import in_blocks
 from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import SYMMETRIES, image_of
-from pgx_like.random_games import random_games
+from pgx_like.random_games import some_moves
 from train.networks.planes import Planes
 
 MOST_SIDE, ROW, MOVES = 26, 12, 2000
@@ -24,22 +23,13 @@ GROUNDS = "#6b5b45", "#9fc48a", "#8fb3d1", "#d9a08f"
 COLOURS = "#e0a030", "#3f7fbf", "#c8503c", "#4f9d55", "#8a5fb0", "#8c6a48"
 
 
-def some_moves(game: Game) -> tuple[Position, np.ndarray, Position]:
-    """Of random games: the positions before, the actions, and those after."""
-    states, actions, _ = random_games(Env(game))
-    steps, boards = np.nonzero(~(states.terminated | states.truncated)[:-1])
-    steps, boards = (x[:: 1 + len(x) // MOVES] for x in (steps, boards))
-    before, after = (at(states.position, (steps + i, boards)) for i in (0, 1))
-    return before, actions[steps, boards], after
-
-
 def each(function: Callable[[Position], Any], positions: Position) -> Any:
     return in_blocks(jax.jit(jax.vmap(function)), positions, sizes=(512,))
 
 
 def from_observations(game: Game) -> Appearance:
     """Its `cells`, `pieces` and `numbers`. Where it is no grid of pieces, cells show numbers."""
-    before, actions, after = some_moves(game)
+    before, actions, after = some_moves(game, MOVES)
     movers, later = (each(game.current_player, x) for x in (before, after))
     both = [each(game.observe, x).astype(np.float32) for x in (before, after)]
     as_grids = _as_grids(game, actions, *both)
@@ -93,7 +83,9 @@ def _on_grid(
     ground = np.zeros(kinds.shape[:2], np.int32)
     for plane in np.flatnonzero(is_local & (grids == grids[0]).all(axis=(0, 1, 2))).tolist():
         if (is_set := grids[0, ..., plane] != 0).mean() < 0.7:
-            pieces.append(Piece(f"ground {plane}", GROUNDS[plane % len(GROUNDS)], shape="tile"))
+            pieces.append(
+                Piece(f"ground {plane}", GROUNDS[plane % len(GROUNDS)], "", "tile", is_ground=True)
+            )
             ground[is_set] = len(pieces)
     ground[game.is_hexagonal & ~(kinds.any(axis=2) | next_kinds.any(axis=2))] = NO_CELL
 

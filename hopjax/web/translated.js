@@ -85,8 +85,7 @@ class TranslatedRules {
     if (others.some((other) => `${other}` !== `${after}`)) return {}; // chance says where it goes
     const before = this.look(position).held;
     const changed = [...before.keys()].filter((cell) => before[cell] !== after[cell]);
-    const isPiece = (number) =>
-      number && number !== NO_CELL && !this.piece(number).name.startsWith("ground");
+    const isPiece = (number) => number && number !== NO_CELL && !this.piece(number).is_ground;
     const filled = changed.filter((cell) => isPiece(after[cell]));
     const to = filled.length > 1 ? filled.filter((cell) => !isPiece(before[cell])) : filled;
     const from = changed.filter((cell) => !isPiece(after[cell]) && before[cell] === after[to[0]]);

@@ -4,6 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from pgx_like.errors import InputError
+
 Symmetry = Literal[
     "left-right", "up-down", "half-turn", "diagonal", "antidiagonal", "left-turn", "right-turn"
 ]
@@ -24,6 +26,14 @@ def image_of(grids: np.ndarray, symmetry: str) -> np.ndarray:
     """The last two axes are the rows and the columns."""
     is_transposed, down, right = _STEPS[symmetry]
     return (grids.swapaxes(-1, -2) if is_transposed else grids)[..., ::down, ::right]
+
+
+def require_fit(shape: tuple[int, ...], symmetries: tuple[str, ...]) -> None:
+    for name in symmetries:
+        if name not in SYMMETRIES:
+            raise InputError(f"{name!r:.40} is no symmetry; they are {', '.join(SYMMETRIES)}")
+        if _STEPS[name][0] and shape[0] != shape[1]:
+            raise InputError(f"the symmetry {name} needs a square board")
 
 
 def is_group(symmetries: tuple[str, ...]) -> bool:

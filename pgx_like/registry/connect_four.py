@@ -20,9 +20,6 @@ from pgx_like.tables import connect_four as as_tables
 if TYPE_CHECKING:
     from pgx_like.opponent import Player
 
-SCORED_CELLS = 20
-"""A larger board takes half a minute or more to solve."""
-
 
 class ConnectFourEntry(Entry):
     name, kind, options = "connect-four", ConnectFour, ("rows", "columns")
@@ -77,7 +74,7 @@ class ConnectFourEntry(Entry):
         return Screened(game, {}, [], moves_to_win=4)
 
     def can_score(self, game: ConnectFour) -> bool:
-        return game.time_limit <= SCORED_CELLS
+        return game.time_limit <= connect_four.SMALL_BOARD
 
     labelled: Any = staticmethod(connect_four_labels.labelled)
     test_positions: Any = staticmethod(connect_four_labels.test_positions)

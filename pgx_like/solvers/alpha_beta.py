@@ -9,6 +9,8 @@ positions without search; all children are looked up before any is searched; and
 heuristic breaks ties.
 
 It is plain Python on 64-bit integers, so that it runs as it stands, or through `compiled`.
+As an XLA loop it would be hundreds of times slower, since XLA copies the table at every node.
+An agent's move order saves less time than loading the agent takes.
 """
 
 from collections.abc import Callable

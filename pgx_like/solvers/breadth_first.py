@@ -57,12 +57,12 @@ class Search:
         levels.search(self._newest.won, step, depth, self.limits)
 
     def spread_whole(self, seconds: float, depth: int | None = None) -> None:
-        """It raises `MemoryLimitError` when the time is up, or it looks set to pass its memory."""
+        """It raises `LimitError` when the time is up, or it looks set to pass its memory."""
         deadline = time.monotonic() + seconds
 
         def require_time() -> None:
             if time.monotonic() > deadline and len(self) > FEW:
-                raise levels.MemoryLimitError(
+                raise levels.LimitError(
                     f"it is too large to solve in {max(seconds, 0):.3g} s; raise --seconds"
                 )
 
@@ -157,8 +157,11 @@ def count_positions(game: Game, most: int, whenever: bool = False) -> int | None
 def _census(game: Game, most: int) -> tuple[list[int], bool]:
     is_fixed, draw = game.has_fixed_starts, partial(start_all, game, np.uint32(0), 2 * STARTS)
     starts = expansion.look(game, game.starts if is_fixed else computed(draw))
+    # Among `most` positions, 8 pairs of so many starts would be alike; none, once in 4,000 times.
+    if not is_fixed and len(np.unique(starts.codes)) == 2 * STARTS >= (16 * most) ** 0.5:
+        return [], False
     search = Search(game, starts if is_fixed else at(starts, slice(STARTS)), Limits(2))
-    with suppress(levels.MemoryLimitError):
+    with suppress(levels.LimitError):
         search.spread(4 * game.horizon, lambda: len(search) > most or search.would_pass(8 * most))
     is_all = (search.numbers(starts.codes) >= 0).mean() >= 0.99
     return (search.sizes, search.is_whole) if is_all else ([], False)

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 
 import numpy as np
 
+from pgx_like import status
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.geometry import bitboard
@@ -23,6 +24,7 @@ from pgx_like.solvers.connect_four_search import (
     OutOfTimeError,
     Searcher,
     node_of,
+    whole_game,
 )
 from pgx_like.solvers.levels import THREADS, Limits
 
@@ -31,6 +33,9 @@ SHORT_SEARCH = 11
 """Moves. On the standard board that takes a few thousandths of a second."""
 SHORT_JOB = 1.4**28
 """A search grows about 1.4 times with each free cell. A larger job is compiled from its start."""
+SMALL_BOARD, TABLE_GB = 20, 0.1
+"""With so few cells, to score the whole game is quicker than to compile, and fits in so much.
+A larger one takes half a minute or more."""
 AHEAD = 4096
 """Positions that may be solved while an earlier one is still awaited."""
 
@@ -51,7 +56,7 @@ class Solver:
         if not seconds > 0:
             raise InputError(f"`seconds` must be above 0, not {seconds:g}")
         self.game, self.limits, self.seconds = game, limits or Limits(), seconds
-        self._value_only = value_only
+        self._value_only, self._has_table = value_only, False
         self._threads = min(THREADS, int(self.limits.memory_gb * 1e9) // TABLE_BYTES)
         self._searchers: list[Searcher] = []
 
@@ -103,7 +108,10 @@ class Solver:
     def _nodes(self, positions: list[Discs]) -> list[Node]:
         nodes = [node_of(self.game, position) for position in positions]
         free = (self.game.time_limit - node.filled.bit_count() for node in nodes)
-        if sum(1.4**cells + 100 for cells in free) > SHORT_JOB:
+        work = sum(1.4**cells + 100 for cells in free)
+        if self.game.time_limit <= SMALL_BOARD and self.game.is_one_word:
+            self._has_table |= work > SHORT_JOB / 4 and self.limits.memory_gb >= TABLE_GB
+        elif work > SHORT_JOB:
             Searcher.patience = 0
         return nodes
 
@@ -116,6 +124,8 @@ class Solver:
         idle: SimpleQueue[Searcher] = SimpleQueue()
         for searcher in self._searchers[:threads]:
             searcher.stop.clear()
+            if self._has_table:
+                searcher.look_up = whole_game(self.game)
             idle.put(searcher)
 
         def answer(question: Question[T]) -> T | None:
@@ -133,8 +143,7 @@ class Solver:
             futures = (pool.submit(answer, question) for question in questions)
             pending = deque(islice(futures, AHEAD))
             for number in range(1, count + 1):
-                what = f"Position {number:,} of {count:,}" if count > 1 else "Solving"
-                found = self._wait(pending.popleft(), what)
+                found = _wait(pending.popleft(), f"Solved: {number - 1:,} of {count:,}")
                 pending.extend(islice(futures, 1))
                 if number < count:
                     yield found
@@ -144,12 +153,13 @@ class Solver:
             pool.shutdown(cancel_futures=True)
         yield found
 
-    def _wait[T](self, future: Future[T], what: str) -> T:
-        began = time.monotonic()
-        self.limits.on_progress(what)
-        while not future.done() and not wait([future], 0.1).done:
-            self.limits.on_progress(f"{what}: {time.monotonic() - began:.0f} s")
-        return future.result()
+
+def _wait[T](future: Future[T], so_far: str) -> T:
+    began = time.monotonic()
+    status.tell(so_far)
+    while not future.done() and not wait([future], 0.1).done:
+        status.tell(f"{so_far}, and {time.monotonic() - began:.0f} s on the next")
+    return future.result()
 
 
 def late_mistakes(

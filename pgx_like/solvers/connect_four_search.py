@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from threading import Event, Lock
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from pgx_like.connect_four import ConnectFour, Discs, fours, playable, safe_cell
 from pgx_like.geometry import bitboard
 from pgx_like.solvers import alpha_beta
 from pgx_like.solvers.alpha_beta import BUCKETS, STRIDE, UNFINISHED, YES
+from pgx_like.solvers.connect_four_levels import scored
 
 TABLE_BYTES = 16 * BUCKETS
 COMPILED_NODES, INTERPRETED_NODES = 200_000, 200
@@ -42,6 +43,22 @@ def position_of(game: ConnectFour, node: Node) -> Discs:
     return Discs(*(game.narrow(np.uint64(_respaced(x, STRIDE, game.stride))) for x in node))  # type: ignore[arg-type]
 
 
+@lru_cache(maxsize=2)
+def whole_game(game: ConnectFour) -> Callable[[Node], int | None]:
+    """The score of any position that can arise on a small board."""
+    levels = scored(game)
+
+    @lru_cache(maxsize=1024)
+    def look_up(node: Node) -> int | None:
+        keys, scores = levels[game.time_limit - node.filled.bit_count()]
+        key = _respaced(node.mover + node.filled, STRIDE, game.stride)
+        key = min(key, game.mirror(key))
+        place = keys.searchsorted(np.uint32(key))
+        return int(scores[place]) if place < len(keys) and keys[place] == key else None
+
+    return look_up
+
+
 def _respaced(bits: int, old: int, new: int) -> int:
     """From so many bits a column to so many."""
     return bits if old == new else sum((bits >> i * old) % (1 << old) << i * new for i in range(8))
@@ -57,6 +74,8 @@ class Searcher:
         self.cells, self.stop, self.deadline = game.time_limit, Event(), math.inf
         self.columns = sorted(range(game.columns), key=lambda c: abs(2 * c + 1 - game.columns))
         """From the centre outward."""
+        self.look_up: Callable[[Node], int | None] = lambda node: None
+        """A position's score, where that is known without a search."""
         self._every, self._top_cells, lines = _geometry(game.rows, game.columns)
         self._bottom = alpha_beta.BOTTOM & self._every
         shapes = 2 * BUCKETS, (2, 64), (self.cells + 1, 6), (self.cells + 1, game.columns, 3), 4
@@ -114,6 +133,8 @@ class Searcher:
             return free >= target
         if not safe_cells(cells, danger):
             return min(1 - free, 0) >= target
+        if (score := self.look_up(node)) is not None:
+            return score >= target
         *_, stack, _, cursor = self._views
         stack[free, alpha_beta.MOVER], stack[free, alpha_beta.FILLED] = node
         stack[free, alpha_beta.DANGER] = danger

@@ -10,7 +10,7 @@ from pgx_like.jumpin import JumpIn
 from pgx_like.solvers import levels
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.jumpin_search import BATCH, Search, graph
-from pgx_like.solvers.levels import Limits, MemoryLimitError
+from pgx_like.solvers.levels import LimitError, Limits
 from pgx_like.solvers.move_orders import Order, Scores, depth_first
 
 
@@ -35,7 +35,7 @@ class Solver(PuzzleSolver):
         for batch in levels.blocks(positions, 1 if self.order else BATCH):
             try:
                 lines = self._lines(batch)
-            except MemoryLimitError as error:
+            except LimitError as error:
                 if len(batch) > 1:  # perhaps only some are too large
                     yield from map(self.solve, batch)
                 else:

@@ -8,11 +8,12 @@ import math
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
 
+from pgx_like import status
 from pgx_like.errors import GoalError, InputError
 from pgx_like.geometry.jumpin_board import SIZES, JumpInBoard
 from pgx_like.geometry.pegboard import Pegboard
@@ -73,11 +74,12 @@ def generate(
             )
         layouts = [_layout(board, box, leaders, chance) for _ in range(batch)]
         game = JumpIn(tuple(layouts), board, box.slides)
-        search = Search(game, game.starts, replace(limits, on_progress=lambda text: None))
+        search = Search(game, game.starts, limits)
         goals = np.concatenate([search.keys(*_goals(game, i)) for i in range(batch)])
-        reached = search.spread(
-            np.unique(goals), lambda keys: np.zeros(len(keys), bool), max(wanted)
-        )
+        with status.within(f"{len(lengths) - wanted.total():,} of {len(lengths):,} puzzles made"):
+            reached = search.spread(
+                np.unique(goals), lambda keys: np.zeros(len(keys), bool), max(wanted)
+            )
         owners = [search.puzzles(level) for level in reached]
         depths = np.sum([np.isin(np.arange(batch), owner) for owner in owners], axis=0) - 1
         for index, depth in enumerate(depths.tolist()):
@@ -93,7 +95,6 @@ def generate(
                     seen |= {shape, layout}
                     made[length].append(puzzle)
                     wanted, idle = wanted - Counter([length]), 0
-        limits.on_progress(f"{len(lengths) - wanted.total():,} of {len(lengths):,} puzzles made")
     return [made[length].pop()._replace(name=str(i)) for i, length in enumerate(lengths, start=1)]
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pgx_like import status
 from pgx_like.errors import GoalError, InputError
 
 type Expand = Callable[[np.ndarray], np.ndarray]
@@ -20,16 +21,15 @@ SCRATCH_BYTES = 2500
 THREADS = min(os.cpu_count() or 1, 8)
 
 
-class MemoryLimitError(GoalError):
-    pass
+class LimitError(GoalError):
+    """A search has used up its memory, or its time."""
 
 
 @dataclass(frozen=True)
 class Limits:
-    """What a search may use, and whom it tells how it is going."""
+    """What a search may use."""
 
     memory_gb: float = 1.0
-    on_progress: Callable[[str], None] = lambda text: None
 
     def __post_init__(self) -> None:
         if not 0 < self.memory_gb < np.inf:
@@ -37,7 +37,7 @@ class Limits:
 
     def require(self, size: int) -> None:
         if size > self.memory_gb * 1e9:
-            raise MemoryLimitError(
+            raise LimitError(
                 f"the search reached its limit of {self.memory_gb:g} GB; raise it with --memory-gb"
             )
 
@@ -60,7 +60,7 @@ def search(
         if not len(level):
             break
         levels.append(level)
-        limits.on_progress(f"Depth {len(levels) - 1}: {sum(map(len, levels)):,} positions so far")
+        status.tell(f"Depth {len(levels) - 1}: {sum(map(len, levels)):,} positions so far")
     return levels
 
 

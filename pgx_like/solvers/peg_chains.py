@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from pgx_like import status
 from pgx_like.solvers import levels
 from pgx_like.solvers.peg_search import Levels, PegSearch
 
@@ -22,7 +23,7 @@ def fewest_moves(search: PegSearch, position: int, winning: Levels) -> list[int]
     for jumps in reversed(range(1, len(winning) - 1)):
         step = partial(_best_before, search, pegs - jumps, winning[jumps + 1], best[0])
         best.insert(0, levels.map_blocks(step, winning[jumps]))
-        search.limits.on_progress(f"Fewest moves: {jumps} levels to go")
+        status.tell(f"Fewest moves: {jumps} levels to go")
     line, landed = [], -1
     for level, known in zip(winning[1:], best, strict=False):
         _, actions, moves = _costs(search, np.array([position], np.uint64), level, known)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pgx_like import status
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import levels
 from pgx_like.solvers.levels import Limits
@@ -107,7 +108,7 @@ class PegSearch:
             if len(ways) and int(ways.max()) * self.game.num_actions >= 2**63:
                 ways = ways.astype(object)
             ways = self._ways_before(winning[jumps], pegs - jumps, winning[jumps + 1], ways)
-            self.limits.on_progress(f"Counting solutions: {jumps} levels to go")
+            status.tell(f"Counting solutions: {jumps} levels to go")
         return int(ways.sum())
 
     def _ways_before(

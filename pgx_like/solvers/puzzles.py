@@ -16,7 +16,7 @@ from pgx_like.errors import InputError
 from pgx_like.game import Array, Game, Position, is_scrambled
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
 from pgx_like.solvers.breadth_first import Search, undoes_in_one
-from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
+from pgx_like.solvers.levels import LimitError, Limits, distances
 
 TRIAL = 300_000
 """So many positions are searched before it asks whether the rest would fit."""
@@ -97,7 +97,7 @@ def count(game: Game, position: Position, limits: Limits, depth: int | None) -> 
 def _spread(search: Search, depth: int | None, stops: Any) -> None:
     try:
         search.spread(depth, stops)
-    except MemoryLimitError:
+    except LimitError:
         if depth is not None:
             raise
         raise _too_large(search) from None

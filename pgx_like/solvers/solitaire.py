@@ -13,7 +13,7 @@ from pgx_like.geometry.pegboard import ENGLISH
 from pgx_like.solitaire import Solitaire
 from pgx_like.solvers import levels, peg_chains
 from pgx_like.solvers.answers import EXHAUSTED, Answer, PuzzleSolver
-from pgx_like.solvers.levels import Limits, MemoryLimitError
+from pgx_like.solvers.levels import LimitError, Limits
 from pgx_like.solvers.peg_invariants import parity_objection
 from pgx_like.solvers.peg_keys import BitSum, to_bits
 from pgx_like.solvers.peg_search import Levels, PegSearch, Wins
@@ -57,7 +57,7 @@ class Solver(PuzzleSolver):
                 lines = list(islice(self._lines(bits, wins), self._wanted))
                 if len(lines) == self._wanted:
                     break
-        except MemoryLimitError as error:
+        except LimitError as error:
             return Answer(True if lines else None, lines, str(error))
         if not lines:
             return Answer(False, [], f"{EXHAUSTED[:-1]}, with jumps {self.game.board.directions}.")
@@ -80,7 +80,7 @@ class Solver(PuzzleSolver):
     def _shortened(self, position: int, lines: list[list[int]]) -> Answer:
         try:
             line = peg_chains.fewest_moves(self._search, position, self._search.winning(position))
-        except MemoryLimitError as error:
+        except LimitError as error:
             return Answer(True, lines, str(error), is_fewest=False)
         return Answer(True, [line], is_fewest=True)
 

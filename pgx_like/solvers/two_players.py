@@ -25,7 +25,7 @@ from pgx_like.problems import Labelled
 from pgx_like.random_games import random_games
 from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.breadth_first import Search
-from pgx_like.solvers.levels import Limits, MemoryLimitError, distances
+from pgx_like.solvers.levels import LimitError, Limits, distances
 from pgx_like.solvers.perfect import best_of
 from pgx_like.tally import Tally, pays_early, tallied, with_tallies
 
@@ -36,7 +36,7 @@ NONE = Labelled(None, np.zeros(0, bool), [])
 
 
 class Solved:
-    """All that follows some positions. It raises `MemoryLimitError` at a limit of either kind."""
+    """All that follows some positions. It raises `LimitError` at a limit of either kind."""
 
     def __init__(self, game: Game, starts: Position, limits: Limits, seconds: float) -> None:
         self.game = game
@@ -99,7 +99,7 @@ class Solver:
             return Verdict(int(board.result[0]) * (1 - 2 * int(board.mover[0])), [], [[]])
         try:
             solved = self.solved(board.positions)
-        except MemoryLimitError as error:
+        except LimitError as error:
             return Verdict(None, None, [], str(error))
         [scores], line = solved.move_scores(board.positions), list[int]()
         best = np.flatnonzero(_keeps_value(scores)).tolist()
@@ -137,7 +137,7 @@ def late_positions(game: Game, seconds: float) -> tuple[Labelled, int]:
     states = random_games(Env(game)).states
     moves, boards = np.nonzero(~(states.terminated | states.truncated))
     found, first, step = NONE, int(moves.max()) + 1, max(int(moves.max()) // 16, 1)
-    with suppress(MemoryLimitError):
+    with suppress(LimitError):
         while first:
             is_late = moves >= first - step
             late = at(states.position, (moves[is_late], boards[is_late]))
@@ -167,7 +167,7 @@ class PerfectPlayer:
             with jax.core.eval_context():  # that may be in the middle of a trace
                 starts = self.game.starts if self.starts is None else self.starts
                 return Solved(self.game, starts, Limits(), WHOLE_GAME_SECONDS)
-        except MemoryLimitError:
+        except LimitError:
             raise InputError(
                 f"{self.game.env_id} is too large to solve, and so has no perfect player"
             ) from None

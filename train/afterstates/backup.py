@@ -10,7 +10,8 @@ Acting values the moves anyway, so the targets need no more calls of the network
     Watkins's Q(λ), in self-play        λ, or 0 if it erred  best - guess   -1
     Peng's Q(λ), in a game of chance    λ                    0              -inf
 
-Where play stops short of the game's end, the trace is 0.
+Where play stops short of the game's end, the trace is 0. Targets follow one line: a beam, as in
+TreeStrap, spends its moves on positions that are already sure, and learns less in the same time.
 """
 
 from typing import Any, NamedTuple

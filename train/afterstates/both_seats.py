@@ -12,7 +12,7 @@ from pgx_like import grid_symmetries
 from pgx_like.core import position_shapes, select
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
-from pgx_like.geometry.grids import image_of
+from pgx_like.geometry.grids import require_fit
 from pgx_like.opponent import Choice, RandomPlayer
 from pgx_like.tally import hides_lead, tallied
 from train.afterstates import strength, with_chance
@@ -87,9 +87,7 @@ class BothSeats(ValueIteration):
         if config.approximator != "tuples":
             return DenseValue(MLP((math.prod(game.observation_shape) + 1, *hidden, 1), True))
         rows, columns, planes = (*game.observation_shape, 1)[:3]
-        for name in config.symmetries or ():
-            if image_of(np.empty((rows, columns)), name).shape != (rows, columns):
-                raise InputError(f"`symmetries` {name} needs a square board")
+        require_fit((rows, columns), config.symmetries or ())
         if config.playable == "legal" and game.num_actions < rows * columns:
             raise InputError("`playable` legal needs an action for each cell")
         how = config.symmetries or (), config.playable or "none"

@@ -31,7 +31,7 @@ from train.data.rollout import EnvState, Transition
 from train.networks import precision, q_networks
 from train.networks.base import Params
 from train.runner import fitting
-from train.runner.devices import Footprint, Layout
+from train.runner.devices import Footprint
 from train.runner.learner import Metrics, Shown
 from train.runner.progress import percent
 
@@ -53,12 +53,7 @@ class Step(NamedTuple):
 class Scrambles(ValueIteration):
     config: DQNConfig
     build_network = staticmethod(q_networks.build)
-    params_size = fitting.params_size
-
-    def choose_layout(self) -> Layout:
-        """On a CPU, XLA's own threads serve its large products well."""
-        is_shared = self.config.devices or jax.default_backend() != "cpu" or jax.process_count() > 1
-        return fitting.choose_layout(self) if is_shared else Layout(1)
+    choose_layout, params_size = fitting.choose_layout, fitting.params_size
 
     @staticmethod
     def complete(config: DQNConfig, game: Game) -> DQNConfig:

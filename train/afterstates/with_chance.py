@@ -12,7 +12,7 @@ from pgx_like import grid_symmetries
 from pgx_like.core import Env
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
-from pgx_like.geometry.grids import image_of
+from pgx_like.geometry.grids import require_fit
 from pgx_like.random_games import random_games
 from pgx_like.rolls import Rolls, rolls_of
 from train.afterstates import backup
@@ -60,9 +60,7 @@ def build_network(config: SelfPlayConfig, game: Game) -> ChanceValue:
     inner: tables.Tables | thermometer.Thermometer
     if config.approximator == "tables":
         rows, columns, planes = (*game.observation_shape, 1)[:3]
-        for name in config.symmetries or ():
-            if image_of(np.empty((rows, columns)), name).shape != (rows, columns):
-                raise InputError(f"`symmetries` {name} needs a square board")
+        require_fit((rows, columns), config.symmetries or ())
         how = config.levels, config.tuple_cells or 2, config.symmetries or ()
         inner = tables.Tables((rows, columns, planes), config.kind_planes or (), *how)
     else:

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from pgx_like import backend, rng
+from pgx_like import backend, rng, status
 from pgx_like.blocks import in_blocks
 from pgx_like.core import codes_of, select, start_all
 from pgx_like.game import Array, Game, Position
@@ -148,6 +148,9 @@ def play_match(
         record.append((action, choice.value, before if keep_positions else None))
         if is_over.all():
             break
+        status.tell(
+            f"Move {env_state.episode_length.max():,}: {is_over.sum():,} of {count:,} games over"
+        )
     actions, values, positions = jax.tree.map(lambda *x: np.stack(x, axis=1), *record)
     ends = env_state.episode_return, env_state.position
     return Games(actions, values, metrics, *ends, positions, forced)

@@ -42,7 +42,7 @@ def describe(policy: Policy) -> Data:
     if policy.network.kind == "table":
         observation, model = None, _table(policy, game, renumbered)
     else:
-        require_room(network := portable(policy), MAX_BYTES, "a page or a JSON file holds")
+        require_room(network := portable(policy), MAX_BYTES, "a JSON file holds")
         observation, model = _observation(game, network), _network(policy, network)
     if policy.versus:
         scaled = policy.searched_network

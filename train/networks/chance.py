@@ -20,7 +20,7 @@ from pgx_like import rng
 from pgx_like.core import safe_afterstate
 from pgx_like.game import Array, Game, Position
 from pgx_like.rolls import Rolls, step_by_each
-from train.networks import legal_moves, lookahead
+from train.networks import lookahead
 from train.networks.base import Params, Portable
 from train.networks.dense import MLP
 from train.networks.lookahead import Successors
@@ -92,7 +92,7 @@ class ChanceValue(ValueNetwork):
             def value(after: Position) -> Array:
                 return self.values(game, params, view_of(game, after))
 
-            return self.expected(game, self.rolls, value, positions, actions)
+            return self.expected(game, value, positions, actions)
         view, known, factor = self.afterstate(game, positions, actions)
         return known + factor * self.values(game, params, view)
 
@@ -104,14 +104,8 @@ class ChanceValue(ValueNetwork):
         one = jnp.ones_like(values)
         return values, Successors(None, sign=one, least=-one, most=one)  # nothing is proved
 
-    def scores(self, game: Game, params: Params, positions: Position) -> Array:
-        legal = jax.vmap(game.legal_action_mask)(positions)
-        if game.num_actions <= FEW_ACTIONS:
-            return self.weigh(game, params, positions, lookahead.every_action(game, len(legal)))[
-                0
-            ].T
-        legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
-        return legal_moves.value_each(partial(self.q_value, game, params), positions, legal)
+    def weighs_all(self, game: Game) -> bool:
+        return game.num_actions <= FEW_ACTIONS
 
     def afterstate(self, game: Game, positions: Position, actions: Array) -> Any:
         if self.way == "mean":
@@ -135,20 +129,15 @@ class ChanceValue(ValueNetwork):
         return Afterstate(view, known, lookahead.UNPROVED * sign * goes_on)
 
     def expected(
-        self,
-        game: Game,
-        rolls: Rolls,
-        value: Callable[[Position], Array],
-        positions: Position,
-        actions: Array,
+        self, game: Game, value: Callable[[Position], Array], positions: Position, actions: Array
     ) -> Array:
         """Of each move, by the `value` of a batch of positions for whoever is to move there."""
-        after, (rewards, terminated, _) = step_by_each(game, positions, actions, rolls.seeds)
+        after, (rewards, terminated, _) = step_by_each(game, positions, actions, self.rolls.seeds)
         movers = jax.vmap(game.current_player)
         later = value(jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), after))
         later = signs(movers(positions), jax.vmap(movers)(after)) * later.reshape(terminated.shape)
         now = paid(game, movers(positions), after, rewards)
-        return _mean(rolls, now + jnp.where(terminated, 0, self.gamma * later))
+        return _mean(self.rolls, now + jnp.where(terminated, 0, self.gamma * later))
 
     def portable(self, game: Game, params: Params) -> Portable:
         views = 1 + (self.way == "pair")

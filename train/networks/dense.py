@@ -130,5 +130,10 @@ def pick(values: Array, actions: Array) -> Array:
     return jnp.where(jnp.arange(values.shape[-1]) == actions[:, None], values, 0).sum(axis=-1)
 
 
+def rows_at(array: Array, index: Array) -> Array:
+    """`array[index]`, without the checks, which would slow a table's look-ups."""
+    return jnp.asarray(array).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
 def to_params(layers: list[Layer]) -> Params:
     return {"params": {f"Dense_{i}": {"kernel": k, "bias": b} for i, (k, b) in enumerate(layers)}}

@@ -6,7 +6,9 @@ is worth the sum. The tuples are those of Yeh and others (2017), in every place 
     x x x      x x x x
     x x x      x x          with the short row toward the middle
 
-Those that are one another's images under the game's symmetries share a table.
+Those that are one another's images under the game's symmetries share a table. All entries
+start at 0 and have one rate: in a run of minutes, neither optimistic starts nor temporal-coherence
+rates gain anything.
 """
 
 import math
@@ -22,6 +24,7 @@ from jax import lax
 from pgx_like.game import Array, Game
 from pgx_like.geometry.grids import SYMMETRIES, image_of
 from train.networks.base import Params, Portable
+from train.networks.dense import rows_at
 
 RECTANGLE = np.array([[0, 0, 1, 1, 0, 1], [0, 1, 0, 1, 2, 2]])
 AXE = np.array([[0, 0, 0, 0, 1, 1], [0, 1, 2, 3, 0, 1]])
@@ -73,7 +76,7 @@ class Tables:
 
     def outputs(self, params: Params, observations: Array, players: Array) -> Array:
         """float32[batch], from [batch, one or two, ...]."""
-        return sum(self._read(params, self._entries(observations)))
+        return sum(rows_at(params["tables"], self._entries(observations)))
 
     def toward(
         self, params: Params, observations: Array, targets: Array, counts: Array, rate: Array
@@ -82,7 +85,7 @@ class Tables:
 
         Where several positions pick one entry, one of them sets it. Their sum would overshoot."""
         entries = self._entries(observations)
-        found = lax.optimization_barrier(self._read(params, entries))
+        found = lax.optimization_barrier(rows_at(params["tables"], entries))
         errors = lax.optimization_barrier(targets - sum(found))
         entries = jnp.where(counts, entries, len(params["tables"]))
         entries, moved = lax.optimization_barrier((entries, found + rate / self.lookups * errors))
@@ -96,10 +99,6 @@ class Tables:
         return Portable(
             [], card, look_ups={"tuples": self.tuples.astype(np.int64), "tables": tables}
         )
-
-    def _read(self, params: Params, entries: Array) -> Array:
-        tables = jnp.asarray(params["tables"]).at[entries]
-        return tables.get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     def _entries(self, observations: Array) -> Array:
         """int32[lookups, batch]. The barriers make vectorised loops of it. As one, XLA does

@@ -2,6 +2,9 @@
 
 A tuple is a few cells, such as a line or a square. Their kinds pick an entry from the tuple's table
 for the player to move. Its turns and mirror images share the table, so all have one value.
+
+On a CPU this learns far more in the same time than a convolutional network, which plays too few
+games; and somewhat more than longer tuples with one number for an entry.
 """
 
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ from pgx_like.game import Array, Game, Position
 from pgx_like.geometry.grids import image_of
 from train.networks import precision, translation, votes
 from train.networks.base import Params, Portable
-from train.networks.dense import MLP
+from train.networks.dense import MLP, rows_at
 from train.networks.planes import Planes
 from train.networks.values import LAST, USAGE, ValueNetwork
 
@@ -172,7 +175,7 @@ class TupleNetwork(ValueNetwork):
             total = precision.dot(inputs, params["linear"])
 
         def entries_of(tuples: Array) -> Array:
-            cells = (_rows(kinds, tuples[..., i]) for i in range(self.num_cells))
+            cells = (rows_at(kinds, tuples[..., i]) for i in range(self.num_cells))
             return sum(kind * np.uint8(self.num_kinds**i) for i, kind in enumerate(cells))
 
         if backend.is_accelerator():  # one gather and one sum
@@ -185,7 +188,7 @@ class TupleNetwork(ValueNetwork):
         def add(total: Array, group: tuple[Array, Array]) -> tuple[Array, None]:
             tables, entries = group[0].reshape(-1, total.shape[1]), group[1]
             for i, image in np.ndindex(entries.shape[:2]):
-                total += _rows(tables, 2 * self.num_entries * i + first + entries[i, image])
+                total += rows_at(tables, 2 * self.num_entries * i + first + entries[i, image])
             return total, None
 
         groups = params["tables"].reshape(-1, self._group, *self.table_shape[1:]), entries
@@ -223,7 +226,3 @@ class TupleNetwork(ValueNetwork):
     @property
     def _group(self) -> int:
         return max(AT_ONCE // (1 + len(self.symmetries)), 1)
-
-
-def _rows(array: Array, index: Array) -> Array:
-    return jnp.asarray(array).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

@@ -95,14 +95,16 @@ class ValueNetwork(QNetwork):
             values += jax.vmap(game.rewards)(positions, actions, after)[:, 0].astype(jnp.float32)
         return values
 
+    def weighs_all(self, game: Game) -> bool:
+        """Whether to value every action is quicker than to list the legal ones."""
+        return self.players == 2 and game.num_actions <= MANY_ACTIONS
+
     def scores(self, game: Game, params: Params, positions: Position) -> Array:
         legal = jax.vmap(game.legal_action_mask)(positions)
-        if self.players == 2 and game.num_actions <= MANY_ACTIONS:
-            return self.weigh(game, params, positions, lookahead.every_action(game, len(legal)))[
-                0
-            ].T
-        if self.players == 2:
-            legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
+        if self.weighs_all(game):
+            every = lookahead.every_action(game, len(legal))
+            return self.weigh(game, params, positions, every)[0].T
+        legal &= ~jax.vmap(game.outcome)(positions).terminated[:, None]
         return legal_moves.value_each(partial(self.q_value, game, params), positions, legal)
 
 

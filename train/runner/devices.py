@@ -1,9 +1,11 @@
 """What the run is on, and whether it fits there."""
 
+import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,12 +47,12 @@ class Layout:
         per_env: tuple[str, ...] = (),
         cpu_devices: int = 1,
     ) -> "Layout":
-        """Unless told, as many devices as share the work evenly and have enough of it. On a CPU,
-        there is enough for `cpu_devices`."""
+        """Unless told, as many devices as share the work evenly and have enough of it; on a CPU,
+        up to `cpu_devices`."""
         count, are = wanted or jax.device_count(), f"JAX has {jax.device_count()}"
         if not wanted and jax.process_count() == 1:
-            least = cpu_devices if jax.default_backend() == "cpu" else 1
-            most = min(count, max(batch_size // BATCH_A_DEVICE, least))
+            is_cpu = jax.default_backend() == "cpu"
+            most = min(count, cpu_devices if is_cpu else max(batch_size // BATCH_A_DEVICE, 1))
             count = max(n for n in range(1, most + 1) if not (num_envs % n or batch_size % n))
         if count > jax.device_count():
             raise InputError(f"`devices` {count} is too many: {are}")
@@ -93,6 +95,25 @@ class Layout:
     def along(self, axis: int | None) -> NamedSharding:
         mesh = Mesh(jax.devices()[: self.count], ("envs",))
         return NamedSharding(mesh, P() if axis is None else P(*[None] * axis, "envs"))
+
+
+def divide_cpu(devices: int | None = None) -> None:
+    """Has JAX treat the CPU as up to so many devices, each with a core; by default two. It does
+    nothing if the user has set their number, or if JAX has started."""
+    is_set = jax.config.values["jax_num_cpu_devices"] > 0
+    if not (
+        is_set
+        or "device_count" in os.environ.get("XLA_FLAGS", "")
+        or jax.distributed.is_initialized()
+    ):
+        with suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", min(max(devices or 0, 2), cores()))
+
+
+def cores() -> int:
+    """Physical ones that this process may use. Two threads of one would share its multipliers."""
+    count = psutil.cpu_count(logical=False) or 1
+    return min(count, len(os.sched_getaffinity(0))) if sys.platform == "linux" else count
 
 
 def describe() -> str:

@@ -9,17 +9,19 @@ A user's `minutes` are filled. Any others, such as those of `hopjax train`, only
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from itertools import accumulate
 from typing import NamedTuple
 
 import jax
 
+from pgx_like import status
 from pgx_like.errors import InputError
 from train.configs.base import RunConfig
 from train.runner import hosts
 from train.runner.engine import Engine
 from train.runner.learner import Learner, Score
-from train.runner.progress import say
+from train.runner.progress import ProgressLine, say
 from train.search.policy import Policy
 
 LENGTHS = "total_steps", "episodes", "schedule_steps", "give_up_steps", "give_up_episodes"
@@ -84,15 +86,12 @@ def fit(groups: list[Group], since: float, is_quiet: bool) -> list[Pace]:
     if not (is_filled or any(_has_schedule(group.engine.learner.config) for group in groups)):
         return [Pace(since + whole * (i + 1) / count) for i in range(count)]
 
-    if not is_quiet:
-        say("Compiling, and measuring the speed...")
     began, timed = time.perf_counter(), min(TIMED_SHARE * whole / count, MOST_TIMED)
     is_sweep = count > 1 or len(groups[0].learners) > 1
     measured: dict[Engine, Speed] = {}
-    for group in groups:
-        measured[group.engine] = measured.get(group.engine) or _measure(
-            group, timed, is_filled, is_sweep
-        )
+    with ProgressLine(listens=not is_quiet):
+        for group in (group for group in groups if group.engine not in measured):
+            measured[group.engine] = _measure(group, timed, is_filled, is_sweep)
     speeds, now = [measured[group.engine] for group in groups], time.perf_counter()
     scorings = 6 if is_sweep else 1  # as in `Recorder`
     closing = CLOSING_SECONDS * (count + 1) / 2 + CLOSING_SHARE * (now - began)
@@ -131,14 +130,20 @@ def _measure(group: Group, seconds: float, is_filled: bool, is_sweep: bool) -> S
         jax.block_until_ready(work())
         return hosts.as_on_first(time.perf_counter() - began)
 
+    status.tell("Compiling...")
     rounds = [timed(engine.train)]
     while sum(rounds) < seconds and len(rounds) < max(TIMED_SHARE * planned, 4):
+        played = len(rounds) * config.round_steps
+        status.tell(f"Measuring the speed: {played:,} steps  {played / sum(rounds):,.0f}/s")
         rounds.append(timed(engine.train))
     later = rounds[len(rounds) // 2 :]  # the first ones may learn nothing yet
     evaluation = timed(lambda: engine.evaluate(steps))
     policy = Policy(learner.task.game, learner.network, learner.snapshot(engine.params_of(0)))
     # About half of the first time is compiling. A sweep scores so often that it pays to know.
-    scores = [timed(lambda: group.score and group.score(policy, ())) for _ in range(1 + is_sweep)]
+    with status.within("Measuring the time to score it") if group.score else nullcontext():
+        scores = [
+            timed(lambda: group.score and group.score(policy, ())) for _ in range(1 + is_sweep)
+        ]
     engine.state = None
     each = learner.slowing * sum(later) / len(later)
     return Speed(each, evaluation, scores[1] if is_sweep else scores[0] / 2)

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from pgx_like import status
+
 REDRAW_SECONDS, PLAIN_SECONDS = 0.1, 2.0
 
 
@@ -27,10 +29,14 @@ def percent(share: float, digits: int = 1) -> str:
 
 
 class ProgressLine:
-    """Wrap each piece of work in `with`. Work shorter than `quiet_seconds` shows nothing."""
+    """Wrap each piece of work in `with`. Work shorter than `quiet_seconds` shows nothing. If it
+    `listens`, it shows what the work tells `pgx_like.status`."""
 
-    def __init__(self, quiet_seconds: float = 0) -> None:
-        self._console = Console(stderr=True)
+    def __init__(self, quiet_seconds: float = 0, listens: bool = True) -> None:
+        self._console, self._listener = (
+            Console(stderr=True),
+            self.show if listens else lambda _: None,
+        )
         self._live: Live | None = None
         self._quiet_seconds, self._due = quiet_seconds, 0.0
         self._latest = self._drawn = ""
@@ -38,8 +44,10 @@ class ProgressLine:
 
     def __enter__(self) -> None:
         self._due = time.monotonic() + self._quiet_seconds
+        status.listeners.append(self._listener)
 
     def __exit__(self, *exception: object) -> None:
+        status.listeners.remove(self._listener)
         with self._lock:  # work on other threads may go on, and must not draw among the results
             self._due = math.inf
         if self._live is not None:

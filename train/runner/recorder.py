@@ -97,7 +97,8 @@ class Recorder(Tracker):
         if self._is_ranked:
             steps, planned = self.result.steps, self.config.planned_steps or 0
             return (steps // self.config.chunk_steps).bit_count() == 1 and 16 * steps >= planned
-        return time.perf_counter() >= self._score_due
+        is_first = self.result.steps == self.config.chunk_steps  # whose line should show at once
+        return not is_first and time.perf_counter() >= self._score_due
 
     def rehearse(self, state: Any) -> None:
         checkpoints.rehearse(self.result.run_dir, {"latest": state})

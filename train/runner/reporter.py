@@ -22,7 +22,7 @@ class Reporter:
         self._learner, self._folder, self._place = learner, folder, place
         self._later_steps, self._deadline = later_steps, deadline
         self._first: tuple[float, int] | None = None  # the time and the steps at the first chunk
-        self._line, self._has_begun = ProgressLine(), False
+        self._line, self._has_begun = ProgressLine(listens=False), False
         self._scores: dict[str, float] = {}  # which come only now and then
         self._scored_at = 0
         self._shown = {"train/steps_per_second": "{:,.0f}/s".format} | learner.progress
@@ -44,7 +44,7 @@ class Reporter:
                 say(remark)
             self._has_begun = True
         if not scalars:
-            self._line.show("Compiling...")
+            self._line.show("Starting..." if self._deadline else "Compiling...")
             return
         planned = config.planned_steps
         share = ""

@@ -75,7 +75,6 @@ def train_all(
 ) -> list[list[Result]]:
     """The groups train in turn. Those in one group train at once, as one program."""
     began = time.perf_counter()
-    own = run_folder.Own(run_folder.class_name(network), fingerprint(game) if game else None)
     programs = _programs(groups)
     hosts.require_same(config, run_dir)
     folder = Path(run_dir or run_folder.create_default(_short_name(config.game), config.learner))
@@ -85,6 +84,7 @@ def train_all(
             claims.enter_context(run_folder.claim(folder, resume))
         if groups[0][0].learner.config.minutes and not resume:
             paces = pacing.fit(programs, since, is_quiet=on_progress is not None)
+        own = run_folder.Own(run_folder.class_name(network), fingerprint(game) if game else None)
         if config.is_sweep and hosts.is_first():
             run_folder.write_config(folder, config, devices.describe(), own)
             _write_new_configs(groups, folder, own)

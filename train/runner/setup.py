@@ -13,7 +13,7 @@ from pgx_like.opponent import SEATS
 from train.configs import learners, recipes
 from train.configs.base import GAME_OPTIONS, Layer, RunConfig, is_built_in
 from train.export import pickle
-from train.runner import checkpoints, edits, pacing, run_folder, saved
+from train.runner import checkpoints, devices, edits, pacing, run_folder, saved
 from train.runner.learner import Learner
 from train.runner.progress import say
 from train.scoring import players
@@ -51,8 +51,9 @@ def settle(
     kind: Any, given: RunConfig | None, resumed: Path | None, game: Game | None, network: Any
 ) -> Any:
     """The config to train with. A resumed run accepts only one that continues its own."""
+    was: Any = resumed and run_folder.open_config(resumed, game, network, kind)
+    devices.divide_cpu(getattr(given, "devices", None) or getattr(was, "devices", None))
     if resumed is not None:
-        was = run_folder.open_config(resumed, game, network, kind)
         if edits.has_other_rules(resumed / run_folder.CONFIG, game):
             raise edits.refusal_to_resume(resumed)
         return _continuing(given, was, game, network)

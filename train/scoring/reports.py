@@ -28,7 +28,7 @@ from train.scoring import openings
 from train.scoring.players import built_in
 from train.search import beam as beams
 from train.search.policy import Policy
-from train.search.searching import Searching, through_chance
+from train.search.searching import Searching
 
 MAX_GAMES = 100_000
 SAMPLED_GAMES, SAMPLED_BEAMS = 2000, 200
@@ -80,8 +80,10 @@ def from_a_sample(
     count = _episodes_each(episodes, 1, SAMPLED_GAMES if beam is None else SAMPLED_BEAMS)
     game, luck = policy.game, np.uint32(seed)
     starts = arena.draw_starts(game, count, luck)
-    if beam is None:
-        given = through_chance(policy, search), policy.device_params, starts, luck
+    if search:
+        played = arena.play_match(game, [Searching(policy, search)], starts, seed)
+    elif beam is None:
+        given = policy.network, policy.device_params, starts, luck
         played = arena.play_greedy(game, *given, keeps_moves=False)
     else:
         played = _play_by_beam(policy, jax.device_get(starts), beam)

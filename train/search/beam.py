@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from pgx_like import expansion
+from pgx_like import expansion, status
 from pgx_like.blocks import at
 from pgx_like.errors import InputError
 from pgx_like.expansion import Boards
@@ -40,8 +40,11 @@ def search(game: Game, guide: Guide, starts: Position, width: int) -> list[Line]
     """For each start a winning line, or else the best line of the last level."""
     require_width(width)
     count, size = len(jax.tree.leaves(starts)[0]), max(BOARDS // width, 1)
-    groups = (at(starts, slice(i, i + size)) for i in range(0, count, size))
-    return [line for group in groups for line in together(game, guide, group, width)]
+    lines: list[Line] = []
+    for first in range(0, count, size):
+        with status.within(f"{first:,} of {count:,} searched"):
+            lines += together(game, guide, at(starts, slice(first, first + size)), width)
+    return lines
 
 
 def require_width(width: int) -> None:
@@ -54,7 +57,7 @@ def together(
     guide: Guide,
     starts: Position,
     width: int,
-    stops: Callable[[int], bool] = lambda level: False,
+    stops: Callable[[], bool] = bool,
 ) -> list[Line]:
     """As `search`, with all the beams in one batch. Before each level, it may be stopped."""
     boards = expansion.look(game, starts)
@@ -68,8 +71,9 @@ def together(
             lines[owner[place]] = Line(_line(trail, place) + rest, True)
         is_won = np.array([line.wins for line in lines])
         parent, action = boards._replace(over=boards.over | is_won[owner]).moves()
-        if not len(parent) or len(trail) == game.horizon or stops(len(trail)):
+        if not len(parent) or len(trail) == game.horizon or stops():
             break
+        status.tell(f"A beam of {width:,}, at move {len(trail) + 1}")
         ranks = guide.scores(boards.positions)[parent, action] + guide.carry * ranks[parent]
         order = _best_first(ranks, owner[parent], int(SPARE * width) + 1 if guide.carry else None)
         parent, action, ranks = parent[order], action[order], ranks[order]

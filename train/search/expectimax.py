@@ -73,7 +73,7 @@ class Expectimax(Network):
             def of_position(given: tuple[Position, Array], _: Array) -> Array:
                 return of_moves(depth + 1, *given).max(axis=1)
 
-            return self.inner.expected(game, rolls, of_positions, given[0], actions)
+            return self.inner.expected(game, of_positions, given[0], actions)
 
         values = of_moves(0, positions, jnp.full(boards, self.budget, jnp.float32))
         return jnp.maximum(values, jnp.finfo(jnp.float32).min)

@@ -46,30 +46,27 @@ class BeamSolver(PuzzleSolver):
     def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
         """In order, as they are found. While one search sorts, another has the network."""
         is_closed, pool = threading.Event(), ThreadPoolExecutor(SEARCHES)
-        places = (f"Position {i + 1:,} of {len(positions):,}" for i in range(len(positions)))
         try:
-            yield from pool.map(partial(self._widen, is_closed), places, positions)
+            yield from pool.map(partial(self._widen, is_closed), positions)
         finally:
             is_closed.set()
             pool.shutdown(cancel_futures=True)
 
-    def _widen(self, is_closed: threading.Event, place: str, position: Position) -> Answer:
+    def _widen(self, is_closed: threading.Event, position: Position) -> Answer:
         deadline, start = time.monotonic() + self.seconds, stacked([position])
 
-        def search(width: int) -> list[list[int]]:
-            def stops(level: int) -> bool:
-                self.limits.on_progress(f"{place}: a beam of {width:,}, at move {level + 1}")
-                return is_closed.is_set() or time.monotonic() > deadline
+        def is_late() -> bool:
+            return is_closed.is_set() or time.monotonic() > deadline
 
-            [line] = beam.together(self.game, self.guide, start, width, stops)
+        def search(width: int) -> list[list[int]]:
+            [line] = beam.together(self.game, self.guide, start, width, is_late)
             return [line.actions] if line.wins and self._wins(start, line.actions) else []
 
         width = min(self.width, widest := self._widest(start))
         fallback = search(width // NARROWER) if width > NARROWER**2 else []
         while not (lines := search(width) or fallback):
-            is_late = is_closed.is_set() or time.monotonic() > deadline
-            if is_late or width == widest:
-                limit = "--seconds" if is_late else "--memory-gb"
+            if is_late() or width == widest:
+                limit = "--seconds" if is_late() else "--memory-gb"
                 reason = f"none found by beams of up to {width:,} within {limit}"
                 return Answer(None, [], f"{reason}, but there may be one")
             width = min(WIDER * width, widest)
