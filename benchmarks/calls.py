@@ -45,6 +45,20 @@ def best_moves(run: str, file: str, search: str) -> Call:
     return call
 
 
+def own_moves(run: str, game: str, file: str, search: str) -> Call:
+    """In a game that is not built in."""
+    import hopjax
+    from hopjax.games import own
+
+    policy, boards = hopjax.load(run, game=own(game)), Path(file).read_text()
+
+    def call() -> None:
+        policy._known._lines.clear()
+        policy.best_moves(boards, search=int(search))
+
+    return call
+
+
 def torch_moves(agent: str, file: str) -> Call:
     move, count = torch_move(agent, file), len(list(plain.drawings(file)))
     return lambda: [move() for _ in range(count)]

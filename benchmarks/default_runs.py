@@ -17,6 +17,7 @@ def learner_for(game: str, learner: str = "", **flags: Any) -> Learner:
     own, suited = games.own(game), {}
     if not learner:
         learner, suited, *_ = methods.for_game(game, own)
+        suited = suited | {"minutes": None}  # at its usual length
     kind = learners.config_class(learner)
     config = kind.merged(("preset", suited), ("user", flags | {"game": game}))
     return setup.build_learner(setup.settle(kind, config, None, own, None), own)

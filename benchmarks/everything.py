@@ -180,6 +180,39 @@ def strong_agents() -> list[Job]:
     return [*jobs, call("`hopjax.page`", "page @four", "`hopjax.load`", "load @four")]
 
 
+def any_game() -> list[Job]:
+    """Games that are not built in: their solvers, searches, ratings and pages."""
+    game, jobs = inputs.GAMES, []
+
+    def on(run: str) -> str:
+        return f"@{run} --game {game[run]}"
+
+    for run, file in ("cube", "scrambles"), ("fifteen", "fifteens"):
+        solve = f"solve {game[run]} @{file}{{}} --run @{run} --beam {{}}"
+        jobs += tenfold(f"`solve --run`, {run}, {{}} boards", solve.format("{}", 1024), 10)
+        jobs += tenfold(f"`solve --run`, {run}, a beam of {{}}", solve.format(1, "{}"), 10_000)
+    jobs += tenfold("`solve`, exact, {} cubes", f"solve {game['cube']} @scrambles{{}}", 1)
+    jobs += tenfold("`evaluate --beam {}`, the cube", f"evaluate {on('cube')} --beam {{}}", 100)
+    for name, depths in ("cube", (5, 6)), ("fifteen", (18, 21)), ("dots", (5, 7)):
+        small, large = (f"-m hopjax count {game[name]} --depth {n}" for n in depths)
+        jobs += [Job(f"`count`, {name}, depth {depths[1]}", large, f"depth {depths[0]}", small)]
+    for run in ("noughts", "dots", "hex", "yavalath", "pig"):
+        rank = f"rank @{run} random mcts:100 --game {game[run]} --games {{}}"
+        jobs += tenfold(f"`rank`, {run}, {{}} games", rank, 10)
+        searching = f"evaluate {on(run)} --episodes 10 --search {{}}"
+        jobs += tenfold(f"`evaluate`, {run}, `--search {{}}`", searching, 60)
+    jobs += tenfold("`evaluate`, {} games of 2048", f"evaluate {on('2048')} --episodes {{}}", 100)
+    searching = f"evaluate {on('2048')} --episodes 4 --search {{}}"
+    jobs += tenfold("`evaluate`, 2048, `--search {}`", searching, 100)
+    for run, file, search in ("2048", "tiles", 100), ("fifteen", "fifteens", 1024):
+        one, many = (f"own_moves @{run} {game[run]} @{file}{n} {search}" for n in (1, 10))
+        jobs += [call(f"`best_moves`, {run}, 10 boards", many, "one board", one)]
+    for run in game:
+        ours, floor = f"export {on(run)} --out out.html", "-c 'import orbax.checkpoint'"
+        jobs += [command(f"`export`, html, {run}", ours, "importing Orbax", floor)]
+    return jobs
+
+
 def stepping() -> list[Job]:
     games = {"Solitaire": "a NumPy grid", "JumpIn": "Python sets", "ConnectFour": "OpenSpiel"}
     jobs = []
@@ -234,7 +267,7 @@ def main(only: str = "", folder: Path | None = None) -> None:
         os.environ["JAX_LOG_COMPILES"] = "1"
         print("| Job | Time | Peak GB | Programs compiled | Baseline | Its time, peak GB | × |")
         print("|---" * 7 + "|")
-        for job in training() + solving() + using() + strong_agents() + stepping():
+        for job in training() + solving() + using() + strong_agents() + any_game() + stepping():
             if re.search(only, job.name):
                 ours, theirs = run(job.ours, folder), run(job.baseline, folder)
                 check_answers(job, ours, theirs)

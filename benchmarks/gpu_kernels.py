@@ -14,33 +14,36 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import jax
 import numpy as np
 import tyro
+from default_runs import CUBE, TWENTY48, learner_for
 from jax import lax
 from jax.experimental import topologies
+from processes import HERE
 
-from train import presets
-from train.configs.selfplay import SelfPlayConfig
-from train.runner import setup
 from train.runner.engine import Engine
 from train.runner.learner import Learner
 from train.runner.tracker import Tracker
 
-RUNS: dict[str, Callable[[], Any]] = {
-    "dqn": lambda: presets.dqn("fast"),
-    "dqn general": lambda: presets.dqn("general"),
-    "dqn jumpin": lambda: presets.dqn("fast", game="jumpin"),
-    "dqn jumpin general": lambda: presets.dqn("general", game="jumpin"),
-    "dqn connect-four": lambda: presets.dqn("fast", game="connect-four"),
-    "qtable jumpin": lambda: presets.qtable("fast"),
-    "qtable connect-four": lambda: presets.qtable("fast", game="connect-four"),
-    "selfplay 4x5": SelfPlayConfig,
-    "selfplay 6x7": lambda: SelfPlayConfig(rows=6, columns=7),
+RUNS: dict[str, Callable[[], Learner]] = {
+    "dqn": partial(learner_for, "solitaire", "dqn"),
+    "dqn general": partial(learner_for, "solitaire"),
+    "dqn jumpin": partial(learner_for, "jumpin", "dqn"),
+    "dqn connect-four": partial(learner_for, "connect-four", "dqn"),
+    "qtable jumpin": partial(learner_for, "jumpin"),
+    "qtable connect-four": partial(learner_for, "connect-four", "qtable"),
+    "selfplay 6x7": partial(learner_for, "connect-four", rows=6, columns=7),
+    "selfplay hex": partial(learner_for, "pgx:hex"),
+    "selfplay dots": partial(learner_for, f"{HERE}/more_games.py:DotsAndBoxes"),
+    "cube": partial(learner_for, CUBE),
+    "2048": partial(learner_for, TWENTY48),
+    "pig": partial(learner_for, f"{HERE}/more_games.py:Pig"),
+    "backgammon": partial(learner_for, "pgx:backgammon"),
 }
 FREE = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all"}
 """Instructions that launch nothing. Any other counts as one kernel, a copy too."""
@@ -124,7 +127,7 @@ def compiled(learner: Learner, gpu: str) -> list[str]:
     """A chunk, and the greedy games that follow it."""
     card = (Path(__file__).parent / f"gpus/{gpu}.txtpb").read_text()
     device = topologies.get_topology_desc("t", "cuda", target_config=card, topology="1x1x1")
-    there = jax.sharding.SingleDeviceSharding(device.devices[0])
+    there = jax.sharding.make_single_device_sharding(device.devices[0])
     state, seed = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=there),
         (learner.init(), np.uint32(0)),
@@ -150,8 +153,7 @@ def train_on_cpu(learner: Learner) -> float:
 
 
 def measure(run: str, gpus: tuple[str, ...], loops: Loops) -> list[dict[str, Any]]:
-    config = RUNS[run]()
-    learner = setup.build_learner(setup.settle(type(config), config, None, None, None))
+    learner = RUNS[run]()
     config, lines = learner.config, []
     loops.entries.clear()
     loops.turns.clear()

@@ -1,12 +1,25 @@
 """Inputs for `everything.py`, drawn from a seed that no tuning used."""
 
 import random
+from itertools import combinations
 from pathlib import Path
 
 import plain
-from processes import hopjax
+from processes import HERE, hopjax
 
 SEED = 2027
+GAMES = {
+    "cube": f"{HERE.parent}/examples/cube.py:Cube",
+    "fifteen": f"{HERE.parent}/examples/fifteen.py:Fifteen",
+    "lights": f"{HERE.parent}/examples/lights_out.py:LightsOut",
+    "noughts": f"{HERE.parent}/examples/tic_tac_toe.py:TicTacToe",
+    "2048": f"{HERE.parent}/examples/twenty48.py:Twenty48",
+    "dots": f"{HERE}/more_games.py:DotsAndBoxes",
+    "pig": f"{HERE}/more_games.py:Pig",
+    "hex": "pgx:hex",
+    "yavalath": "ludax:yavalath",
+}
+"""Each has a run of its name."""
 
 
 def solitaire(count: int, most_pegs: int) -> str:
@@ -41,6 +54,28 @@ def connect_four(count: int, rows: int, columns: int, plies: int) -> str:
     return "\n".join(lines) + "\n"
 
 
+def scrambles(count: int, turns: int = 12) -> str:
+    chance = random.Random(SEED)
+    lines = ([chance.choice("UDLRFB") for _ in range(turns)] for _ in range(count))
+    return "".join(" ".join(line) + "\n" for line in lines)
+
+
+def fifteens(count: int) -> str:
+    """Shuffled boards that can be solved: the blank's row decides the parity of the tiles."""
+    chance, boards = random.Random(SEED), []
+    while len(boards) < count:
+        tiles = chance.sample(range(16), 16)
+        swaps = sum(a > b > 0 for a, b in combinations(tiles, 2))
+        boards += [" ".join(map(str, tiles))] * ((swaps + tiles.index(0) // 4) % 2)
+    return "\n".join(boards) + "\n"
+
+
+def tiles(count: int) -> str:
+    """Boards of 2048."""
+    chance, values = random.Random(SEED), ["0"] * 6 + [str(2**n) for n in range(1, 11)]
+    return "".join(" ".join(chance.choices(values, k=16)) + "\n" for _ in range(count))
+
+
 def write(folder: Path) -> None:
     """Files of positions, named for their size; and runs and exports, to evaluate."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,6 +84,9 @@ def write(folder: Path) -> None:
     for count in (1, 100, 1000):
         (folder / f"small{count}").write_text(connect_four(count, 4, 5, plies=6))
         (folder / f"late{count}").write_text(connect_four(count, 6, 7, plies=28))
+    for count in (1, 10, 100, 1000):
+        for make in scrambles, fifteens, tiles:
+            (folder / f"{make.__name__}{count}").write_text(make(count))
     (folder / "early").write_text(connect_four(1, 6, 7, plies=6))
     table = "train-qtable --game connect-four --opponent random --episodes"
     commands = {
@@ -65,6 +103,7 @@ def write(folder: Path) -> None:
         "table.gz": f"export {folder}/table --out",
         "table10.gz": f"export {folder}/table10 --out",
     }
+    commands |= {name: f"train --game {x} --minutes 1 --run-dir" for name, x in GAMES.items()}
     for name, command in commands.items():
         if not (folder / name).exists():
             assert hopjax(*command.split(), folder / name).exit_code == 0, command

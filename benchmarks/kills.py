@@ -16,6 +16,7 @@ CHUNKS, CHUNK = 150, 2048
 SIZES = {
     "dqn": "--num-envs 64 --steps-per-round 8 --hidden-sizes 16 --buffer-size 8192",
     "qtable": "--num-envs 64 --steps-per-round 16 --table-rows 2",
+    "selfplay": "--num-envs 64 --steps-per-round 8 --rounds-per-chunk 4 --no-score",
 }
 EARLY_SHARE = 0.2
 """Of the kills, those that come while a run is starting, or restoring its checkpoint."""
@@ -130,10 +131,10 @@ def read_while_training(folder: Path) -> None:
     print(f"A run that saved {10 * CHUNKS:,} times was loaded {loads:,} times meanwhile.")
 
 
-def main(kills: int = 30, seed: int = 0) -> None:
+def main(kills: int = 30, seed: int = 0, learners: tuple[str, ...] = tuple(SIZES)) -> None:
     """For each learner, one run is killed with SIGKILL, checked and resumed, so many times."""
     with tempfile.TemporaryDirectory() as scratch:
-        matches = [trial(x, kills, random.Random(seed), Path(scratch, x)) for x in SIZES]
+        matches = [trial(x, kills, random.Random(seed), Path(scratch, x)) for x in learners]
         read_while_training(Path(scratch, "read"))
     sys.exit(not all(matches))
 

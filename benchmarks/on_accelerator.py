@@ -77,8 +77,7 @@ def disagreement(learner: Any, params: Any) -> str | None:
     import numpy as np
 
     from pgx_like.core import Env
-    from pgx_like.random_games import random_games
-    from pgx_like.rolls import some_moves
+    from pgx_like.random_games import random_games, some_moves
     from train.networks.agent import Agent
 
     game, seen = learner.task.game, []

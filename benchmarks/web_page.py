@@ -20,6 +20,7 @@ from hopjax.web import any_game, layout
 from hopjax.web.translation import Translation
 from pgx_like.blocks import at
 from pgx_like.opponent import without_opponent
+from pgx_like.random_games import some_moves
 from pgx_like.registry import entry_for
 from train.evaluate import evaluate
 from train.scoring import elo
@@ -128,7 +129,7 @@ def require_parity(policy: Any, tab: Any, count: int) -> None:
         found = json.loads(tab.evaluate(CALL, json.dumps(lists)))
         return [[np.array(x, float) for x in results] for results in found]
 
-    moves = layout.some_moves(game := without_opponent(policy.game))[:2]
+    moves = some_moves(game := without_opponent(policy.game), layout.MOVES)[:2]
     chosen = np.linspace(0, len(moves[1]) - 1, count, dtype=int)
     assert Translation(policy, any_game.appearance(game)).check(*at(moves, chosen), run)
 
