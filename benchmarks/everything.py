@@ -191,7 +191,8 @@ def any_game() -> list[Job]:
         solve = f"solve {game[run]} @{file}{{}} --run @{run} --beam {{}}"
         jobs += tenfold(f"`solve --run`, {run}, {{}} boards", solve.format("{}", 1024), 10)
         jobs += tenfold(f"`solve --run`, {run}, a beam of {{}}", solve.format(1, "{}"), 10_000)
-    jobs += tenfold("`solve`, exact, {} cubes", f"solve {game['cube']} @scrambles{{}}", 1)
+    pocket = game["cube"].replace(":Cube", ":Pocket")
+    jobs += tenfold("`solve`, exact, {} small cubes", f"solve {pocket} @scrambles{{}}", 100)
     jobs += tenfold("`evaluate --beam {}`, the cube", f"evaluate {on('cube')} --beam {{}}", 100)
     for name, depths in ("cube", (5, 6)), ("fifteen", (18, 21)), ("dots", (5, 7)):
         small, large = (f"-m hopjax count {game[name]} --depth {n}" for n in depths)

@@ -54,9 +54,10 @@ def connect_four(count: int, rows: int, columns: int, plies: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def scrambles(count: int, turns: int = 12) -> str:
+def scrambles(count: int, turns: int = 9) -> str:
+    """Of three faces, so that they suit the small cube too."""
     chance = random.Random(SEED)
-    lines = ([chance.choice("UDLRFB") for _ in range(turns)] for _ in range(count))
+    lines = ([chance.choice("URF") for _ in range(turns)] for _ in range(count))
     return "".join(" ".join(line) + "\n" for line in lines)
 
 

@@ -1,6 +1,6 @@
 """Checks this machine's accelerator against its CPU, and times each learner on it.
 
-    python benchmarks/on_accelerator.py            # in a clone, after a plain install
+    python benchmarks/on_accelerator.py            # in a clone, with the extra cuda or tpu
     python benchmarks/on_accelerator.py --small    # to try it out on a CPU
 
 Each job trains for a moment with both shapes of program (see `pgx_like.backend`) and several
@@ -12,14 +12,16 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import tyro
-from processes import hopjax
 
-MAIN_JOB = "train-dqn", "--num-envs", 4096
+HERE = Path(__file__).resolve().parent
+MAIN_JOB = "-m", "hopjax", "train-dqn", "--num-envs", "4096"
 JOBS: dict[str, tuple[int, ...]] = {
     "The main job": (4096, 16_384, 65_536),
     "Solitaire, `general`": (4096, 256, 16_384),
@@ -98,74 +100,95 @@ def disagreement(learner: Any, params: Any) -> str | None:
 
 
 def measure(job: str, boards: int, checks: bool) -> None:
-    """In a process of its own, so that one that fails or hangs costs only its own row."""
+    """Both shapes do the same work: that of a run which is sized for an accelerator."""
     import jax
 
+    os.environ["HOPJAX_SHAPES"] = SHAPES[0]
+    learner = learner_of(job, boards)
     for shapes in SHAPES:
         os.environ["HOPJAX_SHAPES"] = shapes
         jax.clear_caches()
-        speed, params = trained(learner := learner_of(job, boards))
+        speed, params = trained(learner)
         print(json.dumps({shapes: speed}), flush=True)
         if checks and shapes == SHAPES[0]:
             print(json.dumps({"problem": disagreement(learner, params)}), flush=True)
 
 
-def run(code: str, seconds: float) -> tuple[list[str], str]:
-    """What it printed, and why it failed, if it did."""
-    command = [sys.executable, "-c", f"from on_accelerator import *; {code}"]
-    try:
-        done = subprocess.run(command, capture_output=True, cwd=sys.path[0], timeout=seconds)
-    except subprocess.TimeoutExpired as late:
-        return (late.stdout or b"").decode().splitlines(), ""
-    errors = done.stderr.decode(errors="replace").splitlines() or [f"exit {done.returncode}"]
-    return done.stdout.decode().splitlines(), errors[-1][:200] * bool(done.returncode)
+class Done(NamedTuple):
+    lines: list[str]
+    ending: str  # empty, "late" or "failed"
+    seconds: float
 
 
-def whole_runs() -> bool:
+def python(arguments: tuple[str, ...], seconds: float, **variables: str) -> Done:
+    """In a process of its own, with empty caches, so that a failure costs only its own row."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = os.pathsep.join([str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])])
+        variables |= {"PYTHONPATH": path, "JAX_COMPILATION_CACHE_DIR": scratch}
+        variables |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_TRACEBACK_FILTERING": "off"}
+        how: Any = {"capture_output": True, "cwd": scratch, "env": os.environ | variables}
+        began = time.perf_counter()
+        try:
+            done = subprocess.run([sys.executable, *arguments], timeout=seconds, **how)
+        except subprocess.TimeoutExpired as late:
+            return Done((late.stdout or b"").decode().splitlines(), "late", seconds)
+        seconds = time.perf_counter() - began
+    if done.returncode:
+        print(done.stderr.decode(errors="replace")[-2000:], file=sys.stderr)
+    return Done(done.stdout.decode().splitlines(), "failed" * bool(done.returncode), seconds)
+
+
+def whole_runs(seconds: float) -> bool:
     """The main job as its user waits for it, which must end in a win."""
     all_won = True
     places = {f"the shapes `{x}`": {"HOPJAX_SHAPES": x} for x in SHAPES}
     for place, variables in (places | {"the CPU": {"JAX_PLATFORMS": "cpu"}}).items():
-        done = hopjax(*MAIN_JOB, variables=variables)
-        all_won &= not done.exit_code
-        print(f"- with {place}: {done.seconds:.1f} s" + ", and failed" * bool(done.exit_code))
+        done = python(MAIN_JOB, seconds, **variables)
+        all_won &= not done.ending
+        print(f"- with {place}: {done.ending or f'{done.seconds:.1f} s'}", flush=True)
     return all_won
 
 
 def main(minutes: float = 7.5, small: bool = False) -> None:
-    """With `small`, each job has only 64 boards."""
+    """With `small`, each job has only 64 boards. It exits with 0 only if all the checks pass."""
     deadline, rows = time.monotonic() + 60 * minutes, []
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    code = "import jax; from train.runner import devices; print(devices.describe())"
-    (device, version), _ = run(f"{code}; print(jax.__version__)", 120)
+    code = (
+        "import jax; from train.runner import devices; print(devices.describe(), jax.__version__)"
+    )
+    if (done := python(("-c", code), 60)).ending:
+        sys.exit("JAX could not be started.")
+    device, _, version = done.lines[-1].rpartition(" ")
+    if device == "CPU" and not small:
+        sys.exit("JAX has only the CPU. Install hopjax's extra cuda or tpu, or give --small.")
     print(f"{device}, JAX {version}\n\nThe main job to a win, from empty caches:", flush=True)
-    is_sound = whole_runs()
+    is_sound = whole_runs(6 * minutes)
     for turn in range(1 if small else 3):
         for number, (job, sizes) in enumerate(JOBS.items()):
             boards, found = SMALL_BOARDS if small else sizes[turn], {}
-            left = deadline - time.monotonic()
-            if left < 10:
+            left = max(deadline - time.monotonic(), 0)
+            if turn and left < 10:
                 continue
             print(f"{job}, {boards:,} boards...", file=sys.stderr, flush=True)
             share = left if turn else 2 * left / (len(JOBS) - number + 1)  # all get a first row
-            lines, failure = run(f"measure({job!r}, {boards}, {not turn})", share)
-            for line in lines:
-                with suppress(ValueError):  # a library may print too
+            code = f"import on_accelerator as x; x.measure({job!r}, {boards}, {not turn})"
+            done = python(("-c", code), share)
+            for line in done.lines:
+                with suppress(ValueError, TypeError):  # a library may print too
                     found |= json.loads(line)
-            is_sound &= bool(turn) or (found.get("problem", "") is None and not failure)
-            rows.append((number, boards, row(job, boards, found, failure)))
+            is_sound &= bool(turn) or (found.get("problem", "") is None and done.ending != "failed")
+            rows.append((number, boards, row(job, boards, found, done.ending)))
     print("\nThousands of training steps a second, and in brackets, seconds of compiling:\n")
     print("| Job | Boards | An accelerator's shapes | A CPU's shapes | Beside the CPU |")
     print("|---" * 5 + "|", *(text for *_, text in sorted(rows)), sep="\n")
     sys.exit(not is_sound)
 
 
-def row(job: str, boards: int, found: dict[str, Any], failure: str) -> str:
+def row(job: str, boards: int, found: dict[str, Any], ending: str) -> str:
     speeds = (
-        f"{x['rate'] / 1e3:,.0f} ({x['compiling']:.0f})" if x else "failed" if failure else "late"
+        f"{x['rate'] / 1e3:,.0f} ({x['compiling']:.0f})" if x else ending
         for x in map(found.get, SHAPES)
     )
-    verdict = failure or ("problem" in found and (found["problem"] or "agrees")) or ""
+    verdict = (found["problem"] or "agrees") if "problem" in found else ""
     return f"| {job} | {boards:,} | {' | '.join(speeds)} | {verdict} |"
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 HERE = Path(__file__).parent
 
@@ -24,21 +24,19 @@ class Timed(NamedTuple):
         return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
 
 
-def python(
-    *arguments: object, cache: str | None = None, variables: dict[str, str] | None = None
-) -> Timed:
+def python(*arguments: object, cache: str | None = None) -> Timed:
     """Runs Python in a scratch folder. With no `cache` folder given, every cache starts empty."""
     with tempfile.TemporaryDirectory() as scratch:
         names = "XDG_CACHE_HOME", "JAX_COMPILATION_CACHE_DIR", "NUMBA_CACHE_DIR"
-        added = dict.fromkeys(names, cache or scratch) | (variables or {})
+        caches = dict.fromkeys(names, cache or scratch)
         # A child's peak memory starts at its parent's, so a small process does the starting.
         command = [sys.executable, __file__, *map(str, arguments)]
-        report = subprocess.check_output(command, cwd=scratch, env=os.environ | added)
+        report = subprocess.check_output(command, cwd=scratch, env=os.environ | caches)
     return Timed(*json.loads(report))
 
 
-def hopjax(*arguments: object, **how: Any) -> Timed:
-    return python("-m", "hopjax", *arguments, **how)
+def hopjax(*arguments: object, cache: str | None = None) -> Timed:
+    return python("-m", "hopjax", *arguments, cache=cache)
 
 
 def median_of_three(*arguments: object) -> Timed:

@@ -15,6 +15,9 @@ def tell(text: str) -> None:
 @contextmanager
 def within(job: str) -> Iterator[None]:
     """What is told meanwhile is of a part of this job."""
+    if len(listeners) == 1:  # or threads that overlap would make an ever longer chain
+        yield
+        return
     outer = listeners[-1]
     outer(job)
     listeners.append(inner := lambda text: outer(f"{job}. {text}"))

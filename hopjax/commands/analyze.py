@@ -14,7 +14,6 @@ from pgx_like.errors import InputError
 from pgx_like.files import require_local, to_csv
 from pgx_like.jumpin import JumpIn
 from pgx_like.options import GameOptions
-from pgx_like.solvers.levels import Limits
 from pgx_like.solvers.screening import screen_jumpin
 from train.configs.base import require_seed
 from train.runner import run_folder
@@ -78,7 +77,7 @@ def main(argv: list[str]) -> int:
 
     budget = measures.Budget(*sizes)
     with ProgressLine():
-        study = measures.measure(screened.game, budget, arguments.seed, Limits(), agent)
+        study = measures.measure(screened.game, budget, arguments.seed, agent)
     for name in ("puzzles", "orders", "kendall", "sweeps"):
         (out / f"{name}.csv").write_text(to_csv(getattr(study, name)), encoding="utf-8")
     for name, figure in figures.draw(study):

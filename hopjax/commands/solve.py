@@ -83,8 +83,8 @@ def main(argv: list[str]) -> int:
     answers = _answers(problems, arguments, policy, Limits(arguments.memory_gb))
     wanted, code = arguments.solutions or 1, 0
     with closing(answers):  # which ends the solver's threads, whatever happens
-        for number, problem in enumerate(problems, start=1):
-            with progress, status.within(f"Position {number:,} of {len(problems):,}"):
+        for done, problem in enumerate(problems):
+            with progress, status.within(f"{done:,} of {len(problems):,} answered"):
                 answer = next(answers)
             solution = Solution(problem, answer)
             if arguments.json:

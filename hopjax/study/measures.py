@@ -56,12 +56,10 @@ class Learnt(NamedTuple):
         return int(self.distances[self.graph.start])
 
 
-def measure(
-    game: JumpIn, budget: Budget, seed: int, limits: Limits, agent: Scores | None = None
-) -> Study:
+def measure(game: JumpIn, budget: Budget, seed: int, agent: Scores | None = None) -> Study:
     compared: Orders = {name: name for name in ORDERS}
     compared |= {"agent": agent} if agent else {}
-    graphs = [graph(game, start, limits) for start in game.starts]
+    graphs = [graph(game, start, Limits()) for start in game.starts]
     distances = [jumpin_search.distances(whole) for whole in graphs]
     optima = np.array([far[whole.start] for far, whole in zip(distances, graphs, strict=True)], int)
     status.tell("Playing at random")

@@ -45,10 +45,13 @@ class Session:
         self.help()
 
     def help(self) -> None:
-        legal = np.flatnonzero(self._game.legal_action_mask(self._position)).tolist()
+        legal = self._legal()
         example = f" such as {self._example(legal)}" if legal and not self._is_over else ""
         commands = "   ".join([*self.COMMANDS, "help", "quit"])
         print(f"Type {self._a_move}{example}, or:\n  {commands}")
+
+    def _legal(self) -> list[int]:
+        return np.flatnonzero(self._game.legal_action_mask(self._position)).tolist()
 
     def move(self, text: str) -> None:
         self._push(self._read(text))
@@ -63,7 +66,7 @@ class Session:
             print("The trained policy has no answer here.")
 
     def moves(self) -> None:
-        legal = np.flatnonzero(self._game.legal_action_mask(self._position)).tolist()
+        legal = self._legal()
         listed = wrap_moves([self._name(action) for action in legal])
         print(
             f"Legal moves:\n{listed}" if legal and not self._is_over else "There is no legal move."

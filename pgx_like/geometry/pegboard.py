@@ -35,6 +35,11 @@ class Pegboard:
     holes: tuple[Cell, ...]
     lattice: Lattice = "square"
 
+    @property
+    def places(self) -> list[tuple[int, float]]:
+        """Each hole's row and column, as it is drawn."""
+        return [(row, self.half_columns(row, column) / 2) for row, column in self.holes]
+
     @classmethod
     def triangle(cls, side: int) -> "Pegboard":
         return cls(tuple((row, i) for row in range(side) for i in range(row + 1)), "triangular")

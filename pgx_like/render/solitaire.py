@@ -53,7 +53,7 @@ def draw_text(game: Solitaire, position: Array, marked: str = "") -> Text:
 
 def draw_svg(game: Solitaire, position: Array, actions: list[int], title: str) -> svg.Svg:
     board, clock = game.board, svg.Clock(len(actions))
-    cells = [(row, board.half_columns(row, column) / 2) for row, column in board.holes]
+    cells = board.places
     centres, side = [svg.centre(*cell) for cell in cells], svg.CELL + 6  # tiles overlap
     tile = f'width="{side}" height="{side}" rx="3" fill="#dcb67f"'
     parts = [f'<rect x="{x - side // 2}" y="{y - side // 2}" {tile}/>' for x, y in centres]

@@ -40,7 +40,10 @@ class Verdict(NamedTuple):
 
 
 class PuzzleSolver(Protocol):
-    def solve(self, position: Array) -> Answer: ...
+    """It defines `solve` or `solve_all`."""
+
+    def solve(self, position: Array) -> Answer:
+        return next(self.solve_all([position]))
 
     def solve_all(self, positions: Array) -> Iterator[Answer]:
         return (self.solve(position) for position in positions)

@@ -54,7 +54,7 @@ class Search:
         def step(level: np.ndarray, *_: int) -> np.ndarray:
             return level[:0] if stops() else self._next_level()
 
-        levels.search(self._newest.won, step, depth, self.limits)
+        levels.search(self._newest.won, step, depth)
 
     def spread_whole(self, seconds: float, depth: int | None = None) -> None:
         """It raises `LimitError` when the time is up, or it looks set to pass its memory."""

@@ -14,7 +14,6 @@ import numpy as np
 
 from pgx_like import status
 from pgx_like.connect_four import ConnectFour, Discs
-from pgx_like.errors import InputError
 from pgx_like.geometry import bitboard
 from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.connect_four_levels import ILLEGAL
@@ -24,9 +23,9 @@ from pgx_like.solvers.connect_four_search import (
     OutOfTimeError,
     Searcher,
     node_of,
-    whole_game,
+    table_of,
 )
-from pgx_like.solvers.levels import THREADS, Limits
+from pgx_like.solvers.levels import THREADS, Limits, require_seconds
 
 SECONDS = 10.0
 SHORT_SEARCH = 11
@@ -53,8 +52,7 @@ class Solver:
         seconds: float = SECONDS,
         value_only: bool = False,
     ) -> None:
-        if not seconds > 0:
-            raise InputError(f"`seconds` must be above 0, not {seconds:g}")
+        require_seconds(seconds)
         self.game, self.limits, self.seconds = game, limits or Limits(), seconds
         self._value_only, self._has_table = value_only, False
         self._threads = min(THREADS, int(self.limits.memory_gb * 1e9) // TABLE_BYTES)
@@ -125,7 +123,7 @@ class Solver:
         for searcher in self._searchers[:threads]:
             searcher.stop.clear()
             if self._has_table:
-                searcher.look_up = whole_game(self.game)
+                searcher.look_up = table_of(self.game)
             idle.put(searcher)
 
         def answer(question: Question[T]) -> T | None:
@@ -143,7 +141,7 @@ class Solver:
             futures = (pool.submit(answer, question) for question in questions)
             pending = deque(islice(futures, AHEAD))
             for number in range(1, count + 1):
-                found = _wait(pending.popleft(), f"Solved: {number - 1:,} of {count:,}")
+                found = _wait(pending.popleft(), number, count)
                 pending.extend(islice(futures, 1))
                 if number < count:
                     yield found
@@ -154,11 +152,11 @@ class Solver:
         yield found
 
 
-def _wait[T](future: Future[T], so_far: str) -> T:
-    began = time.monotonic()
-    status.tell(so_far)
+def _wait[T](future: Future[T], number: int, count: int) -> T:
+    began, what = time.monotonic(), "Solving" + f" {number:,} of {count:,}" * (count > 1)
+    status.tell(what)
     while not future.done() and not wait([future], 0.1).done:
-        status.tell(f"{so_far}, and {time.monotonic() - began:.0f} s on the next")
+        status.tell(f"{what}: {time.monotonic() - began:.0f} s")
     return future.result()
 
 

@@ -5,7 +5,7 @@ Scores are as in `alpha_beta.py`. Keys are NumPy integers, of 64 bits where the 
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ def reachable(
 
     key = bitboard.to_int(position.mover + position.filled)
     root = np.array([key], np.uint32 if game.is_one_word else np.uint64)
-    return levels.search(root, step, depth, limits)
+    return levels.search(root, step, depth)
 
 
 def scored(game: ConnectFour) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -51,12 +51,21 @@ def scored(game: ConnectFour) -> list[tuple[np.ndarray, np.ndarray]]:
     def step(level: np.ndarray, moves: int, held: int) -> np.ndarray:
         return levels.next_level(level, expand, limits, held * 5 // 4)
 
-    reached = levels.search(np.zeros(1, np.uint32), step, cells - 1, limits)
+    reached = levels.search(np.zeros(1, np.uint32), step, cells - 1)
     found = [(reached[0][:0], np.zeros(0, np.int8))]
     for discs, keys in reversed(list(enumerate(reached))):
         score = partial(_score, game, cells - discs, *found[-1])
         found.append((keys, levels.map_blocks(score, keys)))
     return found
+
+
+@lru_cache(maxsize=2)
+def whole_game(game: ConnectFour) -> tuple[np.ndarray, np.ndarray]:
+    """All those keys, sorted, and their scores."""
+    # One sort of [ key | score ] words is several times as fast as an argsort.
+    words = np.concatenate([k.astype(np.uint64) << 8 | s.view(np.uint8) for k, s in scored(game)])
+    words.sort()
+    return (words >> 8).astype(np.uint32), words.astype(np.int8)
 
 
 def _score(

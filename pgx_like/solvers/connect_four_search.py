@@ -13,7 +13,7 @@ from pgx_like.connect_four import ConnectFour, Discs, fours, playable, safe_cell
 from pgx_like.geometry import bitboard
 from pgx_like.solvers import alpha_beta
 from pgx_like.solvers.alpha_beta import BUCKETS, STRIDE, UNFINISHED, YES
-from pgx_like.solvers.connect_four_levels import scored
+from pgx_like.solvers.connect_four_levels import whole_game
 
 TABLE_BYTES = 16 * BUCKETS
 COMPILED_NODES, INTERPRETED_NODES = 200_000, 200
@@ -43,14 +43,12 @@ def position_of(game: ConnectFour, node: Node) -> Discs:
     return Discs(*(game.narrow(np.uint64(_respaced(x, STRIDE, game.stride))) for x in node))  # type: ignore[arg-type]
 
 
-@lru_cache(maxsize=2)
-def whole_game(game: ConnectFour) -> Callable[[Node], int | None]:
+def table_of(game: ConnectFour) -> Callable[[Node], int | None]:
     """The score of any position that can arise on a small board."""
-    levels = scored(game)
+    keys, scores = whole_game(game)
 
     @lru_cache(maxsize=1024)
     def look_up(node: Node) -> int | None:
-        keys, scores = levels[game.time_limit - node.filled.bit_count()]
         key = _respaced(node.mover + node.filled, STRIDE, game.stride)
         key = min(key, game.mirror(key))
         place = keys.searchsorted(np.uint32(key))

@@ -22,9 +22,6 @@ class Solver(PuzzleSolver):
     ) -> None:
         self.game, self.limits, self.order = game, limits or Limits(), order
 
-    def solve(self, position: Array) -> Answer:
-        return next(self.solve_all([position]))
-
     def solve_all(self, positions: Array) -> Iterator[Answer]:
         objections = [objection(self.game, position) for position in positions]
         open_ones = [x for x, reason in zip(positions, objections, strict=True) if reason is None]

@@ -72,7 +72,7 @@ class Search:
             before = level
             return found
 
-        return levels.search(first, step, depth, self.limits)
+        return levels.search(first, step, depth)
 
     def reachable(self, depth: int | None = None) -> list[np.ndarray]:
         return self.spread(self.start_keys, self.is_won, depth)

@@ -42,11 +42,13 @@ class Limits:
             )
 
 
+def require_seconds(seconds: float) -> None:
+    if not seconds > 0:
+        raise InputError(f"`seconds` must be above 0, not {seconds:g}")
+
+
 def search(
-    start: np.ndarray,
-    step: Callable[[np.ndarray, int, int], np.ndarray],
-    depth: int | None,
-    limits: Limits,
+    start: np.ndarray, step: Callable[[np.ndarray, int, int], np.ndarray], depth: int | None
 ) -> list[np.ndarray]:
     """The levels from `start`, to `depth` or the last that is not empty.
 

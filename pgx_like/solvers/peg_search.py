@@ -40,7 +40,7 @@ class PegSearch:
             return sift(self._next(level, pegs - jumps, held), pegs - jumps - 1)
 
         start = self.keys.of(np.array([position], np.uint64))
-        return levels.search(start, step, most if depth is None else min(depth, most), self.limits)
+        return levels.search(start, step, most if depth is None else min(depth, most))
 
     def hopeful(self, level: np.ndarray, pegs: int) -> np.ndarray:
         """A sift that drops only positions that are lost. Small levels are not worth a census."""
@@ -95,7 +95,7 @@ class PegSearch:
         def step(level: np.ndarray, jumps: int, held: int) -> np.ndarray:
             return self._next(level, jumps + self.game.last_pegs, held, undo=True)
 
-        return levels.search(self.goals, step, None, self.limits)
+        return levels.search(self.goals, step, None)
 
     def among(self, winning: Levels, first_pegs: int) -> Wins:
         by_pegs = {first_pegs - jumps: level for jumps, level in enumerate(winning)}

@@ -1,18 +1,17 @@
 """The perfect Connect Four player: the score of every position, looked up on the device."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from pgx_like import rng
 from pgx_like.connect_four import ConnectFour, Discs
 from pgx_like.errors import InputError
 from pgx_like.game import Array, Game
 from pgx_like.opponent import Choice
-from pgx_like.solvers.connect_four_levels import move_scores, require_room, scored
+from pgx_like.solvers.connect_four_levels import move_scores, require_room, whole_game
 from pgx_like.solvers.levels import Limits
 
 
@@ -38,23 +37,14 @@ def require_whole_game(game: Game) -> ConnectFour:
 
 def column_scores(game: Game, positions: Discs) -> Array:
     """int8[boards, columns], as `move_scores` gives them, for positions reached in play."""
-    return _column_scores(game, *_table(game), positions)
+    return _column_scores(game, *whole_game(require_whole_game(game)), positions)
 
 
 def can_arise(game: Game, position: Discs) -> bool:
     """Whether play reaches this unfinished position. Scores of any other mean nothing."""
-    key, keys = position.mover + position.filled, _table(game)[0]
+    key, keys = position.mover + position.filled, whole_game(require_whole_game(game))[0]
     least = min(key, require_whole_game(game).mirror(key))
     return keys.take(keys.searchsorted(least), mode="clip") == least
-
-
-@lru_cache(maxsize=2)
-def _table(game: Game) -> tuple[Array, Array]:
-    game = require_whole_game(game)
-    # One sort of [ key | score ] words is several times as fast as an argsort.
-    words = np.concatenate([k.astype(np.uint64) << 8 | s.view(np.uint8) for k, s in scored(game)])
-    words.sort()
-    return (words >> 8).astype(np.uint32), words.astype(np.int8)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -35,9 +35,6 @@ class Solver(PuzzleSolver):
             raise InputError("`seconds` needs a `run`; exact search is limited by `memory_gb`")
         self.game, self.limits = game, limits or Limits()
 
-    def solve(self, position: Position) -> Answer:
-        return next(self.solve_all([position]))
-
     def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
         try:
             search, moves, left = self._search(stacked(positions))

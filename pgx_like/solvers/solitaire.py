@@ -117,9 +117,7 @@ class Solver(PuzzleSolver):
     def sprawl(self) -> Callable[[np.ndarray], np.ndarray]:
         """Lower for pegs that stand side by side, and near the finish."""
         board = self.game.board
-        cells = np.array(
-            [(row, board.half_columns(row, column) / 2) for row, column in board.holes]
-        )
+        cells = np.array(board.places)
         target = cells[self.game.finishes.any(axis=0)].mean(axis=0)
         distance = BitSum(((cells - target) ** 2).sum(axis=1))
         neighbours: dict[int, int] = {}  # holes with a neighbour so many bits higher

@@ -25,7 +25,7 @@ from pgx_like.problems import Labelled
 from pgx_like.random_games import random_games
 from pgx_like.solvers.answers import Verdict
 from pgx_like.solvers.breadth_first import Search
-from pgx_like.solvers.levels import LimitError, Limits, distances
+from pgx_like.solvers.levels import LimitError, Limits, distances, require_seconds
 from pgx_like.solvers.perfect import best_of
 from pgx_like.tally import Tally, pays_early, tallied, with_tallies
 
@@ -77,8 +77,7 @@ class Solver:
     """It keeps its last search, which often holds the next position too."""
 
     def __init__(self, game: Game, limits: Limits | None = None, seconds: float = SECONDS) -> None:
-        if not 0 < seconds < np.inf:
-            raise InputError(f"`seconds` must be above 0, not {seconds}")
+        require_seconds(seconds)
         self.game, self.limits, self.seconds = tallied(game), limits or Limits(), seconds
         self._last: Solved | None = None
 

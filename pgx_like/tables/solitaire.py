@@ -15,8 +15,8 @@ def rules(game: Solitaire) -> Data:
     board, holes = game.board, range(len(game.board.holes))
     return {
         "cells": [
-            {"name": name, "x": board.half_columns(*cell) / 2, "y": cell[0]}
-            for name, cell in zip(game.names, board.holes, strict=True)
+            {"name": name, "x": x, "y": y}
+            for name, (y, x) in zip(game.names, board.places, strict=True)
         ],
         "pieces": [{"name": "peg", "symbols": PEG, "places": [[hole] for hole in holes]}],
         "moves": [

@@ -72,6 +72,10 @@ class Engine:
     def evaluate(self, steps: list[int]) -> Games:
         return self._evaluate(self.learner.params(self.state), self._opponent, self._seeds(steps))
 
+    @property
+    def is_compiled(self) -> bool:
+        return bool(self._programs)
+
     def state_of(self, member: int) -> Any:
         return self._pick(self.state, member)
 

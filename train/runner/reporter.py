@@ -17,6 +17,7 @@ class Reporter:
         place: str = "",
         later_steps: int = 0,
         deadline: float | None = None,
+        is_compiled: bool = False,
     ) -> None:
         """`later_steps` are those of a sweep's later parts, and the `deadline` is the last's."""
         self._learner, self._folder, self._place = learner, folder, place
@@ -24,7 +25,7 @@ class Reporter:
         self._first: tuple[float, int] | None = None  # the time and the steps at the first chunk
         self._line, self._has_begun = ProgressLine(listens=False), False
         self._scores: dict[str, float] = {}  # which come only now and then
-        self._scored_at = 0
+        self._scored_at, self._is_compiled = 0, is_compiled
         self._shown = {"train/steps_per_second": "{:,.0f}/s".format} | learner.progress
 
     def __enter__(self) -> "Reporter":
@@ -44,7 +45,7 @@ class Reporter:
                 say(remark)
             self._has_begun = True
         if not scalars:
-            self._line.show("Starting..." if self._deadline else "Compiling...")
+            self._line.show("Starting..." if self._is_compiled else "Compiling...")
             return
         planned = config.planned_steps
         share = ""

@@ -100,8 +100,8 @@ def train_all(
                 ]
                 place = f"part {number} of {len(groups)}, " * (len(groups) > 1)
                 later = sum(x.learners[0].config.planned_steps or 0 for x in programs)
-                last = paces[-1].deadline
-                reporter = members.enter_context(Reporter(learner, folder, place, later, last))
+                timing = later, paces[-1].deadline, engine.is_compiled
+                reporter = members.enter_context(Reporter(learner, folder, place, *timing))
                 try:
                     loop.train(engine, recorders, on_progress or reporter.show)
                 except KeyboardInterrupt:

@@ -11,10 +11,9 @@ import numpy as np
 
 from pgx_like import expansion
 from pgx_like.blocks import stacked
-from pgx_like.errors import InputError
 from pgx_like.game import Game, Position
 from pgx_like.solvers.answers import Answer, PuzzleSolver
-from pgx_like.solvers.levels import Limits
+from pgx_like.solvers.levels import Limits, require_seconds
 from train.search import beam
 
 SECONDS = 30.0
@@ -37,11 +36,7 @@ class BeamSolver(PuzzleSolver):
         beam.require_width(width)
         self.game, self.guide, self.width, self.limits = game, guide, width, limits or Limits()
         self.seconds = SECONDS if seconds is None else seconds
-        if not 0 < self.seconds < np.inf:
-            raise InputError(f"`seconds` must be above 0, not {seconds}")
-
-    def solve(self, position: Position) -> Answer:
-        return next(self.solve_all([position]))
+        require_seconds(self.seconds)
 
     def solve_all(self, positions: list[Position]) -> Iterator[Answer]:
         """In order, as they are found. While one search sorts, another has the network."""
