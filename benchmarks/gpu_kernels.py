@@ -192,6 +192,7 @@ def main(
     """With `--shapes cpu`, it counts what the programs that suit a CPU would cost on a GPU."""
     os.environ["HOPJAX_SHAPES"] = shapes
     jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_num_cpu_devices", 1)  # as there is one card
     loops = Loops()
     for line in (line for run in runs for line in measure(run, gpus, loops)):
         text = "{run}, {gpu}: {kernels:,} kernels, {host_waits:,} host waits, {chunks} chunks"

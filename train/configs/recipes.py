@@ -14,6 +14,8 @@ MOST_MINUTES = 8.8
 ACCELERATOR_ENVS = {"solitaire": 4096, "connect-four": 8192}
 """A DQN's, unless told, for the games that were seen to be learnt as well with so many."""
 
+# The default solitaire run is `DQNConfig` as it stands. Priorities, a dueling head, 3-step returns
+# and augmentation make it no better.
 _DQN_REFERENCE: dict[str, Any] = {
     "num_envs": 1,
     "devices": 1,
