@@ -1,8 +1,9 @@
 """Whatever a reader is given, it gives a value or a message. Boards have such tests by game."""
 
+import asyncio
 import json
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -157,3 +158,11 @@ def test_a_player_or_a_sweep_is_understood_or_refused(start, rest):
     game = GameOptions(game="connect-four").build_game()
     refuses_clearly(lambda: players.built_in(start + rest, game))
     refuses_clearly(lambda: grid.combinations(DQNConfig(sweep=(start + rest,))))
+
+
+def test_the_errors_of_a_read_that_pruning_cut_short_are_not_logged_later(files, caplog):
+    hopjax.load(files / "dqn")
+    with closing(asyncio.new_event_loop()) as loop:
+        for text in 'NOT_FOUND: chunk {} stored at local file "a/0" is missing', "a user's own":
+            loop.create_future().set_exception(ValueError(text))
+    assert "a user's own" in caplog.text and "NOT_FOUND" not in caplog.text

@@ -157,9 +157,15 @@ def _checkpointer() -> Iterator[Any]:
 
 
 def _hide_late_callbacks() -> None:
-    """After a read or write fails, TensorStore's others still call Orbax's closed event loop."""
+    """After a read or write fails, TensorStore's others still call Orbax's closed event loop, and
+    asyncio logs each of their errors whenever it is collected."""
+    logging.getLogger("asyncio").addFilter(_is_not_tensorstores)
     if getattr(before := sys.unraisablehook, "__module__", "") != __name__:
         sys.unraisablehook = lambda x: str(x.exc_value) == "Event loop is closed" or before(x)
+
+
+def _is_not_tensorstores(record: logging.LogRecord) -> bool:
+    return not re.search(r"never retrieved.*local file", record.getMessage(), re.DOTALL)
 
 
 def _saved(run_dir: Path) -> list[Path]:
