@@ -80,7 +80,11 @@ def test_a_run_and_its_file_find_the_win_that_greedy_play_misses(winner, hopjax)
     boards = [game.pack(np.isin(game.names, pair)) for pair in pairs]
     wins = [f"{far}-d4" for far, _ in pairs]
     for policy in map(api.load, (winner["run_dir"], "a.pt")):
-        assert policy.best_moves(boards) == wins != policy.best_moves(boards, search=0)
+        layers = policy.params["params"]  # if it is right by luck, its opposite is wrong
+        opposite = {"params": layers | {"Dense_2": jax.tree.map(np.negative, layers["Dense_2"])}}
+        both = policy, replace(policy, params=opposite)
+        assert [one.best_moves(boards) for one in both] == [wins, wins]
+        assert any(one.best_moves(boards, search=0) != wins for one in both)
         lost = game.pack(np.isin(game.names, ["c1", "d1"]))
         assert [policy.best_move(lost, search=n) for n in (0, 64)] == ["c1-e1", None]
 

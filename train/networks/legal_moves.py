@@ -38,7 +38,7 @@ def value_each(
         moves, found = of_block(i)
         return jax.tree.map(lambda old, new: old.at[moves].set(new, mode="drop"), values, found)
 
-    of_block, blocks = jax.jit(of_block, inline=True), (ends[-1] + size - 1) // size
+    of_block, blocks = jax.jit(of_block), (ends[-1] + size - 1) // size
     zeros = jax.tree.map(lambda x: jnp.zeros(nowhere, x.dtype), of_block.eval_shape(blocks)[1])
     values = lax.fori_loop(np.int32(0), blocks, add_block, zeros)
     return jax.tree.map(lambda x: x.reshape(legal.shape), values)
