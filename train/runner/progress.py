@@ -33,10 +33,8 @@ class ProgressLine:
     `listens`, it shows what the work tells `pgx_like.status`."""
 
     def __init__(self, quiet_seconds: float = 0, listens: bool = True) -> None:
-        self._console, self._listener = (
-            Console(stderr=True),
-            self.show if listens else lambda _: None,
-        )
+        self._console = Console(stderr=True)
+        self._listener = self.show if listens else lambda _: None
         self._live: Live | None = None
         self._quiet_seconds, self._due = quiet_seconds, 0.0
         self._latest = self._drawn = ""

@@ -156,13 +156,10 @@ class _Search:
         size = max(n for n in self.sizes if n <= max(2 * count, self.sizes[0]))
         edges = edges.take(np.arange(count + -count % size), mode="wrap")
         moves = np.empty((len(edges), self.words.shape[1] + 1), np.uint32)
-        moves[:, :-1], moves[:, -1] = (
-            self.words[self.edges["parent"][edges]],
-            self.edges["action"][edges],
-        )
-        parts = [
-            program(self.agent.device_params, x) for x in moves.reshape(-1, size, len(moves.T))
-        ]
+        moves[:, :-1] = self.words[self.edges["parent"][edges]]
+        moves[:, -1] = self.edges["action"][edges]
+        batches = moves.reshape(-1, size, moves.shape[1])
+        parts = [program(self.agent.device_params, batch) for batch in batches]
         return [np.concatenate([*map(np.asarray, x)])[:count] for x in zip(*parts, strict=True)]
 
 
