@@ -90,7 +90,7 @@ class DQNConfig(RunConfig):
     devices: int | None = rounds(
         None,
         "Share the boards, replay and batches among so many devices. None: one for each 256 moves "
-        "of a batch; on a CPU, one, or two for tree backup on afterstates; with several hosts, all.",
+        "of a batch; on a CPU, one, or two for afterstates; with several hosts, all.",
         1,
         MAX_SIZE,
     )
