@@ -1,15 +1,11 @@
 """The learner that `hopjax train` builds for a game, for a benchmark to look inside."""
 
-from pathlib import Path
 from typing import Any
 
 from hopjax import games
 from train.configs import learners, methods
 from train.runner import setup
 from train.runner.learner import Learner
-
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
-CUBE, TWENTY48 = f"{EXAMPLES}/cube.py:Cube", f"{EXAMPLES}/twenty48.py:Twenty48"
 
 
 def learner_for(game: str, learner: str = "", **flags: Any) -> Learner:

@@ -21,10 +21,10 @@ from typing import Annotated, Any, Literal
 import jax
 import numpy as np
 import tyro
-from default_runs import CUBE, TWENTY48, learner_for
+from default_runs import learner_for
+from inputs import GAMES
 from jax import lax
 from jax.experimental import topologies
-from processes import HERE
 
 from train.runner.engine import Engine
 from train.runner.learner import Learner
@@ -38,11 +38,11 @@ RUNS: dict[str, Callable[[], Learner]] = {
     "qtable jumpin": partial(learner_for, "jumpin"),
     "qtable connect-four": partial(learner_for, "connect-four", "qtable"),
     "selfplay 6x7": partial(learner_for, "connect-four", rows=6, columns=7),
-    "selfplay hex": partial(learner_for, "pgx:hex"),
-    "selfplay dots": partial(learner_for, f"{HERE}/more_games.py:DotsAndBoxes"),
-    "cube": partial(learner_for, CUBE),
-    "2048": partial(learner_for, TWENTY48),
-    "pig": partial(learner_for, f"{HERE}/more_games.py:Pig"),
+    "selfplay hex": partial(learner_for, GAMES["hex"]),
+    "selfplay dots": partial(learner_for, GAMES["dots"]),
+    "cube": partial(learner_for, GAMES["cube"]),
+    "2048": partial(learner_for, GAMES["2048"]),
+    "pig": partial(learner_for, GAMES["pig"]),
     "backgammon": partial(learner_for, "pgx:backgammon"),
 }
 FREE = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all"}

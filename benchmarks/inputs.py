@@ -19,7 +19,7 @@ GAMES = {
     "hex": "pgx:hex",
     "yavalath": "ludax:yavalath",
 }
-"""Each has a run of its name."""
+"""As `--game` takes them. `write` makes a run of each, by its name."""
 
 
 def solitaire(count: int, most_pegs: int) -> str:

@@ -15,40 +15,26 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import tyro
+from inputs import GAMES
+from processes import HERE
 
-HERE = Path(__file__).resolve().parent
 MAIN_JOB = "-m", "hopjax", "train-dqn", "--num-envs", "4096"
-JOBS: dict[str, tuple[int, ...]] = {
-    "The main job": (4096, 16_384, 65_536),
-    "Solitaire, `general`": (4096, 256, 16_384),
-    "Self-play, 6×7": (2048, 8192, 32_768),
-    "The cube": (1024, 4096, 16_384),
-    "2048": (1024, 8192, 65_536),
-    "The JumpIN' table": (2048, 8192, 32_768),
+JOBS: dict[str, tuple[dict[str, Any], tuple[int, ...]]] = {
+    "The main job": ({"game": "solitaire", "learner": "dqn"}, (4096, 16_384, 65_536)),
+    "Solitaire, `general`": ({"game": "solitaire"}, (4096, 256, 16_384)),
+    "Self-play, 6×7": ({"game": "connect-four", "rows": 6, "columns": 7}, (2048, 8192, 32_768)),
+    "The cube": ({"game": GAMES["cube"]}, (1024, 4096, 16_384)),
+    "2048": ({"game": GAMES["2048"]}, (1024, 8192, 65_536)),
+    "The JumpIN' table": ({"game": "jumpin"}, (2048, 8192, 32_768)),
 }
-"""With their numbers of boards, the usual one first."""
+"""What `learner_for` is given; and the numbers of boards, the usual one first."""
 SHAPES = "accelerator", "cpu"
 TIMED_SECONDS, SMALL_BOARDS, CHECKED_MOVES = 1.0, 64, 256
 TOLERANCE = 1e-3
 """Of the largest score. Sums in float32 round differently in another order."""
-
-
-def learner_of(job: str, boards: int) -> Any:
-    from default_runs import CUBE, TWENTY48, learner_for
-
-    game, learner, flags = {
-        "The main job": ("solitaire", "dqn", {}),
-        "Solitaire, `general`": ("solitaire", "", {}),
-        "Self-play, 6×7": ("connect-four", "", {"rows": 6, "columns": 7}),
-        "The cube": (CUBE, "", {}),
-        "2048": (TWENTY48, "", {}),
-        "The JumpIN' table": ("jumpin", "", {}),
-    }[job]
-    return learner_for(game, learner, num_envs=boards, rounds_per_chunk=1, **flags)
 
 
 def trained(learner: Any) -> tuple[dict[str, float], Any]:
@@ -102,9 +88,10 @@ def disagreement(learner: Any, params: Any) -> str | None:
 def measure(job: str, boards: int, checks: bool) -> None:
     """Both shapes do the same work: that of a run which is sized for an accelerator."""
     import jax
+    from default_runs import learner_for
 
     os.environ["HOPJAX_SHAPES"] = SHAPES[0]
-    learner = learner_of(job, boards)
+    learner = learner_for(**JOBS[job][0], num_envs=boards, rounds_per_chunk=1)
     for shapes in SHAPES:
         os.environ["HOPJAX_SHAPES"] = shapes
         jax.clear_caches()
@@ -163,7 +150,7 @@ def main(minutes: float = 7.5, small: bool = False) -> None:
     print(f"{device}, JAX {version}\n\nThe main job to a win, from empty caches:", flush=True)
     is_sound = whole_runs(6 * minutes)
     for turn in range(1 if small else 3):
-        for number, (job, sizes) in enumerate(JOBS.items()):
+        for number, (job, (_, sizes)) in enumerate(JOBS.items()):
             boards, found = SMALL_BOARDS if small else sizes[turn], {}
             left = max(deadline - time.monotonic(), 0)
             if turn and left < 10:
